@@ -1,0 +1,46 @@
+# hipcc is called directly: CMake's HIP language does not find the ROCm that distributions ship.
+
+if(NOT SILT_HIPCC)
+  message(FATAL_ERROR "hipcc was not found; put it on PATH or use -DSILT_GPU=none")
+endif()
+find_library(SILT_HIP_RUNTIME amdhip64 HINTS ENV ROCM_PATH PATHS /opt/rocm PATH_SUFFIXES lib
+             REQUIRED)
+
+set(architectures ${SILT_GPU_ARCHITECTURES})
+if(NOT architectures)
+  get_filename_component(rocm_programs ${SILT_HIPCC} DIRECTORY)
+  execute_process(COMMAND ${rocm_programs}/rocm_agent_enumerator OUTPUT_VARIABLE found ERROR_QUIET)
+  string(REGEX MATCHALL "gfx[1-9][0-9a-f]+" architectures "${found}")
+  list(REMOVE_DUPLICATES architectures)
+endif()
+if(NOT architectures)
+  set(architectures gfx90a)
+endif()
+list(TRANSFORM architectures PREPEND --offload-arch=)
+list(TRANSFORM SILT_GPU_INCLUDES PREPEND -I OUTPUT_VARIABLE includes)
+
+set(SILT_HIP_FLAGS ${architectures} ${includes} -std=c++17 -O3 -fPIC -fvisibility=hidden -Wall
+                   -Wextra -Wno-unused-command-line-argument -ffp-contract=off
+                   -fno-gpu-flush-denormals-to-zero)
+if(SILT_WERROR)
+  list(APPEND SILT_HIP_FLAGS -Werror)
+endif()
+
+function(silt_gpu_sources target)
+  foreach(source ${ARGN})
+    get_filename_component(path ${source} ABSOLUTE)
+    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${path})
+    string(MAKE_C_IDENTIFIER ${target}/${name} object)
+    set(object ${CMAKE_CURRENT_BINARY_DIR}/${object}.o)
+    add_custom_command(
+      OUTPUT ${object}
+      COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${SILT_HIPCC} ${SILT_HIP_FLAGS} -MD -MF
+              ${object}.d -x hip -c ${path} -o ${object}
+      DEPENDS ${path}
+      DEPFILE ${object}.d
+      COMMENT "Building HIP object ${name}"
+      VERBATIM)
+    target_sources(${target} PRIVATE ${object})
+  endforeach()
+  target_link_libraries(${target} PRIVATE ${SILT_HIP_RUNTIME} stdc++)
+endfunction()

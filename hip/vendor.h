@@ -1,0 +1,122 @@
+// Every difference between the vendors. The kernels are HIP; where HIP's own NVIDIA headers do not
+// compile with the installed CUDA, the names that they use are mapped here.
+#ifndef SILT_HIP_VENDOR_H
+#define SILT_HIP_VENDOR_H
+
+#include <stdint.h>
+
+#if defined(__HIP__) || defined(SILT_USE_HIP_HEADERS)
+#include <hip/hip_runtime.h>
+#else
+#include <cuda_runtime.h>
+#define hipDeviceAttributeMultiprocessorCount cudaDevAttrMultiProcessorCount
+#define hipDeviceAttributeWarpSize cudaDevAttrWarpSize
+#define hipDeviceGetAttribute cudaDeviceGetAttribute
+#define hipDeviceProp_t cudaDeviceProp
+#define hipDeviceSynchronize cudaDeviceSynchronize
+#define hipError_t cudaError_t
+#define hipErrorOutOfMemory cudaErrorMemoryAllocation
+#define hipEvent_t cudaEvent_t
+#define hipEventCreate cudaEventCreate
+#define hipEventDestroy cudaEventDestroy
+#define hipEventElapsedTime cudaEventElapsedTime
+#define hipEventRecord cudaEventRecord
+#define hipEventSynchronize cudaEventSynchronize
+#define hipFree cudaFree
+#define hipGetDevice cudaGetDevice
+#define hipGetDeviceCount cudaGetDeviceCount
+#define hipGetDeviceProperties cudaGetDeviceProperties
+#define hipGetErrorString cudaGetErrorString
+#define hipGetLastError cudaGetLastError
+#define hipMalloc cudaMalloc
+#define hipMallocManaged cudaMallocManaged
+#define hipMemcpy cudaMemcpy
+#define hipMemcpyAsync cudaMemcpyAsync
+#define hipMemcpyDefault cudaMemcpyDefault
+#define hipMemGetInfo cudaMemGetInfo
+#define hipMemsetAsync cudaMemsetAsync
+#define hipSetDevice cudaSetDevice
+#define hipStream_t cudaStream_t
+#define hipStreamCreateWithFlags cudaStreamCreateWithFlags
+#define hipStreamDestroy cudaStreamDestroy
+#define hipStreamNonBlocking cudaStreamNonBlocking
+#define hipStreamSynchronize cudaStreamSynchronize
+#define hipSuccess cudaSuccess
+#endif
+
+namespace silt {
+
+// `device` is the one that owns the memory, or -1 for memory that any device can reach.
+struct PointerHome {
+    bool host_reaches, device_reaches;
+    int device;
+};
+
+#if defined(__HIP__)
+
+constexpr const char *PLATFORM = "amd";
+
+__device__ inline uint64_t lanes_where(bool condition) { return __ballot(condition); }
+template <class T> __device__ T from_lane(T value, int lane) { return __shfl(value, lane); }
+__device__ inline int32_t round_to_int(float value) { return (int32_t)rintf(value); }
+
+inline hipError_t shared_limit(int device, int *bytes) {
+    return hipDeviceGetAttribute(bytes, hipDeviceAttributeMaxSharedMemoryPerBlock, device);
+}
+
+inline hipError_t allow_shared(const void *, size_t) { return hipSuccess; }
+
+inline PointerHome pointer_home(const void *pointer) {
+    hipPointerAttribute_t found;
+    if (hipPointerGetAttributes(&found, pointer) != hipSuccess) {
+        (void)hipGetLastError();
+        return {true, false, -1};
+    }
+    const bool host = found.hostPointer != nullptr || found.isManaged;
+    const bool device = found.devicePointer != nullptr;
+    return {host || !device, device, host ? -1 : found.device};
+}
+
+#else
+
+constexpr const char *PLATFORM = "nvidia";
+
+__device__ inline uint64_t lanes_where(bool condition) { return __ballot_sync(~0U, condition); }
+template <class T> __device__ T from_lane(T value, int lane) {
+    return __shfl_sync(~0U, value, lane);
+}
+__device__ inline int32_t round_to_int(float value) { return __float2int_rn(value); }
+
+inline hipError_t as_hip_error(cudaError_t error) {
+#if defined(SILT_USE_HIP_HEADERS)
+    return hipCUDAErrorTohipError(error);
+#else
+    return error;
+#endif
+}
+
+inline hipError_t shared_limit(int device, int *bytes) {
+    return as_hip_error(
+        cudaDeviceGetAttribute(bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device));
+}
+
+inline hipError_t allow_shared(const void *kernel, size_t bytes) {
+    return as_hip_error(
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)bytes));
+}
+
+inline PointerHome pointer_home(const void *pointer) {
+    cudaPointerAttributes found;
+    if (cudaPointerGetAttributes(&found, pointer) != cudaSuccess) {
+        (void)cudaGetLastError();
+        return {true, false, -1};
+    }
+    const bool on_device = found.type == cudaMemoryTypeDevice;
+    return {!on_device, found.type != cudaMemoryTypeUnregistered, on_device ? found.device : -1};
+}
+
+#endif
+
+} // namespace silt
+
+#endif

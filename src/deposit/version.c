@@ -1,0 +1,3 @@
+#include <silt.h>
+
+const char *silt_version(void) { return SILT_VERSION; }
