@@ -1,0 +1,173 @@
+// The benchmark's own GPU work: input, the plain method, the comparison and the clock.
+#include "vendor.h"
+
+#include "bench/generate.h"
+#include "bench/machine.h"
+#include "bench/plain.h"
+
+namespace {
+
+constexpr int THREADS = 256;
+constexpr int COMPARE_BLOCKS = 512;
+
+bench_failure failure_of(hipError_t error) {
+    return error == hipSuccess ? nullptr : hipGetErrorString(error);
+}
+
+__device__ int64_t this_thread() { return (int64_t)blockIdx.x * THREADS + threadIdx.x; }
+
+__global__ void generate_rows(const bench_problem problem) {
+    if (this_thread() < problem.spec.count)
+        bench_generate_row(&problem, this_thread());
+}
+
+template <int Width> __global__ void sum_rows(const bench_problem problem, float *sums) {
+    if (this_thread() < problem.spec.count)
+        plain32_row(&problem, this_thread(), Width, sums);
+}
+
+template <int Width> __global__ void sum_rows(const bench_problem problem, double *sums) {
+    if (this_thread() < problem.spec.count)
+        plain64_row(&problem, this_thread(), Width, sums);
+}
+
+__global__ void count_rows(const bench_problem problem) {
+    if (this_thread() < problem.spec.count)
+        plain_count_row(&problem, this_thread());
+}
+
+__global__ void sum_squares(const bench_problem problem, bench_squares *squares) {
+    constexpr int64_t stride = (int64_t)COMPARE_BLOCKS * THREADS;
+    double differences = 0;
+    double references = 0;
+    for (int64_t at = this_thread(); at < problem.result_size; at += stride) {
+        const double difference = bench_result(&problem, at) - problem.reference[at];
+        differences += difference * difference;
+        references += problem.reference[at] * problem.reference[at];
+    }
+    atomicAdd(&squares->difference, differences);
+    atomicAdd(&squares->reference, references);
+}
+
+unsigned row_blocks(const bench_problem *problem) {
+    return (unsigned)((problem->spec.count + THREADS - 1) / THREADS);
+}
+
+bench_failure allocate(size_t bytes, void **pointer) {
+    return failure_of(hipMalloc(pointer, bytes));
+}
+
+void release(void *pointer) { (void)hipFree(pointer); }
+
+bench_failure fill(void *to, int byte, size_t bytes) {
+    return failure_of(hipMemsetAsync(to, byte, bytes, nullptr));
+}
+
+bench_failure copy(void *to, const void *from, size_t bytes) {
+    return failure_of(hipMemcpyAsync(to, from, bytes, hipMemcpyDefault, nullptr));
+}
+
+bench_failure generate(const bench_problem *problem) {
+    generate_rows<<<row_blocks(problem), THREADS>>>(*problem);
+    return failure_of(hipGetLastError());
+}
+
+template <class Real> bench_failure sum(const bench_problem *problem, Real *sums) {
+    const unsigned blocks = row_blocks(problem);
+    switch (problem->width) {
+    case 0:
+        sum_rows<0><<<blocks, THREADS>>>(*problem, sums);
+        break;
+    case 2:
+        sum_rows<2><<<blocks, THREADS>>>(*problem, sums);
+        break;
+    case 4:
+        sum_rows<4><<<blocks, THREADS>>>(*problem, sums);
+        break;
+    case 7:
+        sum_rows<7><<<blocks, THREADS>>>(*problem, sums);
+        break;
+    default:
+        return "the plain kernel is compiled for widths 2, 4 and 7 only";
+    }
+    return failure_of(hipGetLastError());
+}
+
+bench_failure count(const bench_problem *problem) {
+    count_rows<<<row_blocks(problem), THREADS>>>(*problem);
+    return failure_of(hipGetLastError());
+}
+
+bench_failure compare(const bench_problem *problem, bench_squares *squares) {
+    void *on_device = nullptr;
+    bench_failure failure = allocate(sizeof *squares, &on_device);
+    if (!failure)
+        failure = fill(on_device, 0, sizeof *squares);
+    if (!failure) {
+        sum_squares<<<COMPARE_BLOCKS, THREADS>>>(*problem, (bench_squares *)on_device);
+        failure = failure_of(hipGetLastError());
+    }
+    if (!failure)
+        failure = failure_of(hipMemcpy(squares, on_device, sizeof *squares, hipMemcpyDefault));
+    release(on_device);
+    return failure;
+}
+
+bench_failure time_between(hipEvent_t start, hipEvent_t stop, bench_work work, void *context,
+                           double *ms) {
+    float elapsed = 0;
+    // An idle device, so that earlier work cannot hide the cost of launching this.
+    bench_failure failure = failure_of(hipDeviceSynchronize());
+    if (!failure)
+        failure = failure_of(hipEventRecord(start, nullptr));
+    if (!failure)
+        failure = work(context);
+    if (!failure)
+        failure = failure_of(hipEventRecord(stop, nullptr));
+    if (!failure)
+        failure = failure_of(hipEventSynchronize(stop));
+    if (!failure)
+        failure = failure_of(hipEventElapsedTime(&elapsed, start, stop));
+    *ms = elapsed;
+    return failure;
+}
+
+bench_failure time_work(bench_work work, void *context, double *ms) {
+    hipEvent_t start = nullptr;
+    hipEvent_t stop = nullptr;
+    bench_failure failure = failure_of(hipEventCreate(&start));
+    if (failure)
+        return failure;
+    failure = failure_of(hipEventCreate(&stop));
+    if (!failure) {
+        failure = time_between(start, stop, work, context, ms);
+        (void)hipEventDestroy(stop);
+    }
+    (void)hipEventDestroy(start);
+    return failure;
+}
+
+bench_machine describe() {
+    bench_machine machine{};
+    machine.backend = SILT_BACKEND_GPU;
+    machine.memory = SILT_DEVICE;
+    machine.copy_bytes = (size_t)2 << 30;
+    machine.allocate = allocate;
+    machine.release = release;
+    machine.fill = fill;
+    machine.copy = copy;
+    machine.generate = generate;
+    machine.sum32 = sum<float>;
+    machine.sum64 = sum<double>;
+    machine.count = count;
+    machine.compare = compare;
+    machine.time = time_work;
+    return machine;
+}
+
+} // namespace
+
+const bench_machine *bench_gpu(void) {
+    static const bench_machine machine = describe();
+    return &machine;
+}

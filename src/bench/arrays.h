@@ -1,0 +1,12 @@
+/* Sizes, allocates and fills the arrays of a case. */
+#ifndef SILT_BENCH_ARRAYS_H
+#define SILT_BENCH_ARRAYS_H
+
+#include "bench/machine.h"
+
+/* Makes the input and its reference. Destroy the problem after a failure too. */
+bench_failure bench_problem_create(const bench_machine *machine, const bench_case *spec,
+                                   bench_problem *problem);
+void bench_problem_destroy(const bench_machine *machine, bench_problem *problem);
+
+#endif

@@ -1,0 +1,45 @@
+/* What the benchmark runs. A case is plain data, and all else is derived from it: a sweep is a
+ * copy of a case with other sizes. */
+#ifndef SILT_BENCH_CASES_H
+#define SILT_BENCH_CASES_H
+
+#include <silt.h>
+
+typedef enum bench_order {
+    BENCH_RANDOM = 0,
+    BENCH_BINNED,   /* as silt_sort leaves them, deposited through a plan */
+    BENCH_CLUSTERED /* one Gaussian blob, in random order */
+} bench_order;
+
+typedef enum bench_measure {
+    BENCH_OVER_BASELINE = 0, /* the baseline's time over ours: at least the target */
+    BENCH_OVER_FLOOR         /* our time over the floor: at most the target */
+} bench_measure;
+
+typedef struct bench_case {
+    const char *name;
+    int64_t count;
+    silt_type type; /* of values and result; int64 is a count, which has no values */
+    int components;
+    silt_accumulation accumulation;
+
+    int64_t cells; /* on each axis of a periodic cube; 0 for a case by index */
+    silt_shape shape;
+    int es_width;
+    bench_order order;
+
+    int64_t bins;
+    int features;         /* indices a row */
+    silt_type index_type; /* int32 or uint8 */
+
+    bench_measure measure;
+    double target; /* 0: none */
+} bench_case;
+
+int bench_case_count(void);
+bench_case bench_case_at(int index, silt_backend backend);
+
+/* The largest relative L2 error that counts as right. */
+double bench_case_tolerance(const bench_case *spec);
+
+#endif

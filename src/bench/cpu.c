@@ -1,0 +1,114 @@
+#include "bench/generate.h"
+#include "bench/machine.h"
+#include "bench/plain.h"
+
+#include <omp.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { PIECE_BYTES = 1 << 20 };
+
+static bench_failure allocate(size_t bytes, void **pointer) {
+    *pointer = malloc(bytes);
+    return *pointer ? NULL : "out of memory";
+}
+
+static size_t piece_bytes(size_t left) { return left < PIECE_BYTES ? left : PIECE_BYTES; }
+
+static bench_failure fill(void *to, int byte, size_t bytes) {
+#pragma omp parallel for
+    for (size_t at = 0; at < bytes; at += PIECE_BYTES)
+        memset((char *)to + at, byte, piece_bytes(bytes - at));
+    return NULL;
+}
+
+/* One memcpy a thread: the C library bypasses the cache only for large ones. */
+static bench_failure copy(void *to, const void *from, size_t bytes) {
+    const size_t threads = (size_t)omp_get_max_threads();
+#pragma omp parallel for
+    for (size_t thread = 0; thread < threads; thread++) {
+        const size_t first = bytes * thread / threads;
+        const size_t end = bytes * (thread + 1) / threads;
+        memcpy((char *)to + first, (const char *)from + first, end - first);
+    }
+    return NULL;
+}
+
+static bench_failure generate(const bench_problem *problem) {
+#pragma omp parallel for
+    for (int64_t row = 0; row < problem->spec.count; row++)
+        bench_generate_row(problem, row);
+    return NULL;
+}
+
+static bench_failure sum32(const bench_problem *problem, float *sums) {
+#pragma omp parallel for
+    for (int64_t row = 0; row < problem->spec.count; row++) {
+        if (problem->width == 2)
+            plain32_row(problem, row, 2, sums);
+        else if (problem->width == 4)
+            plain32_row(problem, row, 4, sums);
+        else
+            plain32_row(problem, row, problem->width, sums);
+    }
+    return NULL;
+}
+
+static bench_failure sum64(const bench_problem *problem, double *sums) {
+#pragma omp parallel for
+    for (int64_t row = 0; row < problem->spec.count; row++) {
+        if (problem->width == 2)
+            plain64_row(problem, row, 2, sums);
+        else
+            plain64_row(problem, row, problem->width, sums);
+    }
+    return NULL;
+}
+
+static bench_failure count(const bench_problem *problem) {
+#pragma omp parallel for
+    for (int64_t row = 0; row < problem->spec.count; row++)
+        plain_count_row(problem, row);
+    return NULL;
+}
+
+static bench_failure compare(const bench_problem *problem, bench_squares *squares) {
+    double differences = 0;
+    double references = 0;
+#pragma omp parallel for reduction(+ : differences, references)
+    for (int64_t at = 0; at < problem->result_size; at++) {
+        const double difference = bench_result(problem, at) - problem->reference[at];
+        differences += difference * difference;
+        references += problem->reference[at] * problem->reference[at];
+    }
+    *squares = (bench_squares){differences, references};
+    return NULL;
+}
+
+static bench_failure time_work(bench_work work, void *context, double *ms) {
+    const double start = omp_get_wtime();
+    bench_failure failure = work(context);
+    *ms = 1e3 * (omp_get_wtime() - start);
+    return failure;
+}
+
+int bench_cpu_threads(void) { return omp_get_max_threads(); }
+
+const bench_machine *bench_cpu(void) {
+    static const bench_machine machine = {
+        .backend = SILT_BACKEND_CPU,
+        .memory = SILT_HOST,
+        .copy_bytes = (size_t)512 << 20,
+        .allocate = allocate,
+        .release = free,
+        .fill = fill,
+        .copy = copy,
+        .generate = generate,
+        .sum32 = sum32,
+        .sum64 = sum64,
+        .count = count,
+        .compare = compare,
+        .time = time_work,
+    };
+    return &machine;
+}

@@ -1,0 +1,60 @@
+/* The input of a case. Each number depends only on its place, so rows can be made in parallel. */
+#ifndef SILT_BENCH_GENERATE_H
+#define SILT_BENCH_GENERATE_H
+
+#include "bench/problem.h"
+
+#include <math.h>
+
+typedef enum bench_sequence { BENCH_PLACES, BENCH_ANGLES, BENCH_VALUES } bench_sequence;
+
+/* SplitMix64, in [0, 1). The sequences are far-apart stretches of its one cycle. */
+BENCH_INLINE double bench_uniform(bench_sequence sequence, int64_t at) {
+    uint64_t bits = (((uint64_t)sequence << 56) + (uint64_t)at + 1) * 0x9e3779b97f4a7c15U;
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9U;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebU;
+    return (double)((bits ^ (bits >> 31)) >> 11) * 0x1p-53;
+}
+
+/* As a share of the box's side. */
+BENCH_INLINE double bench_coordinate(const bench_case *spec, int64_t at) {
+    const double uniform = bench_uniform(BENCH_PLACES, at);
+    if (spec->order != BENCH_CLUSTERED)
+        return uniform;
+    const double sigma = 2.0 / (double)spec->cells;
+    const double angle = 6.283185307179586 * bench_uniform(BENCH_ANGLES, at);
+    const double unwrapped = 0.5 + sigma * sqrt(-2 * log(1 - uniform)) * cos(angle);
+    return unwrapped - floor(unwrapped);
+}
+
+BENCH_INLINE void bench_store(void *array, bool float64, int64_t at, double value) {
+    if (float64)
+        ((double *)array)[at] = value;
+    else
+        ((float *)array)[at] = (float)value;
+}
+
+BENCH_INLINE void bench_generate_index(const bench_problem *problem, int64_t at) {
+    const double bin = bench_uniform(BENCH_PLACES, at) * (double)problem->spec.bins;
+    if (problem->spec.index_type == SILT_UINT8)
+        ((uint8_t *)problem->indices)[at] = (uint8_t)bin;
+    else
+        ((int32_t *)problem->indices)[at] = (int32_t)bin;
+}
+
+BENCH_INLINE void bench_generate_row(const bench_problem *problem, int64_t row) {
+    const bench_case *spec = &problem->spec;
+    if (problem->positions)
+        for (int64_t at = row * 3; at < (row + 1) * 3; at++)
+            bench_store(problem->positions, problem->float64, at,
+                        BENCH_BOX_SIDE * bench_coordinate(spec, at));
+    if (problem->indices)
+        for (int64_t at = row * spec->features; at < (row + 1) * spec->features; at++)
+            bench_generate_index(problem, at);
+    if (problem->values)
+        for (int64_t at = row * problem->reals; at < (row + 1) * problem->reals; at++)
+            bench_store(problem->values, problem->float64, at,
+                        2 * bench_uniform(BENCH_VALUES, at) - 1);
+}
+
+#endif

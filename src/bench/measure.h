@@ -1,0 +1,18 @@
+/* Times one case, with its baseline and floor, and checks the results. */
+#ifndef SILT_BENCH_MEASURE_H
+#define SILT_BENCH_MEASURE_H
+
+#include "bench/machine.h"
+
+/* A figure that was not reached is NaN. */
+typedef struct bench_outcome {
+    bench_case spec;
+    double ms, baseline_ms, floor_ms;
+    double error;                    /* relative L2, against the float64 reference */
+    char failure[SILT_MESSAGE_SIZE]; /* empty if the case ran and its result is right */
+} bench_outcome;
+
+bench_outcome bench_measure_case(const bench_machine *machine, const bench_case *spec,
+                                 double bytes_per_ms);
+
+#endif

@@ -1,0 +1,38 @@
+/* The plain way to deposit: one atomic add per sample and component. In the case's own precision
+ * it is the baseline, and in float64 the reference. It shares no arithmetic with the library. */
+#ifndef SILT_BENCH_PLAIN_H
+#define SILT_BENCH_PLAIN_H
+
+#include "bench/problem.h"
+
+#include <math.h>
+
+#if defined(BENCH_ON_GPU)
+#define PLAIN_ATOMIC_ADD(cell, amount) atomicAdd(&(cell), amount)
+#else
+#define PLAIN_ATOMIC_ADD(cell, amount) _Pragma("omp atomic")(cell) += (amount)
+#endif
+
+/* C has no templates: plain_real.h is read once for each precision. */
+#define PLAIN_REAL float
+#define PLAIN_IS_FLOAT64 false
+#define PLAIN_NAME(name) plain32_##name
+#define PLAIN_MATH(name) name##f
+#include "bench/plain_real.h"
+
+#define PLAIN_REAL double
+#define PLAIN_IS_FLOAT64 true
+#define PLAIN_NAME(name) plain64_##name
+#define PLAIN_MATH(name) name
+#include "bench/plain_real.h"
+
+BENCH_INLINE void plain_count_row(const bench_problem *problem, int64_t row) {
+    const bench_case *spec = &problem->spec;
+    unsigned long long *counts = (unsigned long long *)problem->result;
+    for (int feature = 0; feature < spec->features; feature++) {
+        const int64_t bin = bench_index(problem, row * spec->features + feature);
+        PLAIN_ATOMIC_ADD(counts[feature * spec->bins + bin], 1ULL);
+    }
+}
+
+#endif

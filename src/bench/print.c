@@ -1,0 +1,94 @@
+#include "bench/print.h"
+
+#include <math.h>
+#include <stdio.h>
+
+static double ratio(const bench_outcome *outcome) {
+    return outcome->spec.measure == BENCH_OVER_FLOOR ? outcome->ms / outcome->floor_ms
+                                                     : outcome->baseline_ms / outcome->ms;
+}
+
+static bool meets_target(const bench_outcome *outcome) {
+    if (outcome->failure[0] || outcome->spec.target == 0)
+        return false;
+    return outcome->spec.measure == BENCH_OVER_FLOOR ? ratio(outcome) <= outcome->spec.target
+                                                     : ratio(outcome) >= outcome->spec.target;
+}
+
+static void print_json_string(const char *text) {
+    putchar('"');
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+        if (*c == '"' || *c == '\\' || *c < ' ')
+            printf("\\u%04x", *c);
+        else
+            putchar(*c);
+    }
+    putchar('"');
+}
+
+static void print_json_number(const char *key, double number) {
+    if (isfinite(number))
+        printf(", \"%s\": %.6g", key, number);
+    else
+        printf(", \"%s\": null", key);
+}
+
+static void print_json_case(const bench_outcome *outcome, bool first) {
+    printf("%s\n  {\"case\": ", first ? "" : ",");
+    print_json_string(outcome->spec.name);
+    print_json_number("ms", outcome->ms);
+    print_json_number("baseline_ms", outcome->baseline_ms);
+    print_json_number("floor_ms", outcome->floor_ms);
+    print_json_number("error", outcome->error);
+    if (outcome->failure[0]) {
+        printf(", \"failure\": ");
+        print_json_string(outcome->failure);
+    }
+    putchar('}');
+}
+
+static void print_table_row(const bench_outcome *outcome) {
+    const bench_case *spec = &outcome->spec;
+    const bool over_floor = spec->measure == BENCH_OVER_FLOOR;
+    printf("%-24s %10.3f %12.3f %9.3f %8.1e %7.2fx %s", spec->name, outcome->ms,
+           outcome->baseline_ms, outcome->floor_ms, outcome->error, ratio(outcome),
+           over_floor ? "floor   " : "baseline");
+    if (outcome->failure[0])
+        printf("  FAILED\n");
+    else if (spec->target > 0)
+        printf("  %s %-4g %s\n", over_floor ? "<=" : ">=", spec->target,
+               meets_target(outcome) ? "met" : "missed");
+    else
+        printf("  none\n");
+}
+
+void bench_print_start(const bench_printer *printer, const char *device, double bytes_per_ms) {
+    if (printer->json) {
+        printf("{\"device\": ");
+        print_json_string(device);
+        printf(", \"cases\": [");
+        return;
+    }
+    printf("%s; a large copy moves %.1f GB/s\n\n", device, bytes_per_ms * 1e-6);
+    printf("%-24s %10s %12s %9s %8s %8s %8s  %s\n", "case", "ms", "baseline ms", "floor ms",
+           "error", "ratio", "", "target");
+    fflush(stdout);
+}
+
+void bench_print_case(bench_printer *printer, const bench_outcome *outcome) {
+    if (printer->json)
+        print_json_case(outcome, printer->cases == 0);
+    else
+        print_table_row(outcome);
+    fflush(stdout);
+    printer->cases++;
+    printer->targets += outcome->spec.target > 0;
+    printer->targets_met += meets_target(outcome);
+}
+
+void bench_print_end(const bench_printer *printer) {
+    if (printer->json)
+        printf("\n]}\n");
+    else if (printer->targets > 0)
+        printf("\n%d of %d targets met\n", printer->targets_met, printer->targets);
+}

@@ -1,0 +1,16 @@
+/* Writes outcomes to standard output as they arrive, as a table or as JSON. */
+#ifndef SILT_BENCH_PRINT_H
+#define SILT_BENCH_PRINT_H
+
+#include "bench/measure.h"
+
+typedef struct bench_printer {
+    bool json;
+    int cases, targets, targets_met;
+} bench_printer;
+
+void bench_print_start(const bench_printer *printer, const char *device, double bytes_per_ms);
+void bench_print_case(bench_printer *printer, const bench_outcome *outcome);
+void bench_print_end(const bench_printer *printer);
+
+#endif
