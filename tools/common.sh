@@ -1,0 +1,93 @@
+# shellcheck shell=bash
+# Shared by the scripts beside this file. They run from the top of the source tree.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+build_dir=${SILT_BUILD_DIR:-build}
+jobs=${SILT_JOBS:-$(nproc)}
+# shellcheck disable=SC2034 # the scripts use it
+build_packages=(build-essential cmake pkg-config libhdf5-dev libcjson-dev libcsv-dev
+    librandom123-dev)
+
+step() { printf '\n== %s\n' "$*"; }
+
+fail() {
+    echo "$0: $*" >&2
+    exit 1
+}
+
+# Answers --help with the comment at the top of the calling script.
+offer_help() {
+    if [[ ${1:-} == --help || ${1:-} == -h ]]; then
+        sed -n '2,/^$/s/^# \{0,1\}//p' "tools/$(basename "$0")"
+        exit 0
+    fi
+}
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        fail "there is no sudo; as root, run: $*"
+    fi
+}
+
+install_packages() {
+    if [[ ${SILT_INSTALL:-1} == 0 ]]; then
+        return
+    fi
+    if ! command -v apt-get >/dev/null; then
+        echo "There is no apt-get here; going on as if this system had: $*"
+        return
+    fi
+    local package missing=()
+    for package in "$@"; do
+        if [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null) != \
+            installed* ]]; then
+            missing+=("$package")
+        fi
+    done
+    if ((${#missing[@]} > 0)); then
+        step "Installing ${missing[*]}"
+        # One stale repository fails the update, though the packages may come from the others.
+        as_root apt-get update -qq || echo "apt-get update failed; trying the install anyway"
+        as_root env DEBIAN_FRONTEND=noninteractive \
+            apt-get install -y -qq --no-install-recommends "${missing[@]}"
+    fi
+}
+
+install_hipcc() {
+    if ! command -v hipcc >/dev/null && [[ ! -x ${ROCM_PATH:-/opt/rocm}/bin/hipcc ]]; then
+        install_packages hipcc libamdhip64-dev rocm-device-libs
+    fi
+}
+
+# Makes .venv hold what the given requirements file lists.
+install_python_packages() {
+    if [[ ${SILT_INSTALL:-1} == 0 ]]; then
+        return
+    fi
+    install_packages python3 python3-venv ca-certificates
+    if [[ ! -x .venv/bin/pip ]]; then
+        python3 -m venv .venv
+    fi
+    .venv/bin/python -m pip install --quiet --disable-pip-version-check --requirement "$1"
+}
+
+run_python() {
+    if [[ -x .venv/bin/python ]]; then
+        .venv/bin/python "$@"
+    else
+        python3 "$@"
+    fi
+}
+
+# Takes CMake options.
+build() {
+    step "Building in $build_dir"
+    cmake -S . -B "$build_dir" "$@"
+    cmake --build "$build_dir" --parallel "$jobs"
+}
