@@ -1,0 +1,13 @@
+find_path(CRITERION_INCLUDE criterion/criterion.h)
+find_library(CRITERION_LIBRARY criterion)
+if(NOT CRITERION_INCLUDE OR NOT CRITERION_LIBRARY)
+  message(STATUS "Criterion was not found (libcriterion-dev), so no tests will be built")
+  return()
+endif()
+add_library(criterion INTERFACE)
+target_include_directories(criterion SYSTEM INTERFACE ${CRITERION_INCLUDE})
+target_link_libraries(criterion INTERFACE ${CRITERION_LIBRARY})
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/driver/CMakeLists.txt)
+  add_subdirectory(driver)
+endif()
