@@ -8,6 +8,21 @@ add_library(criterion INTERFACE)
 target_include_directories(criterion SYSTEM INTERFACE ${CRITERION_INCLUDE})
 target_link_libraries(criterion INTERFACE ${CRITERION_LIBRARY})
 
+file(GLOB library_tests CONFIGURE_DEPENDS support/*.c library/*.c)
+add_executable(silt_tests ${library_tests})
+target_include_directories(silt_tests PRIVATE support)
+target_link_libraries(silt_tests PRIVATE silt::silt criterion m)
+
+# The time-outs are CTest's, because Criterion's own can deadlock.
+add_test(NAME library COMMAND silt_tests --filter "!(large/*)")
+add_test(NAME library_large COMMAND silt_tests --filter "large/*" --jobs 1)
+add_test(NAME library_exports
+         COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:silt::silt>
+                 -DHEADER=${PROJECT_SOURCE_DIR}/src/include/silt.h
+                 -P ${CMAKE_CURRENT_SOURCE_DIR}/library/exports.cmake)
+set_tests_properties(library library_large library_exports PROPERTIES TIMEOUT 1200)
+set_tests_properties(library_large PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)
+
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/driver/CMakeLists.txt)
   add_subdirectory(driver)
 endif()
