@@ -8,10 +8,15 @@ add_library(criterion INTERFACE)
 target_include_directories(criterion SYSTEM INTERFACE ${CRITERION_INCLUDE})
 target_link_libraries(criterion INTERFACE ${CRITERION_LIBRARY})
 
+find_package(Threads REQUIRED)
 file(GLOB library_tests CONFIGURE_DEPENDS support/*.c library/*.c)
 add_executable(silt_tests ${library_tests})
 target_include_directories(silt_tests PRIVATE support)
-target_link_libraries(silt_tests PRIVATE silt::silt criterion m)
+target_link_libraries(silt_tests PRIVATE silt::silt criterion Threads::Threads m)
+if(NOT SILT_PLATFORM STREQUAL "none")
+  target_sources(silt_tests PRIVATE gpu/own_kernels.c)
+  silt_gpu_sources(silt_tests gpu/kernels.hip)
+endif()
 
 # The time-outs are CTest's, because Criterion's own can deadlock.
 add_test(NAME library COMMAND silt_tests --filter "!(large/*)")
@@ -23,6 +28,7 @@ add_test(NAME library_exports
 set_tests_properties(library library_large library_exports PROPERTIES TIMEOUT 1200)
 set_tests_properties(library_large PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)
 
+add_subdirectory(${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/examples)
 if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/driver/CMakeLists.txt)
   add_subdirectory(driver)
 endif()

@@ -23,8 +23,8 @@ const Backend *gpu_or_skip(void);
 const Backend *backends_end(bool with_host_arrays);
 
 /* The CPU, then the GPU with device arrays; the second form adds the GPU with host arrays. */
-#define FOR_BACKENDS(b) for (const Backend *b = BACKENDS; (b) != backends_end(false); (b)++)
-#define FOR_ALL_BACKENDS(b) for (const Backend *b = BACKENDS; (b) != backends_end(true); (b)++)
+#define FOR_BACKENDS(b) for (const Backend *(b) = BACKENDS; (b) != backends_end(false); (b)++)
+#define FOR_ALL_BACKENDS(b) for (const Backend *(b) = BACKENDS; (b) != backends_end(true); (b)++)
 
 silt_options options_for(const Backend *backend);
 

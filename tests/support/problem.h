@@ -13,12 +13,12 @@ typedef struct Layouts {
 
 typedef struct Problem {
     Operation operation;
+    silt_type result_type;
     silt_grid grid;
     int64_t bins;
     int64_t count;
     Table positions, indices, values, weights, mask;
-    Table samples; /* what the result holds before `add`, or the field of a gather */
-    silt_type result_type;
+    Table samples;        /* what the result holds before `add`, or the field of a gather */
     silt_options options; /* the back end and memory are filled in for each run */
     bool wants_lost;
     Layouts layouts;

@@ -17,11 +17,11 @@ typedef struct Reference {
     Table shape;  /* of the result */
     int channels; /* of a place; a mean has one more, for its denominator */
     /* Only places that something reached have tallies. Slot 0 stays empty, for the others. */
-    int32_t *slot_of_place;
     int32_t slots;
+    int32_t *slot_of_place;
     Tally *tallies;
-    Tally lost[MAX_CHANNELS + 1];
     double largest[MAX_CHANNELS + 1]; /* |weight*value| */
+    Tally lost[MAX_CHANNELS + 1];
     long double lowest[MAX_CHANNELS + 1], highest[MAX_CHANNELS + 1];
     silt_report counts;
 } Reference;
