@@ -2,7 +2,7 @@
 
 find_package(OpenMP REQUIRED COMPONENTS C)
 
-file(GLOB library_sources CONFIGURE_DEPENDS src/deposit/*.c src/cpu/*.c)
+file(GLOB library_sources CONFIGURE_DEPENDS src/deposit/*.c src/backend/*.c src/cpu/*.c)
 add_library(silt_static STATIC ${library_sources})
 target_include_directories(silt_static PUBLIC src/include PRIVATE src)
 target_link_libraries(silt_static PRIVATE OpenMP::OpenMP_C m)

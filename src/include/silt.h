@@ -117,7 +117,7 @@ typedef struct silt_particles {
     silt_array indices;   /* silt_accumulate only: F integers a row, packed or strided */
     silt_array values;    /* absent: 1 */
     silt_array weights;   /* one real a row that multiplies its values; absent: 1 */
-    const uint8_t *mask;  /* one byte a row, 0 to leave it out unread; NULL: all rows */
+    const uint8_t *mask;  /* one byte a row, 0 to leave it out; NULL: all rows */
 } silt_particles;
 
 /* ---- Grids ------------------------------------------------------------------------------- */
@@ -190,7 +190,7 @@ typedef enum silt_accumulation {
  * It grows as needed, and also holds the report of asynchronous calls. */
 typedef struct silt_workspace silt_workspace;
 
-/* NULL, or all zeros, is a reproducible sum of host arrays that replaces the result. */
+/* NULL, or SILT_OPTIONS(), is a reproducible sum of host arrays that replaces the result. */
 typedef struct silt_options {
     size_t size;
     silt_backend backend;

@@ -10,7 +10,9 @@
 
 #if defined(__CUDACC__) || defined(__HIP__)
 #define SILT_INLINE static inline __host__ __device__ __attribute__((always_inline))
+#define SILT_RARE static __host__ __device__ __attribute__((noinline, unused))
 #else
+#define SILT_RARE static __attribute__((noinline, unused))
 #define SILT_INLINE static inline __attribute__((always_inline))
 #endif
 
@@ -19,6 +21,16 @@
 #define SILT_UNROLL _Pragma("unroll")
 #else
 #define SILT_UNROLL
+#endif
+
+/* Headers named *_typed.h are included once for float and once for double. C tells the two
+ * versions apart by a suffix, HIP by overloading. */
+#if defined(__cplusplus)
+#define SILT_F32(name) name
+#define SILT_F64(name) name
+#else
+#define SILT_F32(name) name##_f32
+#define SILT_F64(name) name##_f64
 #endif
 
 SILT_INLINE uint32_t silt_float_bits(float value) {
@@ -44,6 +56,12 @@ SILT_INLINE double silt_bits_double(uint64_t bits) {
     memcpy(&value, &bits, sizeof value);
     return value;
 }
+
+/* Adding this to a double below 2^31 rounds it to an integer, which the sum's low word holds.
+ * That is several times faster on a GPU than the conversion instructions. */
+#define SILT_ROUNDER 0x1.8p52
+
+SILT_INLINE int32_t silt_low_word(double shifted) { return (int32_t)silt_double_bits(shifted); }
 
 SILT_INLINE int64_t silt_min(int64_t a, int64_t b) { return a < b ? a : b; }
 SILT_INLINE int64_t silt_max(int64_t a, int64_t b) { return a > b ? a : b; }

@@ -1,0 +1,72 @@
+/* What the library asks of a back end. All arguments have been validated. */
+#ifndef SILT_BACKEND_BACKEND_H
+#define SILT_BACKEND_BACKEND_H
+
+#include "numerics/job.h"
+#include "numerics/move.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Returns at once if the call fails. */
+#define SILT_TRY(call)                                                                             \
+    do {                                                                                           \
+        const silt_status tried = (call);                                                          \
+        if (tried != SILT_OK)                                                                      \
+            return tried;                                                                          \
+    } while (0)
+
+/* Where work runs, and where its failure is told. GPU work is only queued. */
+typedef struct silt_queue {
+    silt_report *report;
+    void *stream;
+    int threads;
+    int device, multiprocessors, lanes;
+    size_t shared_bytes;
+} silt_queue;
+
+typedef struct silt_backend_table {
+    silt_backend id;
+    silt_status (*open)(silt_queue *queue); /* fills in what the caller left to the back end */
+    silt_status (*allocate)(const silt_queue *queue, size_t bytes, void **memory);
+    void (*release)(void *memory);
+    silt_status (*clear)(const silt_queue *queue, void *memory, size_t bytes);
+    /* To or from the host. It waits for all queued work. */
+    silt_status (*copy)(const silt_queue *queue, void *to, const void *from, size_t bytes);
+    /* Fails if the pointer is known not to be in that kind of memory. */
+    silt_status (*locate)(const silt_queue *queue, const void *pointer, silt_memory memory,
+                          const char *name);
+
+    size_t (*reduce_scratch)(const silt_queue *queue, const silt_job *job);
+    silt_status (*reduce)(const silt_queue *queue, const silt_job *job, void *scratch);
+    silt_status (*screen)(const silt_queue *queue, const silt_job *job, silt_screening screening);
+    silt_status (*lose)(const silt_queue *queue, const silt_job *job, double *lost);
+    silt_status (*gather)(const silt_queue *queue, const silt_job *job);
+
+    /* The job's one int64 value column receives the order. */
+    size_t (*sort_scratch)(const silt_queue *queue, const silt_job *job);
+    silt_status (*sort)(const silt_queue *queue, const silt_job *job, void *scratch);
+    silt_status (*move)(const silt_queue *queue, const silt_move *move);
+    size_t (*compact_scratch)(const silt_queue *queue);
+    silt_status (*compact)(const silt_queue *queue, const silt_move *move, const uint8_t *mask,
+                           silt_audit audit, void *scratch);
+} silt_backend_table;
+
+const silt_backend_table *silt_cpu_backend(void);
+const silt_backend_table *silt_gpu_backend(void);
+
+/* The GPU runtime's own services. */
+silt_status silt_gpu_count(int *count, silt_report *report);
+silt_status silt_gpu_describe(int device, silt_device_info *info, silt_report *report);
+silt_status silt_gpu_select(int device, silt_report *report);
+
+__attribute__((format(printf, 2, 3))) void silt_tell(silt_report *report, const char *format, ...);
+
+/* Puts the message in the report, and has the status as its value. */
+#define SILT_FAIL(report, status, ...) (silt_tell(report, __VA_ARGS__), (status))
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,79 @@
+#include <omp.h>
+#include <stdlib.h>
+
+#include "cpu/cpu.h"
+
+static silt_status open_queue(silt_queue *queue) {
+    if (queue->threads == 0)
+        queue->threads = omp_get_max_threads();
+    return SILT_OK;
+}
+
+static silt_status allocate(const silt_queue *queue, size_t bytes, void **memory) {
+    *memory = malloc(bytes);
+    if (!*memory)
+        return SILT_FAIL(queue->report, SILT_ERROR_MEMORY,
+                         "cannot allocate %zu bytes of host memory", bytes);
+    return SILT_OK;
+}
+
+static silt_status clear(const silt_queue *queue, void *memory, size_t bytes) {
+    (void)queue;
+    memset(memory, 0, bytes);
+    return SILT_OK;
+}
+
+static silt_status copy(const silt_queue *queue, void *to, const void *from, size_t bytes) {
+    (void)queue;
+    memcpy(to, from, bytes);
+    return SILT_OK;
+}
+
+/* Telling a device pointer from a host one would start the GPU's runtime in a CPU-only program. */
+static silt_status locate(const silt_queue *queue, const void *pointer, silt_memory memory,
+                          const char *name) {
+    (void)queue;
+    (void)pointer;
+    (void)memory;
+    (void)name;
+    return SILT_OK;
+}
+
+void silt_cpu_record_tally(const silt_audit *audit, const silt_tally *tally) {
+    silt_ledger *ledger = audit->ledger;
+    if (!audit->counts)
+        return;
+#pragma omp critical(silt_ledger)
+    {
+        ledger->tally.outside += tally->outside;
+        ledger->tally.invalid += tally->invalid;
+        ledger->tally.unselected += tally->unselected;
+        if (tally->first_invalid > ledger->tally.first_invalid)
+            ledger->tally.first_invalid = tally->first_invalid;
+        if (!audit->skip_invalid && tally->first_invalid > ledger->first_failure)
+            ledger->first_failure = tally->first_invalid;
+    }
+}
+
+const silt_backend_table *silt_cpu_backend(void) {
+    static const silt_backend_table table = {
+        .id = SILT_BACKEND_CPU,
+        .open = open_queue,
+        .allocate = allocate,
+        .release = free,
+        .clear = clear,
+        .copy = copy,
+        .locate = locate,
+        .reduce_scratch = silt_cpu_reduce_scratch,
+        .reduce = silt_cpu_reduce,
+        .screen = silt_cpu_screen,
+        .lose = silt_cpu_lose,
+        .gather = silt_cpu_gather,
+        .sort_scratch = silt_cpu_sort_scratch,
+        .sort = silt_cpu_sort,
+        .move = silt_cpu_move,
+        .compact_scratch = silt_cpu_compact_scratch,
+        .compact = silt_cpu_compact,
+    };
+    return &table;
+}

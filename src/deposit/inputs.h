@@ -1,0 +1,35 @@
+/* A call's particles or rows as checked views, and the jobs that read them. */
+#ifndef SILT_DEPOSIT_INPUTS_H
+#define SILT_DEPOSIT_INPUTS_H
+
+#include "deposit/view.h"
+
+enum { SILT_MAX_FEATURES = 1 << 20 };
+
+typedef struct silt_inputs {
+    int64_t count;
+    silt_view keys; /* positions or indices */
+    silt_view values, weights, mask;
+    const int64_t *origin; /* see silt_rows */
+} silt_inputs;
+
+silt_status silt_count_check(int64_t count, silt_report *report);
+
+/* Reads positions of that many dimensions or, for 0, indices. */
+silt_status silt_inputs_read(const silt_particles *particles, int dimensions, silt_inputs *inputs,
+                             silt_report *report);
+
+silt_status silt_inputs_locate(const silt_inputs *inputs, silt_call *call);
+silt_status silt_inputs_stage(silt_inputs *inputs, silt_call *call);
+
+/* Points a job's rows at the group of `columns` real components that starts at `first`. The job's
+ * geometry, `by_index` and term type are already set. */
+void silt_job_take_rows(silt_job *job, const silt_inputs *inputs, int first, int columns);
+
+/* Points a job's field at the same group. */
+void silt_job_take_field(silt_job *job, const silt_view *field, int first);
+
+/* Counts the unused rows and leaves only the others in `inputs->mask`; see silt_screening. */
+silt_status silt_inputs_screen(silt_inputs *inputs, const silt_job *model, silt_call *call);
+
+#endif

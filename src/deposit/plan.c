@@ -1,0 +1,152 @@
+/* A plan keeps its positions sorted by tile. A deposit brings the other arrays into that order,
+ * and then finds nothing left to bin. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "deposit/grid.h"
+#include "deposit/reduction.h"
+#include "deposit/reorder.h"
+#include "deposit/staging.h"
+
+struct silt_plan {
+    silt_grid grid;
+    silt_options options; /* only where the work runs */
+    silt_workspace workspace;
+    silt_view positions;  /* sorted, in the back end's memory */
+    const int64_t *order; /* NULL if the caller's order is the sorted one */
+    int64_t count;        /* -1 after an update that failed */
+};
+
+static silt_status bin_positions(silt_plan *plan, const silt_particles *particles,
+                                 silt_call *call) {
+    silt_geometry geometry;
+    silt_inputs inputs;
+    void *order;
+    SILT_TRY(silt_call_open(call, &plan->options));
+    SILT_TRY(silt_geometry_build(&plan->grid, false, &geometry, &call->report));
+    SILT_TRY(silt_inputs_read(particles, geometry.dimensions, &inputs, &call->report));
+    SILT_TRY(silt_view_require(&inputs.keys, &call->report));
+    SILT_TRY(silt_view_locate(&inputs.keys, call));
+    SILT_TRY(silt_call_start(call, inputs.count));
+    plan->count = -1;
+    SILT_TRY(silt_stage(call, SILT_BUFFER_KEYS, true, &inputs.keys));
+    SILT_TRY(
+        silt_call_buffer(call, SILT_BUFFER_ORDER, (size_t)inputs.count * sizeof(int64_t), &order));
+    SILT_TRY(silt_order_find(&geometry, &inputs.keys, order, call));
+    SILT_TRY(silt_order_copy(order, SILT_BUFFER_SORTED_KEYS, &inputs.keys, call));
+    SILT_TRY(silt_call_wait(call));
+    plan->positions = inputs.keys;
+    plan->order = call->ledger.reordered ? order : NULL;
+    plan->count = inputs.count;
+    return SILT_OK;
+}
+
+static silt_status create(const silt_grid *grid, const silt_particles *particles,
+                          const silt_options *options, silt_plan **made, silt_call *call) {
+    if (made)
+        *made = NULL;
+    SILT_TRY(silt_call_open(call, options));
+    if (!made)
+        return SILT_FAIL(&call->report, SILT_ERROR_ARGUMENT, "plan is NULL");
+    silt_plan *plan = *made = calloc(1, sizeof *plan);
+    if (!plan)
+        return SILT_FAIL(&call->report, SILT_ERROR_MEMORY, "cannot allocate a plan");
+    plan->options = SILT_OPTIONS(.backend = call->options.backend, .memory = call->options.memory,
+                                 .stream = call->options.stream, .threads = call->options.threads,
+                                 .workspace = &plan->workspace);
+    SILT_TRY(silt_import(&plan->grid, sizeof plan->grid, grid, "grid", &call->report));
+    plan->grid.size = sizeof plan->grid;
+    return bin_positions(plan, particles, call);
+}
+
+silt_status silt_plan_create(const silt_grid *grid, const silt_particles *particles,
+                             const silt_options *options, silt_plan **plan, silt_report *report) {
+    silt_call call;
+    const silt_status status =
+        silt_call_close(&call, create(grid, particles, options, plan, &call), report);
+    if (status != SILT_OK && plan) {
+        silt_plan_destroy(*plan);
+        *plan = NULL;
+    }
+    return status;
+}
+
+static silt_status refuse_null(silt_report *report) {
+    silt_report own = silt_report_blank();
+    return silt_report_publish(&own, report, SILT_FAIL(&own, SILT_ERROR_ARGUMENT, "plan is NULL"));
+}
+
+silt_status silt_plan_update(silt_plan *plan, const silt_particles *particles,
+                             silt_report *report) {
+    silt_call call;
+    if (!plan)
+        return refuse_null(report);
+    return silt_call_close(&call, bin_positions(plan, particles, &call), report);
+}
+
+static silt_status open_call(const silt_plan *plan, const silt_options *options, silt_call *call) {
+    silt_options merged = plan->options;
+    *call = (silt_call){.report = silt_report_blank()};
+    if (options)
+        SILT_TRY(silt_import(&merged, sizeof merged, options, "options", &call->report));
+    merged.size = sizeof merged;
+    merged.backend = plan->options.backend;
+    merged.memory = plan->options.memory;
+    merged.stream = plan->options.stream;
+    merged.threads = plan->options.threads;
+    merged.workspace = plan->options.workspace;
+    return silt_call_open(call, &merged);
+}
+
+static silt_status describe(const silt_plan *plan, const silt_particles *particles,
+                            const silt_array *result, silt_call *call, silt_reduction *reduction) {
+    silt_particles unplaced;
+    SILT_TRY(silt_import(&unplaced, sizeof unplaced, particles, "particles", &call->report));
+    if (plan->count < 0)
+        return SILT_FAIL(&call->report, SILT_ERROR_ARGUMENT,
+                         "the plan's last update failed; update it again before a deposit");
+    if (unplaced.count != plan->count)
+        return SILT_FAIL(&call->report, SILT_ERROR_ARGUMENT,
+                         "particles.count is %" PRId64 ", but the plan has %" PRId64
+                         "; call silt_plan_update with the new positions",
+                         unplaced.count, plan->count);
+    unplaced.size = sizeof unplaced;
+    unplaced.positions = (silt_array){0};
+    return silt_reduction_on_grid(&plan->grid, &unplaced, result, call, reduction);
+}
+
+static silt_status deposit(const silt_plan *plan, const silt_particles *particles,
+                           const silt_array *result, const silt_options *options, silt_call *call) {
+    silt_reduction reduction;
+    silt_inputs *inputs = &reduction.inputs;
+    SILT_TRY(open_call(plan, options, call));
+    SILT_TRY(describe(plan, particles, result, call, &reduction));
+    SILT_TRY(silt_reduction_start(&reduction, call));
+    inputs->keys = plan->positions;
+    inputs->origin = plan->order;
+    if (plan->order) {
+        SILT_TRY(silt_order_copy(plan->order, SILT_BUFFER_SORTED_VALUES, &inputs->values, call));
+        SILT_TRY(silt_order_copy(plan->order, SILT_BUFFER_SORTED_WEIGHTS, &inputs->weights, call));
+        SILT_TRY(silt_order_copy(plan->order, SILT_BUFFER_SORTED_MASK, &inputs->mask, call));
+    }
+    return silt_reduction_finish(&reduction, call);
+}
+
+silt_status silt_plan_deposit(silt_plan *plan, const silt_particles *particles,
+                              const silt_array *result, const silt_options *options,
+                              silt_report *report) {
+    silt_call call;
+    if (!plan)
+        return refuse_null(report);
+    return silt_call_close(&call, deposit(plan, particles, result, options, &call), report);
+}
+
+silt_status silt_plan_wait(silt_plan *plan, silt_report *report) {
+    return plan ? silt_workspace_wait(&plan->workspace, report) : refuse_null(report);
+}
+
+void silt_plan_destroy(silt_plan *plan) {
+    if (plan)
+        silt_workspace_release(&plan->workspace);
+    free(plan);
+}

@@ -1,0 +1,161 @@
+#include "deposit/reduction.h"
+
+#include "deposit/grid.h"
+#include "deposit/staging.h"
+
+/* One feature of up to this many bins fits any back end's tile; larger ones go one at a time. */
+enum { MOST_BINS_TOGETHER = 2048, MOST_COLUMNS = 2 * SILT_MAX_COMPONENTS };
+
+/* What a mean needs besides its numerators. */
+typedef struct mean_parts {
+    double least_values[MOST_COLUMNS], greatest_values[MOST_COLUMNS], least_weight;
+    double divisors[];
+} mean_parts;
+
+static int32_t features_a_job(const silt_table *table) {
+    return table->bins <= MOST_BINS_TOGETHER ? table->features : 1;
+}
+
+static bool takes_several_jobs(const silt_reduction *reduction) {
+    const silt_table *table = &reduction->model.table;
+    return reduction->result.columns > SILT_GROUP || reduction->reduce == SILT_MEAN ||
+           features_a_job(table) < table->features;
+}
+
+static silt_job make_job(const silt_reduction *reduction, int first_column) {
+    silt_job job = reduction->model;
+    silt_job_take_rows(&job, &reduction->inputs, first_column, reduction->result.columns);
+    silt_job_take_field(&job, &reduction->result, first_column);
+    job.table.features = features_a_job(&job.table);
+    job.field.samples[1] = job.by_index ? job.table.features : job.field.samples[1];
+    if (job.field.divisors) {
+        job.field.least_values += first_column;
+        job.field.greatest_values += first_column;
+    }
+    return job;
+}
+
+static void advance_feature(silt_job *job) {
+    if (job->rows.count > 0)
+        job->rows.keys[2].data += job->rows.feature_stride;
+    for (int c = 0; c < job->rows.components; c++)
+        job->field.planes[c].data += job->field.planes[c].strides[1];
+    if (job->field.divisors)
+        job->field.divisors += job->table.bins;
+}
+
+static silt_status run_jobs(const silt_reduction *reduction, silt_call *call) {
+    for (int first = 0; first < reduction->result.columns; first += SILT_GROUP) {
+        silt_job job = make_job(reduction, first);
+        void *scratch;
+        job.audit = call->audit;
+        SILT_TRY(silt_call_buffer(call, SILT_BUFFER_SCRATCH,
+                                  call->backend->reduce_scratch(&call->queue, &job), &scratch));
+        for (int32_t done = 0; done < reduction->model.table.features; done += job.table.features) {
+            if (done > 0)
+                advance_feature(&job);
+            SILT_TRY(call->backend->reduce(&call->queue, &job, scratch));
+        }
+        if (call->options.lost && job.geometry.width > 1)
+            SILT_TRY(call->backend->lose(&call->queue, &job, call->audit.ledger->lost + first));
+    }
+    return SILT_OK;
+}
+
+/* The least or greatest of each of `source`'s components, over the rows that are used. */
+static silt_reduction bound_of(const silt_reduction *mean, const silt_view *source, bool least,
+                               double *bounds) {
+    silt_reduction bound = {.inputs = mean->inputs, .reduce = least ? SILT_MIN : SILT_MAX};
+    bound.inputs.values = *source;
+    bound.inputs.keys.present = bound.inputs.weights.present = false;
+    bound.result = silt_view_of_list(bounds, SILT_FLOAT64, 1, "bounds");
+    bound.result.columns = bound.result.array.components = source->present ? source->columns : 1;
+    bound.model = (silt_job){.rows.term_type = SILT_FLOAT64,
+                             .geometry = silt_geometry_none(),
+                             .table = {1, 1, 0},
+                             .kind = SILT_EXTREME,
+                             .by_index = true,
+                             .seeks_least = least};
+    return bound;
+}
+
+static silt_reduction divisors_of(const silt_reduction *mean, double *divisors) {
+    silt_reduction sum = *mean;
+    silt_view *result = &sum.result;
+    sum.inputs.values.present = false;
+    sum.model.scale = 1;
+    result->array.type = result->real_type = SILT_FLOAT64;
+    result->array.components = result->columns = 1;
+    result->is_complex = false;
+    *result = silt_view_packed_at(result, divisors);
+    return sum;
+}
+
+static size_t mean_bytes(const silt_reduction *reduction) {
+    return sizeof(mean_parts) + (size_t)silt_view_places(&reduction->result) * sizeof(double);
+}
+
+static silt_status prepare_mean(silt_reduction *mean, silt_call *call) {
+    void *memory;
+    SILT_TRY(silt_call_buffer(call, SILT_BUFFER_MEAN, mean_bytes(mean), &memory));
+    mean_parts *parts = memory;
+    const silt_reduction steps[] = {
+        bound_of(mean, &mean->inputs.values, true, parts->least_values),
+        bound_of(mean, &mean->inputs.values, false, parts->greatest_values),
+        bound_of(mean, &mean->inputs.weights, true, &parts->least_weight),
+        divisors_of(mean, parts->divisors),
+    };
+    for (size_t step = 0; step < sizeof steps / sizeof *steps; step++)
+        SILT_TRY(run_jobs(&steps[step], call));
+    mean->model.field.divisors = parts->divisors;
+    mean->model.field.least_values = parts->least_values;
+    mean->model.field.greatest_values = parts->greatest_values;
+    mean->model.field.least_weight = &parts->least_weight;
+    return SILT_OK;
+}
+
+silt_status silt_reduction_start(silt_reduction *reduction, silt_call *call) {
+    SILT_TRY(silt_inputs_locate(&reduction->inputs, call));
+    SILT_TRY(silt_view_locate(&reduction->result, call));
+    SILT_TRY(silt_call_start(call, reduction->inputs.count * reduction->model.table.features));
+    return silt_inputs_stage(&reduction->inputs, call);
+}
+
+silt_status silt_reduction_finish(silt_reduction *reduction, silt_call *call) {
+    const silt_view original = reduction->result;
+    SILT_TRY(silt_stage(call, SILT_BUFFER_FIELD, call->options.add, &reduction->result));
+    if (takes_several_jobs(reduction))
+        SILT_TRY(silt_inputs_screen(&reduction->inputs, &reduction->model, call));
+    if (reduction->reduce == SILT_MEAN)
+        SILT_TRY(prepare_mean(reduction, call));
+    SILT_TRY(run_jobs(reduction, call));
+    SILT_TRY(silt_wait_and_unstage(call, &reduction->result, &original));
+    for (int c = 0; c < original.columns && call->options.lost; c++)
+        call->options.lost[c] =
+            call->ledger.lost[c] * (call->options.scale == 0 ? 1 : call->options.scale);
+    return SILT_OK;
+}
+
+static size_t job_scratch(const silt_reduction *reduction, const silt_call *call) {
+    size_t most = 0;
+    for (int first = 0; first < reduction->result.columns; first += SILT_GROUP) {
+        const silt_job job = make_job(reduction, first);
+        const size_t bytes = call->backend->reduce_scratch(&call->queue, &job);
+        most = bytes > most ? bytes : most;
+    }
+    return most;
+}
+
+size_t silt_reduction_scratch(const silt_reduction *reduction, const silt_call *call) {
+    const silt_inputs *inputs = &reduction->inputs;
+    const silt_view *arrays[] = {&inputs->keys, &inputs->values, &inputs->weights, &inputs->mask,
+                                 &reduction->result};
+    size_t bytes = sizeof(silt_ledger) + job_scratch(reduction, call);
+    for (int array = 0; array < 5 && silt_call_stages(call); array++)
+        bytes += arrays[array]->present ? silt_view_bytes(arrays[array]) : 0;
+    if (takes_several_jobs(reduction))
+        bytes += (size_t)inputs->count;
+    if (reduction->reduce == SILT_MEAN)
+        bytes += mean_bytes(reduction);
+    return bytes;
+}

@@ -1,0 +1,23 @@
+/* Includes the header named by SILT_TYPED_HEADER for float and for double. It has no guard. */
+
+#define SILT_REAL float
+#define SILT_TYPED SILT_F32
+#define SILT_FMA fmaf
+#define SILT_SQRT sqrtf
+#include SILT_TYPED_HEADER
+#undef SILT_REAL
+#undef SILT_TYPED
+#undef SILT_FMA
+#undef SILT_SQRT
+
+#define SILT_REAL double
+#define SILT_TYPED SILT_F64
+#define SILT_FMA fma
+#define SILT_SQRT sqrt
+#include SILT_TYPED_HEADER
+#undef SILT_REAL
+#undef SILT_TYPED
+#undef SILT_FMA
+#undef SILT_SQRT
+
+#undef SILT_TYPED_HEADER

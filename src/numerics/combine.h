@@ -1,0 +1,247 @@
+/* From the tiles' partial results to the caller's array. Each sample collects its own parts in an
+ * order that only the grid fixes, and is written once. */
+#ifndef SILT_NUMERICS_COMBINE_H
+#define SILT_NUMERICS_COMBINE_H
+
+#include "numerics/schedule.h"
+
+/* Samples are visited in boxes, so that those far from any row cost no more than a clear. */
+enum { SILT_BOX_SHIFT = 10, SILT_BOX_SAMPLES = 1 << SILT_BOX_SHIFT };
+
+typedef struct silt_boxes {
+    int shifts[3];
+    int32_t counts[3];
+} silt_boxes;
+
+/* Per component, a double's bits, an int64 or a key. */
+typedef struct silt_sample_parts {
+    int64_t merged[SILT_GROUP];
+} silt_sample_parts;
+
+SILT_INLINE silt_boxes silt_boxes_cover(const int64_t samples[3]) {
+    silt_boxes boxes = {{0, 0, 0}, {0, 0, 0}};
+    int left = SILT_BOX_SHIFT;
+    for (int round = 0; round < SILT_BOX_SHIFT; round++)
+        for (int axis = 2; axis >= 0; axis--)
+            if (left > 0 && samples[axis] > 1LL << boxes.shifts[axis]) {
+                boxes.shifts[axis]++;
+                left--;
+            }
+    boxes.shifts[0] += left;
+    for (int axis = 0; axis < 3; axis++)
+        boxes.counts[axis] = (int32_t)silt_divide_up(samples[axis], 1LL << boxes.shifts[axis]);
+    return boxes;
+}
+
+SILT_INLINE int64_t silt_boxes_total(const silt_boxes *boxes) {
+    return (int64_t)boxes->counts[0] * boxes->counts[1] * boxes->counts[2];
+}
+
+SILT_INLINE void silt_box_corner(const silt_boxes *boxes, uint32_t box, int64_t corner[3]) {
+    SILT_UNROLL
+    for (int axis = 2; axis >= 0; axis--) {
+        corner[axis] = (int64_t)(box % (uint32_t)boxes->counts[axis]) << boxes->shifts[axis];
+        box /= (uint32_t)boxes->counts[axis];
+    }
+}
+
+/* Whether a box of a sparsely filled grid is known to have received nothing. */
+SILT_INLINE bool silt_box_is_empty(const silt_job *job, const silt_schedule *schedule,
+                                   const silt_boxes *boxes, const int64_t corner[3]) {
+    if (job->by_index || 2LL * silt_slots(schedule) > schedule->tiling.tiles)
+        return false;
+    int32_t low[3], high[3];
+    SILT_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        const silt_ruler *ruler = &job->geometry.axes[axis];
+        const int32_t first = (int32_t)corner[axis];
+        const int32_t last = first + (1 << boxes->shifts[axis]) - 1;
+        low[axis] =
+            (int32_t)silt_max(first + ruler->lead - ruler->width + 1, 0) >> SILT_REGION_SHIFT;
+        high[axis] = (int32_t)silt_min(last + ruler->lead, ruler->anchors - 1) >> SILT_REGION_SHIFT;
+        if (ruler->width > 1 && silt_ruler_near_edge(ruler, first, last))
+            return false;
+    }
+    const silt_ruler *axes = job->geometry.axes;
+    for (int32_t i = low[0]; i <= high[0]; i++)
+        for (int32_t j = low[1]; j <= high[1]; j++) {
+            const int32_t line = (i * axes[1].regions + j) * axes[2].regions;
+            for (int32_t tile = (line + low[2]) >> schedule->tiling.shift;
+                 tile <= (line + high[2]) >> schedule->tiling.shift; tile++)
+                if (silt_slot_of(schedule, tile) >= 0)
+                    return false;
+        }
+    return true;
+}
+
+SILT_INLINE void silt_collect_cell(const silt_job *job, const silt_schedule *schedule,
+                                   const silt_pass *pass, int32_t tile, int32_t node,
+                                   silt_sample_parts *parts) {
+    const int32_t slot = silt_slot_of(schedule, tile);
+    if (slot < 0)
+        return;
+    const int size = silt_partial_size(job->kind);
+    const silt_kind merging =
+        job->field.type == SILT_INT64 || job->kind == SILT_EXTREME ? job->kind : SILT_SUM_64;
+    SILT_UNROLL
+    for (int c = 0; c < SILT_GROUP; c++) {
+        if (c >= pass->components)
+            break;
+        uint64_t part = silt_load(
+            pass->partials + silt_partial_index(schedule, pass, slot, c, node) * size, size);
+        if (size == 4)
+            part = silt_double_bits(silt_decode_real(part, SILT_FLOAT32));
+        parts->merged[c] = silt_word_merge(merging, parts->merged[c], (int64_t)part);
+    }
+}
+
+/* A node belongs to its own region and, near that one's start, to the one before it. */
+SILT_INLINE void silt_collect_node(const silt_job *job, const silt_schedule *schedule,
+                                   const silt_pass *pass, const int32_t node[3],
+                                   silt_sample_parts *parts) {
+    const silt_geometry *geometry = &job->geometry;
+    const silt_ruler *axes = geometry->axes;
+    const int extent = silt_region_extent(geometry->width), shift = schedule->tiling.shift;
+    int32_t low[3], high[3];
+    SILT_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        const int32_t reach = node[axis] - axes[axis].width + 1,
+                      own = node[axis] >> SILT_REGION_SHIFT;
+        low[axis] = reach < 0 ? 0 : reach >> SILT_REGION_SHIFT;
+        high[axis] = own < axes[axis].regions ? own : axes[axis].regions - 1;
+    }
+    for (int32_t i = low[0]; i <= high[0]; i++)
+        for (int32_t j = low[1]; j <= high[1]; j++)
+            for (int32_t k = low[2]; k <= high[2]; k++) {
+                const int32_t region = (i * axes[1].regions + j) * axes[2].regions + k;
+                const int32_t within =
+                    ((node[0] - i * SILT_REGION_EDGE) * extent + (node[1] - j * SILT_REGION_EDGE)) *
+                        extent +
+                    (node[2] - k * SILT_REGION_EDGE);
+                const int32_t start = (region & ((1 << shift) - 1)) * silt_region_nodes(geometry);
+                silt_collect_cell(job, schedule, pass, region >> shift, start + within, parts);
+            }
+}
+
+SILT_INLINE void silt_collect_sample(const silt_job *job, const silt_schedule *schedule,
+                                     const silt_pass *pass, const int64_t at[3],
+                                     silt_sample_parts *parts) {
+    const silt_tiling *tiling = &schedule->tiling;
+    if (job->by_index && tiling->binned) {
+        silt_collect_cell(job, schedule, pass, (int32_t)(at[2] >> tiling->shift),
+                          (int32_t)(at[2] & (tiling->nodes - 1)), parts);
+    } else if (job->by_index) {
+        const int32_t feature = (int32_t)at[1];
+        silt_collect_cell(job, schedule, pass, feature / tiling->features,
+                          (int32_t)(feature % tiling->features * job->table.bins + at[2]), parts);
+    } else {
+        const silt_ruler *axes = job->geometry.axes;
+        int32_t node[3] = {-1, -1, -1}; /* each loop ends where the next one starts */
+        while ((node[0] = silt_ruler_next_node(&axes[0], (int32_t)at[0], node[0])) >= 0)
+            while ((node[1] = silt_ruler_next_node(&axes[1], (int32_t)at[1], node[1])) >= 0)
+                while ((node[2] = silt_ruler_next_node(&axes[2], (int32_t)at[2], node[2])) >= 0)
+                    silt_collect_node(job, schedule, pass, node, parts);
+    }
+}
+
+SILT_INLINE char *silt_plane_at(const silt_plane *plane, const int64_t at[3]) {
+    return plane->data + at[0] * plane->strides[0] + at[1] * plane->strides[1] +
+           at[2] * plane->strides[2];
+}
+
+SILT_INLINE double silt_sample_mean(const silt_job *job, const int64_t at[3], int component,
+                                    double sum) {
+    const silt_field *field = &job->field;
+    const double divisor =
+        field->divisors[(at[0] * field->samples[1] + at[1]) * field->samples[2] + at[2]];
+    if (divisor == 0)
+        return NAN;
+    const double mean = sum / divisor;
+    if (*field->least_weight < 0)
+        return mean;
+    /* Rounding alone could leave the values' range. */
+    const double one = field->least_values[component] * job->scale;
+    const double other = field->greatest_values[component] * job->scale;
+    const double low = one < other ? one : other, high = one < other ? other : one;
+    return mean < low ? low : mean > high ? high : mean;
+}
+
+SILT_INLINE bool silt_write_sum(const silt_job *job, const int64_t at[3], int component, char *to,
+                                double sum) {
+    const silt_field *field = &job->field;
+    const int size = silt_type_size(field->type);
+    if (field->per_volume) {
+        SILT_UNROLL
+        for (int axis = 0; axis < 3; axis++)
+            sum *= silt_ruler_on_wall(&job->geometry.axes[axis], (int32_t)at[axis]) ? 2 : 1;
+    }
+    if (field->add && sum == 0)
+        return false;
+    const double held = field->add ? silt_decode_real(silt_load(to, size), field->type) : 0;
+    const double value = field->divisors ? silt_sample_mean(job, at, component, sum) : held + sum;
+    const uint64_t bits = silt_encode_real(value, field->type);
+    silt_store(to, size, bits);
+    const bool infinite = fabs(silt_decode_real(bits, field->type)) > DBL_MAX;
+    return !(fabs(sum) <= DBL_MAX) || (infinite && fabs(held) <= DBL_MAX);
+}
+
+SILT_INLINE void silt_write_extreme(const silt_job *job, char *to, uint64_t key) {
+    const silt_type type = job->field.type;
+    const int size = silt_type_size(type);
+    if (job->field.add) {
+        const uint64_t held = silt_load(to, size);
+        const bool empty = type != SILT_INT64 && isnan(silt_decode_real(held, type));
+        if (key == 0 || (!empty && silt_extreme_key(held, type, job->seeks_least) >= key))
+            return;
+    }
+    silt_store(to, size, silt_extreme_term(key, type, job->seeks_least));
+}
+
+SILT_INLINE bool silt_write_integer(const silt_job *job, char *to, int64_t sum) {
+    const int64_t held = job->field.add ? (int64_t)silt_load(to, 8) : 0;
+    const int64_t total = (int64_t)((uint64_t)held + (uint64_t)sum);
+    silt_store(to, 8, (uint64_t)total);
+    return ((held ^ total) & (sum ^ total)) < 0;
+}
+
+/* Writes the box's sample with this number, if it has one. Returns whether it overflowed. */
+SILT_INLINE bool silt_combine_sample(const silt_job *job, const silt_schedule *schedule,
+                                     const silt_pass *pass, const silt_boxes *boxes,
+                                     const int64_t corner[3], int number, bool empty) {
+    int64_t at[3];
+    SILT_UNROLL
+    for (int axis = 2; axis >= 0; axis--) {
+        at[axis] = corner[axis] + (number & ((1 << boxes->shifts[axis]) - 1));
+        number >>= boxes->shifts[axis];
+        if (at[axis] >= job->field.samples[axis])
+            return false;
+    }
+    silt_sample_parts parts = {{0, 0, 0, 0}};
+    if (!empty)
+        silt_collect_sample(job, schedule, pass, at, &parts);
+    bool overflow = false;
+    SILT_UNROLL
+    for (int c = 0; c < SILT_GROUP; c++) {
+        if (c >= pass->components)
+            break;
+        char *to = silt_plane_at(&job->field.planes[c], at);
+        if (job->kind == SILT_EXTREME)
+            silt_write_extreme(job, to, (uint64_t)parts.merged[c]);
+        else if (job->field.type == SILT_INT64)
+            overflow |= silt_write_integer(job, to, parts.merged[c]);
+        else
+            overflow |= silt_write_sum(job, at, pass->first + c, to,
+                                       silt_bits_double((uint64_t)parts.merged[c]));
+    }
+    return overflow;
+}
+
+/* The job as one pass's combine takes it: with that pass's planes first. */
+SILT_INLINE silt_job silt_job_for_combine(const silt_job *job, const silt_pass *pass) {
+    silt_job shifted = *job;
+    for (int c = 0; c < pass->components; c++)
+        shifted.field.planes[c] = job->field.planes[pass->first + c];
+    return shifted;
+}
+
+#endif

@@ -1,0 +1,97 @@
+/* Hot loops are specialised by overwriting, in a local copy of the job, the fields that they
+ * already know. The compiler then drops the other cases from the one general source. */
+#ifndef SILT_NUMERICS_FORMS_H
+#define SILT_NUMERICS_FORMS_H
+
+#include "numerics/job.h"
+
+/* Plain rows have no weight or mask, float32 values side by side, and either three float32
+ * coordinates side by side or one int32 index. */
+typedef enum silt_form {
+    SILT_ANY_GRID,
+    SILT_PLAIN_GRID,
+    SILT_ANY_TABLE,
+    SILT_PLAIN_TABLE
+} silt_form;
+
+SILT_INLINE bool silt_columns_adjoin(const silt_column *columns, int count) {
+    bool adjoin = columns[0].stride == (int32_t)columns[0].stride;
+    for (int c = 1; c < count; c++)
+        adjoin &= columns[c].stride == columns[0].stride &&
+                  (uintptr_t)columns[c].data == (uintptr_t)columns[0].data + 4 * (uintptr_t)c;
+    return adjoin;
+}
+
+SILT_INLINE silt_form silt_form_of(const silt_job *job) {
+    const silt_rows *rows = &job->rows;
+    const bool plain = !rows->has_weight && !rows->mask && !rows->allows_infinity &&
+                       rows->term_type == SILT_FLOAT32 &&
+                       (!rows->has_values || silt_columns_adjoin(rows->values, rows->components));
+    if (job->by_index)
+        return plain && rows->key_count == 1 && rows->key_type == SILT_INT32 &&
+                       job->table.features == 1 && silt_columns_adjoin(&rows->keys[2], 1)
+                   ? SILT_PLAIN_TABLE
+                   : SILT_ANY_TABLE;
+    return plain && rows->key_count == 3 && rows->key_type == SILT_FLOAT32 &&
+                   silt_columns_adjoin(rows->keys, 3)
+               ? SILT_PLAIN_GRID
+               : SILT_ANY_GRID;
+}
+
+SILT_INLINE void silt_assume_adjoining(silt_column *columns, int count) {
+    SILT_UNROLL
+    for (int c = 0; c < count; c++) {
+        columns[c].stride = (int32_t)columns[0].stride;
+        columns[c].data = columns[0].data ? columns[0].data + (ptrdiff_t)4 * c : NULL;
+    }
+}
+
+SILT_INLINE void silt_assume_form(silt_job *job, silt_form form) {
+    silt_rows *rows = &job->rows;
+    job->by_index = form == SILT_ANY_TABLE || form == SILT_PLAIN_TABLE;
+    if (job->by_index) {
+        job->geometry.dimensions = 0;
+        rows->key_count = rows->key_count > 0;
+    } else {
+        job->table.features = 1;
+        rows->key_count = job->geometry.dimensions;
+        rows->key_type = rows->key_type == SILT_FLOAT32 ? SILT_FLOAT32 : SILT_FLOAT64;
+    }
+    if (form == SILT_ANY_GRID || form == SILT_ANY_TABLE)
+        return;
+    rows->has_weight = rows->allows_infinity = false;
+    rows->mask = NULL;
+    rows->term_type = rows->value_type = SILT_FLOAT32;
+    silt_assume_adjoining(rows->values, SILT_GROUP);
+    if (form == SILT_PLAIN_GRID) {
+        rows->key_count = job->geometry.dimensions = 3;
+        rows->key_type = SILT_FLOAT32;
+        silt_assume_adjoining(rows->keys, 3);
+    } else {
+        rows->key_count = job->table.features = 1;
+        rows->key_type = SILT_INT32;
+        silt_assume_adjoining(&rows->keys[2], 1);
+    }
+}
+
+SILT_INLINE void silt_assume_kind(silt_job *job, silt_kind kind) {
+    job->kind = kind;
+    if (silt_kind_is_narrow(kind))
+        job->rows.term_type = job->rows.value_type = job->rows.weight_type = SILT_FLOAT32;
+    else if (kind == SILT_INTEGER)
+        job->rows.term_type = SILT_INT64;
+    else if (kind == SILT_COUNTER)
+        job->rows.has_values = job->rows.has_weight = false;
+    else if (kind != SILT_EXTREME && (kind != SILT_FIXED_2 || !job->by_index))
+        job->rows.term_type = SILT_FLOAT64;
+}
+
+/* A width of 0 stays unknown. */
+SILT_INLINE void silt_assume_width(silt_job *job, int width) {
+    if (width > 0)
+        job->geometry.width = width;
+    if (width == 1 || width > 5)
+        job->geometry.es = width > 5;
+}
+
+#endif
