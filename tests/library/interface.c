@@ -25,7 +25,7 @@ Test(interface, options_and_report_may_be_null_or_zero) {
                  SILT_OK);
     require_two_particles(&call);
 
-    call.options = (silt_options){0};
+    call.options = SILT_OPTIONS();
     require_ok(call_library(&call), &call.report);
     require_two_particles(&call);
 

@@ -10,7 +10,8 @@ static size_t passed;
 
 ReportHook(POST_ALL)(struct criterion_global_stats *stats) { passed = stats->tests_passed; }
 
-int main(int argc, char *argv[]) {
+/* Criterion starts its workers through this symbol, so it must see it. */
+__attribute__((visibility("default"))) int main(int argc, char *argv[]) {
     /* Tests run side by side, so an idle OpenMP thread that spins would starve the others. */
     if (setenv("OMP_WAIT_POLICY", "passive", 0) != 0) {
         return EXIT_FAILURE;
