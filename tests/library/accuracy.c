@@ -153,7 +153,7 @@ static void check_fringe(silt_type type, int dimensions, int degree, double reac
 }
 
 /* Weights there fall to about 1e-10 of the peak, far below the quantum of a float32 sum. */
-Test(accuracy, a_mean_holds_at_the_fringe_of_a_cloud) {
+static void a_mean_holds_at_the_fringe_of_a_cloud(void) {
     for (int k = 0; k < 2; k++) {
         const silt_type type = k ? SILT_FLOAT64 : SILT_FLOAT32;
         check_fringe(type, 1, 1, 0x3p-19);
@@ -166,7 +166,7 @@ Test(accuracy, a_mean_holds_at_the_fringe_of_a_cloud) {
 }
 
 /* An isolated particle's mean is its value wherever its cloud reaches, however thinly. */
-Test(accuracy, a_mean_holds_to_the_last_sample_of_a_cloud) {
+static void a_mean_holds_to_the_last_sample_of_a_cloud(void) {
     for (int variant = 0; variant < 8; variant++) {
         const silt_type type = variant % 2 ? SILT_FLOAT64 : SILT_FLOAT32;
         silt_grid grid = unit_grid(SILT_LINEAR, 32, 8, 8);
@@ -193,4 +193,9 @@ Test(accuracy, a_mean_holds_to_the_last_sample_of_a_cloud) {
         }
         arena_clear();
     }
+}
+
+Test(accuracy, means_at_a_fringe) {
+    a_mean_holds_at_the_fringe_of_a_cloud();
+    a_mean_holds_to_the_last_sample_of_a_cloud();
 }

@@ -12,7 +12,7 @@ static int64_t bins_for(silt_type type) {
     return type < SILT_INT32 ? narrow[type - SILT_INT8] : 70000;
 }
 
-Test(by_index, counts_by_hand) {
+static void counts_by_hand(void) {
     for (int k = 0; k < COUNT_OF(INDEX_TYPES); k++) {
         const silt_type type = INDEX_TYPES[k];
         Problem problem =
@@ -27,7 +27,7 @@ Test(by_index, counts_by_hand) {
     }
 }
 
-Test(by_index, ones_do_not_stall_in_a_float32_bin) {
+static void ones_do_not_stall_in_a_float32_bin(void) {
     const int64_t count = full_or_quick(1 << 27, 1 << 15);
     const Problem one_row = index_problem(2, ROWS(SILT_INT32, 1, 1), ROWS(SILT_FLOAT32, 1, 1));
     const Table answer = ROWS(SILT_FLOAT32, 1, 0, count);
@@ -45,6 +45,11 @@ Test(by_index, ones_do_not_stall_in_a_float32_bin) {
         const Table result = fetch(&call.samples);
         require_same_bits(&result, &answer, "the sum");
     }
+}
+
+Test(by_index, counts_are_exact) {
+    counts_by_hand();
+    ones_do_not_stall_in_a_float32_bin();
 }
 
 Test(by_index, every_index_type_value_type_and_option) {
@@ -79,7 +84,7 @@ Test(by_index, every_index_type_value_type_and_option) {
     }
 }
 
-Test(by_index, an_index_out_of_range_is_named_or_skipped) {
+static void an_index_out_of_range_is_named_or_skipped(void) {
     static const struct {
         silt_type type;
         int base;
@@ -133,16 +138,32 @@ Test(by_index, many_histograms_in_one_pass) {
     }
 }
 
-Test(by_index, a_bad_index_costs_only_its_own_histogram) {
+static void a_bad_index_costs_only_its_own_histogram(void) {
     Problem problem = index_problem(2, ROWS(SILT_INT32, 3, 0, 1, 1, 1, 0, 0, 1, 1, 2),
                                     ROWS(SILT_FLOAT32, 1, 1, 10, 100));
     check_invalid_row(&problem, 2);
     problem.options.skip_invalid = 1;
     CHECK_ANSWER(&problem, 0, 1, 110, 10, 101, 10, 1);
     check(&problem, 0);
+
+    for (silt_reduce reduce = SILT_SUM; reduce <= SILT_COUNT; reduce++) {
+        problem = index_problem(5000, random_indices(SILT_INT32, 4, 100, 5000),
+                                random_values(SILT_FLOAT32, 2, 100));
+        table_set(&problem.indices, 40, 3, 5000);
+        table_set(&problem.indices, 60, 1, -1);
+        set_reduce(&problem, reduce);
+        check_invalid_row(&problem, 40);
+        problem.options.skip_invalid = 1;
+        check(&problem, 0);
+    }
 }
 
-Test(by_index, integer_sums_are_exact) {
+Test(by_index, bad_indices) {
+    an_index_out_of_range_is_named_or_skipped();
+    a_bad_index_costs_only_its_own_histogram();
+}
+
+static void integer_sums_are_exact(void) {
     static const int64_t sizes[] = {1, 100, 50000};
     for (silt_type type = SILT_INT8; type <= SILT_INT64; type++) {
         for (int k = 0; k < COUNT_OF(sizes); k++) {
@@ -163,7 +184,7 @@ Test(by_index, integer_sums_are_exact) {
     check_answer(&problem, &answer, 0);
 }
 
-Test(by_index, an_integer_sum_that_overflows_is_reported) {
+static void an_integer_sum_that_overflows_is_reported(void) {
     const Table two = ROWS(SILT_INT32, 1, 0, 0);
     Problem problems[] = {
         index_problem(1, two, ROWS(SILT_INT64, 1, INT64_MAX, 1)),
@@ -180,6 +201,11 @@ Test(by_index, an_integer_sum_that_overflows_is_reported) {
             require_error(outcome.status, &outcome.report, SILT_ERROR_OVERFLOW, "range|overflow");
         }
     }
+}
+
+Test(by_index, integer_sums) {
+    integer_sums_are_exact();
+    an_integer_sum_that_overflows_is_reported();
 }
 
 Test(by_index, with_no_indices_the_whole_array_is_reduced) {

@@ -42,7 +42,7 @@ static Table random_mask(int64_t count, double share) {
     return mask;
 }
 
-Test(compact, keeps_the_selected_rows_in_order_at_every_size) {
+static void keeps_the_selected_rows_in_order_at_every_size(void) {
     static const int64_t counts[] = {0,    1,    33,   4097,  31,    32,     64,     255,
                                      1024, 1025, 2048, 16383, 65537, 262144, 1100001};
     static const double shares[] = {0.5, 1, 0, 0.01};
@@ -56,7 +56,7 @@ Test(compact, keeps_the_selected_rows_in_order_at_every_size) {
     }
 }
 
-Test(compact, takes_every_type_and_layout) {
+static void takes_every_type_and_layout(void) {
     for (silt_type type = SILT_FLOAT32; type <= SILT_INT64; type++) {
         for (int k = 0; k < full_or_quick(LAYOUTS, 1); k++) {
             const Table rows = random_values(type, k == 1 ? 64 : 1 + (int)random_below(5), 700);
@@ -64,4 +64,9 @@ Test(compact, takes_every_type_and_layout) {
             check_compaction(&rows, &mask, (k + type) % LAYOUTS);
         }
     }
+}
+
+Test(compact, is_stable) {
+    keeps_the_selected_rows_in_order_at_every_size();
+    takes_every_type_and_layout();
 }

@@ -144,7 +144,7 @@ Test(deposit, narrow_and_integer_values_widen_into_float64) {
     }
 }
 
-Test(deposit, every_layout_of_every_array) {
+static void every_layout_of_every_array(void) {
     for (int dimensions = 1; dimensions <= 3; dimensions++) {
         for (Layout layout = PACKED; layout < LAYOUTS; layout++) {
             for (int type = 0; type < full_or_quick(COUNT_OF(VALUE_TYPES), 1); type++) {
@@ -163,7 +163,7 @@ Test(deposit, every_layout_of_every_array) {
     }
 }
 
-Test(deposit, a_stride_of_zero_repeats_a_component) {
+static void a_stride_of_zero_repeats_a_component(void) {
     Problem problem = random_deposit(small_grid(2, 3, 0, 1), SILT_FLOAT32, 2, 500);
     for (int64_t row = 0; row < problem.count; row++) {
         table_set(&problem.values, row, 1, 2.5);
@@ -179,4 +179,9 @@ Test(deposit, a_stride_of_zero_repeats_a_component) {
         const Outcome outcome = {.report = call.report, .result = fetch(&call.samples)};
         require_guarantees(reference, &outcome);
     }
+}
+
+Test(deposit, layouts) {
+    every_layout_of_every_array();
+    a_stride_of_zero_repeats_a_component();
 }

@@ -1,6 +1,8 @@
 /* Faults that deposition codes are known for, each with an answer worked out by hand. */
 #include "check.h"
 
+#include "invariants.h"
+
 #include <math.h>
 
 static const double FLOAT32_ACCURACY = 2e-7;
@@ -12,7 +14,7 @@ static Problem on_line(silt_shape shape, int64_t cells, Table positions) {
 
 #define AT(...) ROWS(SILT_FLOAT32, 1, __VA_ARGS__)
 
-Test(edge_cases, periodic_seam) {
+static void periodic_seam(void) {
     const double on_seam[] = {4, -1e-20};
     for (int k = 0; k < COUNT_OF(on_seam); k++) {
         name_case("x = %g", on_seam[k]);
@@ -40,7 +42,7 @@ static void check_ones(const Problem *problem, int64_t samples, int64_t first, i
     check_answer(problem, &answer, 0);
 }
 
-Test(edge_cases, the_right_cell_is_chosen) {
+static void the_right_cell_is_chosen(void) {
     for (int boundary = SILT_PERIODIC; boundary <= SILT_REFLECT; boundary++) {
         name_case("float32 must not round up to the cell count");
         Problem problem = on_line(SILT_NEAREST, 300, AT(999.99994));
@@ -70,7 +72,7 @@ Test(edge_cases, the_right_cell_is_chosen) {
     check_ones(&problem, 24, (1 * 3 + 2) * 4 + 1, (1 * 3 + 2) * 4 + 1);
 }
 
-Test(edge_cases, walls) {
+static void walls(void) {
     Problem problem = on_line(SILT_QUADRATIC, 4, AT(.5, 1.5, 2.5, 3.5));
     problem.grid.axes[0] = (silt_axis){4, 0, 4, SILT_REFLECT, SILT_CELL};
     CHECK_ANSWER(&problem, 0, 1, 1, 1, 1);
@@ -90,7 +92,7 @@ Test(edge_cases, walls) {
 }
 
 /* (upper - lower)/h rounds to either side of the cell count, depending on the bounds. */
-Test(edge_cases, the_bounds_are_inside_and_their_neighbours_are_not) {
+static void the_bounds_are_inside_and_their_neighbours_are_not(void) {
     for (int cells = 1; cells < full_or_quick(60, 7); cells++) {
         silt_grid grid = unit_grid(cells % 2 ? SILT_NEAREST : SILT_LINEAR, cells, 0, 0);
         stretch(&grid);
@@ -105,6 +107,13 @@ Test(edge_cases, the_bounds_are_inside_and_their_neighbours_are_not) {
         check(&problem, 0);
         arena_clear();
     }
+}
+
+Test(edge_cases, seams_cell_edges_and_walls) {
+    periodic_seam();
+    the_right_cell_is_chosen();
+    walls();
+    the_bounds_are_inside_and_their_neighbours_are_not();
 }
 
 Test(edge_cases, far_outside_a_periodic_grid) {
@@ -122,9 +131,18 @@ Test(edge_cases, far_outside_a_periodic_grid) {
             check(&problem, 0);
         }
     }
+    const double bounds[][2] = {{0.1, 0.7}, {0, 1e-280}, {-9e307, -8e307}};
+    for (int k = 0; k < COUNT_OF(bounds); k++) {
+        name_case("a grid from %g to %g", bounds[k][0], bounds[k][1]);
+        Problem problem = on_line(SILT_CUBIC, 37, ROWS(SILT_FLOAT64, 1, 1e30, -1e30, 1.7e308));
+        problem.values = AT(1, 2, 4);
+        problem.grid.axes[0].lower = bounds[k][0];
+        problem.grid.axes[0].upper = bounds[k][1];
+        check_conserved(&problem);
+    }
 }
 
-Test(edge_cases, sums_do_not_stall_at_2_to_the_24) {
+static void sums_do_not_stall_at_2_to_the_24(void) {
     const int64_t count = full_or_quick(1 << 24, 1 << 14) + 1000;
     const Table positions = table_rows(SILT_FLOAT32, 1, count);
     table_fill(&positions, 1);
@@ -133,7 +151,7 @@ Test(edge_cases, sums_do_not_stall_at_2_to_the_24) {
     check_bits(&problem, &answer, "the sum");
 }
 
-Test(edge_cases, si_magnitudes) {
+static void si_magnitudes(void) {
     Problem problem = deposit_problem(unit_grid(SILT_LINEAR, 2, 2, 2),
                                       ROWS(SILT_FLOAT32, 3, 0, 0, 0), AT(1.6e-19));
     for (int d = 0; d < 3; d++) {
@@ -149,7 +167,7 @@ Test(edge_cases, si_magnitudes) {
     CHECK_ANSWER(&problem, FLOAT32_ACCURACY, 3e-20, 1e-20);
 }
 
-Test(edge_cases, partly_filled_warps) {
+static void partly_filled_warps(void) {
     const int counts[] = {1, 31, 32, 33, 63, 64, 65, 255, 257, 1023, 1025};
     for (int k = 0; k < COUNT_OF(counts); k++) {
         const int n = counts[k];
@@ -162,6 +180,12 @@ Test(edge_cases, partly_filled_warps) {
         problem = index_problem(2, table_rows(SILT_INT32, 1, n), problem.values);
         CHECK_ANSWER(&problem, 0, n * (n + 1) / 2.0, 0);
     }
+}
+
+Test(edge_cases, large_sums_magnitudes_and_partial_warps) {
+    sums_do_not_stall_at_2_to_the_24();
+    si_magnitudes();
+    partly_filled_warps();
 }
 
 Test(edge_cases, nothing_to_deposit) {

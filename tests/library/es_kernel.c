@@ -14,7 +14,7 @@ static silt_grid es_line(int width, int64_t cells) {
     return grid;
 }
 
-Test(es_kernel, follows_its_formula_for_any_beta) {
+static void follows_its_formula_for_any_beta(void) {
     enum { POINTS = 200, SPACING = 12 };
     static const double betas[] = {0, 80, 0.5, 9.7};
     for (int width = 2; width <= 8; width++) {
@@ -35,7 +35,7 @@ Test(es_kernel, follows_its_formula_for_any_beta) {
     }
 }
 
-Test(es_kernel, is_zero_on_its_rim) {
+static void is_zero_on_its_rim(void) {
     enum { CELLS = 40 };
     for (int width = 2; width <= 8; width++) {
         for (int variant = 0; variant < 4; variant++) {
@@ -56,6 +56,11 @@ Test(es_kernel, is_zero_on_its_rim) {
             arena_clear();
         }
     }
+}
+
+Test(es_kernel, values) {
+    follows_its_formula_for_any_beta();
+    is_zero_on_its_rim();
 }
 
 static double complex number_at(const Table *table, int64_t place) {

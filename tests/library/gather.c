@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-Test(gather, interpolates_and_gives_zero_to_skipped_rows) {
+static void interpolates_and_gives_zero_to_skipped_rows(void) {
     silt_grid grid = unit_grid(SILT_LINEAR, 3, 0, 0);
     grid.axes[0].boundary = SILT_OPEN;
     const Problem deposit =
@@ -51,7 +51,7 @@ Test(gather, is_the_adjoint_for_every_kernel_and_boundary) {
     }
 }
 
-Test(gather, takes_any_number_of_components_and_rows) {
+static void takes_any_number_of_components_and_rows(void) {
     const silt_grid grid = unit_grid(SILT_CUBIC, 20, 17, 0);
     const int64_t sizes[][2] = {{64, 100}, {5, 0}, {7, 1}, {3, full_or_quick(50001, 2001)}};
     for (int k = 0; k < 2 * COUNT_OF(sizes); k++) {
@@ -61,4 +61,9 @@ Test(gather, takes_any_number_of_components_and_rows) {
         check(&gather, ALSO_FROM_HOST);
         arena_clear();
     }
+}
+
+Test(gather, skipped_rows_and_extreme_sizes) {
+    interpolates_and_gives_zero_to_skipped_rows();
+    takes_any_number_of_components_and_rows();
 }

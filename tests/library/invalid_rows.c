@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-Test(invalid_rows, are_named_or_skipped) {
+static void three_rows_by_hand(void) {
     Problem problem = deposit_problem(unit_grid(SILT_LINEAR, 4, 0, 0),
                                       ROWS(SILT_FLOAT32, 1, 1, NAN, INFINITY), (Table){0});
     check_invalid_row(&problem, 1);
@@ -39,7 +39,7 @@ static Problem spoilable(int variant) {
     return problem;
 }
 
-Test(invalid_rows, the_lowest_is_reported_from_any_array) {
+static void the_lowest_is_reported_from_any_array(void) {
     const long double numbers[] = {NAN, INFINITY, -INFINITY};
     for (int variant = 0; variant < 5; variant++) {
         for (int array = 0; array < (variant < 3 ? 3 : 2); array++) {
@@ -57,6 +57,11 @@ Test(invalid_rows, the_lowest_is_reported_from_any_array) {
             arena_clear();
         }
     }
+}
+
+Test(invalid_rows, are_named_or_skipped_and_counted) {
+    three_rows_by_hand();
+    the_lowest_is_reported_from_any_array();
 }
 
 Test(invalid_rows, depend_on_what_the_reduction_reads) {

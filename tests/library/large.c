@@ -68,7 +68,10 @@ static void check_last_node(const Backend *backend) {
     /* Windows at the start, where a 32-bit offset of bytes or elements wraps, and at the end. */
     const int64_t starts[] = {0, (samples - 1) % (1 << 30) - WINDOW / 2, (1LL << 31) - WINDOW / 2,
                               samples - WINDOW};
-    const Table window = poisoned(table_rows(SILT_FLOAT32, 1, WINDOW));
+    const Table window = table_rows(SILT_FLOAT32, 1, WINDOW);
+    /* Clearing host memory would spend most of a minute on page faults, so there it is added to. */
+    call.options.add = backend->memory == SILT_HOST;
+    table_fill(&window, call.options.add ? 0 : NAN);
     for (int k = 0; k < COUNT_OF(starts); k++) {
         backend_copy(backend, grid + starts[k], window.data, table_bytes(&window));
     }
@@ -84,6 +87,31 @@ static void check_last_node(const Backend *backend) {
 
 Test(large, the_last_node_of_1291_cubed_on_the_cpu) { check_last_node(&BACKENDS[CPU]); }
 Test(large, the_last_node_of_1291_cubed_on_the_gpu) { check_last_node(gpu_or_skip()); }
+
+/* Twice the length of such an axis, which a periodic position may reach, is past 32 bits. */
+Test(large, the_seam_of_the_longest_axis) {
+    const double cells = SILT_MAX_CELLS;
+    Problem deposit = deposit_problem(unit_grid(SILT_LINEAR, 1, 0, 0),
+                                      ROWS(SILT_FLOAT64, 1, cells - 0.25, -0.75, 2 * cells - 0.5,
+                                           2 * cells, -cells, 3 * cells - 1),
+                                      (Table){0});
+    const Problem gather = gather_problem(&deposit);
+    const Table answer = ROWS(SILT_FLOAT32, 1, 5, 7, 6, 4, 4, 8);
+    FOR_BACKENDS(backend) {
+        const size_t mark = arena_mark();
+        need_memory(backend, SILT_MAX_CELLS * sizeof(float));
+        float *field = backend_allocate(backend, SILT_MAX_CELLS * sizeof(float));
+        backend_copy(backend, field, (float[]){4, 0}, 2 * sizeof(float));
+        backend_copy(backend, field + SILT_MAX_CELLS - 2, (float[]){0, 8}, 2 * sizeof(float));
+        Call call = call_stage(&gather, backend);
+        call.grid = unit_grid(SILT_LINEAR, SILT_MAX_CELLS, 0, 0);
+        call.samples.array.data = field;
+        require_ok(call_library(&call), &call.report);
+        const Table result = fetch(&call.values);
+        require_same_bits(&result, &answer, "the gathered values");
+        arena_release(mark);
+    }
+}
 
 /* A device array of `count` rows: the pattern's, over and over, but for the last. */
 static void *repeated(const Table *pattern, int64_t count, const Table *last) {

@@ -51,7 +51,7 @@ Test(plans, serve_many_kinds_of_deposit_from_their_own_positions) {
     }
 }
 
-Test(plans, update_to_any_count_and_refuse_another) {
+static void update_to_any_count_and_refuse_another(void) {
     const int64_t counts[] = {500, full_or_quick(30000, 3000), 0, 1, 500};
     FOR_ALL_BACKENDS(backend) {
         const Problem first = cloud_of(100);
@@ -73,7 +73,7 @@ Test(plans, update_to_any_count_and_refuse_another) {
     }
 }
 
-Test(plans, outlive_a_bad_row) {
+static void outlive_a_bad_row(void) {
     const Problem good = cloud_of(300);
     Problem bad = good;
     bad.values = table_copy(&good.values);
@@ -88,6 +88,11 @@ Test(plans, outlive_a_bad_row) {
         require_bits_of_one_call(plan, &good, backend);
         silt_plan_destroy(plan);
     }
+}
+
+Test(plans, updates_and_errors) {
+    update_to_any_count_and_refuse_another();
+    outlive_a_bad_row();
 }
 
 Test(plans, report_asynchronous_deposits_at_the_wait) {

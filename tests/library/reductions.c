@@ -56,12 +56,19 @@ Test(reductions, min_and_max) {
     check_reduction(SILT_MAX);
 }
 
-Test(reductions, the_mean_of_equal_values_is_that_value) {
+static void the_mean_of_equal_values_is_that_value(void) {
     for (int target = 0; target < TARGETS; target++) {
         for (int variant = 0; variant < 4; variant++) {
             Problem problem = onto(target, TYPES[variant % 2], 2, variant + target);
             table_fill(&problem.values, -0.1);
             add_weights(&problem);
+            if (problem.operation == DEPOSIT) {
+                /* A row that is outside widens no range. */
+                problem.grid.axes[0].boundary = SILT_OPEN;
+                table_set(&problem.positions, 0, 0, 1e6);
+                table_set(&problem.values, 0, 0, 5);
+                table_set(&problem.weights, 0, 0, -1);
+            }
             set_reduce(&problem, SILT_MEAN);
             problem.options.accumulation = variant < 2 ? SILT_REPRODUCIBLE : SILT_FLOAT;
             /* The check holds a mean within the values' range, which here is one number. */
@@ -71,7 +78,7 @@ Test(reductions, the_mean_of_equal_values_is_that_value) {
     }
 }
 
-Test(reductions, a_mean_is_weighted_and_nan_where_the_weights_cancel) {
+static void a_mean_is_weighted_and_nan_where_the_weights_cancel(void) {
     const Table values = ROWS(SILT_FLOAT32, 1, 2, 6, 5, 9, 1, 4, 8);
     const Table places = ROWS(SILT_FLOAT32, 1, 0, 0, 1, 1, 2, 2, 3);
     Problem problems[] = {deposit_problem(unit_grid(SILT_NEAREST, 5, 0, 0), places, values),
@@ -83,7 +90,12 @@ Test(reductions, a_mean_is_weighted_and_nan_where_the_weights_cancel) {
     }
 }
 
-Test(reductions, extremes_order_negatives_zeros_and_infinities) {
+Test(reductions, means_of_special_values) {
+    the_mean_of_equal_values_is_that_value();
+    a_mean_is_weighted_and_nan_where_the_weights_cancel();
+}
+
+static void extremes_order_negatives_zeros_and_infinities(void) {
     for (int variant = 0; variant < 4; variant++) {
         const silt_type type = TYPES[variant % 2];
         const long double tiny = variant % 2 ? 0x1p-1074L : 0x1p-149L;
@@ -109,7 +121,7 @@ Test(reductions, extremes_order_negatives_zeros_and_infinities) {
     }
 }
 
-Test(reductions, extremes_of_integers_are_exact) {
+static void extremes_of_integers_are_exact(void) {
     for (silt_type type = SILT_INT8; type <= SILT_INT64; type++) {
         for (int target = 0; target < TARGETS; target += (int)full_or_quick(1, 2)) {
             Problem problem = onto(target, type, 2, (int)type);
@@ -127,4 +139,9 @@ Test(reductions, extremes_of_integers_are_exact) {
             arena_clear();
         }
     }
+}
+
+Test(reductions, extremes_of_special_values) {
+    extremes_order_negatives_zeros_and_infinities();
+    extremes_of_integers_are_exact();
 }

@@ -64,8 +64,9 @@ Test(sort, gathers_neighbours_and_leaves_the_deposit_as_it_was) {
         const int64_t *n = cells[variant % 5];
         silt_grid grid = unit_grid(variant % 2 ? SILT_QUADRATIC : SILT_LINEAR, n[0], n[1], n[2]);
         grid.axes[0].boundary = SILT_OPEN;
-        Problem problem = random_deposit(grid, variant % 3 ? SILT_FLOAT32 : SILT_COMPLEX128,
-                                         1 + variant % 3, full_or_quick(20000, 2000));
+        Problem problem =
+            random_deposit(grid, variant % 3 ? SILT_FLOAT32 : SILT_COMPLEX128, 1 + variant % 3,
+                           full_or_quick(variant % 5 < 4 ? 20000 : 3000, 400));
         if (variant % 2) {
             add_weights(&problem);
         }

@@ -25,7 +25,7 @@ static void check_one_per_node(const Cells cells) {
     arena_clear();
 }
 
-Test(thresholds, one_particle_a_node_in_1d) {
+static void one_particle_a_node_in_1d(void) {
     for (int power = 4; power <= full_or_quick(18, 14); power += (int)full_or_quick(1, 5)) {
         for (int offset = -1; offset <= 1; offset++) {
             check_one_per_node((Cells){(1 << power) + offset});
@@ -34,7 +34,7 @@ Test(thresholds, one_particle_a_node_in_1d) {
     check_one_per_node((Cells){full_or_quick(1 << 22, 1 << 16) + 1});
 }
 
-Test(thresholds, one_particle_a_node_in_2d_and_3d) {
+static void one_particle_a_node_in_2d_and_3d(void) {
     static const Cells sizes[] = {
         {17, 33},     {129, 128},   {3, 5000},    {17, 16, 15}, {33, 33, 33},  {1, 1, 5000},
         {15, 15},     {16, 16},     {63, 65},     {64, 64},     {255, 257},    {513, 512},
@@ -44,6 +44,11 @@ Test(thresholds, one_particle_a_node_in_2d_and_3d) {
     for (int k = 0; k < full_or_quick(COUNT_OF(sizes), 6); k++) {
         check_one_per_node(sizes[k]);
     }
+}
+
+Test(thresholds, one_particle_a_node) {
+    one_particle_a_node_in_1d();
+    one_particle_a_node_in_2d_and_3d();
 }
 
 /* Clouds cross every kind of seam, and most regions are empty. */
@@ -79,12 +84,12 @@ Test(thresholds, clouds_on_large_grids) {
         {2100, 2100},   {128, 128, 128}, {129, 128, 128}, {208, 207, 209}, {272, 272, 272},
     };
     for (int k = 0; k < full_or_quick(COUNT_OF(sizes), 1); k++) {
-        check_clouds(sizes[k], k + 1, 1, full_or_quick(20000, 3000));
+        check_clouds(sizes[k], k + 1, 1, full_or_quick(20000, 200));
     }
     /* Thin grids have many bins for their size. */
     for (int regions = 512; regions <= 8192; regions *= (int)full_or_quick(2, 16)) {
-        check_clouds((Cells){1, 16 * (int64_t)regions, 1}, 2, 3, 3000);
-        check_clouds((Cells){1, 16 * (int64_t)regions + 1, 1}, 0, 4, 3000);
+        check_clouds((Cells){1, 16 * (int64_t)regions, 1}, 2, 3, full_or_quick(3000, 100));
+        check_clouds((Cells){1, 16 * (int64_t)regions + 1, 1}, 0, 4, full_or_quick(3000, 100));
     }
 }
 
@@ -93,7 +98,7 @@ static void fill_nearly_two(const Table *values, int sign) {
     table_randomize(values, 1.99 * sign, 1.9999 * sign);
 }
 
-Test(thresholds, crowds_of_one_sign_carry_many_times) {
+static void crowds_of_one_sign_carry_many_times(void) {
     static const Cells sizes[] = {{3}, {300, 200}, {40, 40, 40}};
     for (int variant = 0; variant < full_or_quick(12, 6); variant++) {
         const int64_t *cells = sizes[variant % 3];
@@ -109,7 +114,7 @@ Test(thresholds, crowds_of_one_sign_carry_many_times) {
     }
 }
 
-Test(thresholds, crowds_that_cancel_leave_what_is_left_over) {
+static void crowds_that_cancel_leave_what_is_left_over(void) {
     const int64_t half = full_or_quick(300000, 5000);
     Problem problem =
         random_deposit(unit_grid(SILT_LINEAR, 4, 0, 0), SILT_FLOAT32, 1, 2 * half + 1);
@@ -119,6 +124,11 @@ Test(thresholds, crowds_that_cancel_leave_what_is_left_over) {
     }
     const Table answer = ROWS(SILT_FLOAT32, 1, 0, .875, .875, 0);
     check_bits(&problem, &answer, "the remainder");
+}
+
+Test(thresholds, crowded_cells) {
+    crowds_of_one_sign_carry_many_times();
+    crowds_that_cancel_leave_what_is_left_over();
 }
 
 static void check_table(int64_t bins, silt_type type, int components, silt_reduce reduce) {

@@ -39,13 +39,14 @@ static long double scale_of(const Problem *problem) {
     return problem->options.scale != 0 ? problem->options.scale : 1;
 }
 
-/* Narrowing the result rounds once, and each float64 factor before it once or twice. */
+/* Narrowing the result rounds once. Before that, in float64, so does joining a wide sum's words,
+ * twice, and each factor. */
 static long double final_rounding(const Problem *problem, long double size) {
     if (type_is_integer(problem->result_type)) {
         return 0;
     }
     const int float64_steps =
-        1 + (problem->options.scale != 0) + 12 * !!problem->options.per_volume;
+        2 + (problem->options.scale != 0) + 12 * !!problem->options.per_volume;
     const double smallest = type_is_single(problem->result_type) ? FLT_TRUE_MIN : DBL_TRUE_MIN;
     return fabsl(size) * (type_roundoff(problem->result_type) + float64_steps * 0x1p-53) + smallest;
 }
