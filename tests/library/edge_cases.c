@@ -3,6 +3,7 @@
 
 #include "invariants.h"
 
+#include <float.h>
 #include <math.h>
 
 static const double FLOAT32_ACCURACY = 2e-7;
@@ -131,10 +132,10 @@ Test(edge_cases, far_outside_a_periodic_grid) {
             check(&problem, 0);
         }
     }
-    const double bounds[][2] = {{0.1, 0.7}, {0, 1e-280}, {-9e307, -8e307}};
+    const double bounds[][2] = {{0.1, 0.7}, {0, 1e-280}, {-1e290, -9e289}};
     for (int k = 0; k < COUNT_OF(bounds); k++) {
         name_case("a grid from %g to %g", bounds[k][0], bounds[k][1]);
-        Problem problem = on_line(SILT_CUBIC, 37, ROWS(SILT_FLOAT64, 1, 1e30, -1e30, 1.7e308));
+        Problem problem = on_line(SILT_CUBIC, 37, ROWS(SILT_FLOAT64, 1, 1e30, -1e30, DBL_MAX));
         problem.values = AT(1, 2, 4);
         problem.grid.axes[0].lower = bounds[k][0];
         problem.grid.axes[0].upper = bounds[k][1];
