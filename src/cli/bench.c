@@ -1,4 +1,6 @@
 /* silt bench: times the library against a plain baseline and the memory's speed. */
+#include "cli/bench.h"
+
 #include "bench/measure.h"
 #include "bench/print.h"
 #include "bench/timing.h"

@@ -1,0 +1,95 @@
+/* The benchmark's cases at small sizes: results are checked here, never times. */
+#include "bench/measure.h"
+
+#include <criterion/criterion.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bench_case shrunk(int index) {
+    bench_case spec = bench_case_at(index, SILT_BACKEND_CPU);
+    spec.count = 3001;
+    spec.cells = spec.cells > 0 ? 24 : 0;
+    spec.bins = spec.bins > 70000 ? 70000 : spec.bins;
+    return spec;
+}
+
+static const bench_machine *untimed_original;
+
+/* A long time keeps the number of runs at its least. */
+static bench_failure claim_long_time(bench_work work, void *context, double *ms) {
+    bench_failure failure = untimed_original->time(work, context, ms);
+    *ms = 100;
+    return failure;
+}
+
+static bench_machine untimed(const bench_machine *original) {
+    bench_machine machine = *original;
+    untimed_original = original;
+    machine.time = claim_long_time;
+    return machine;
+}
+
+static void expect_every_case_right(const bench_machine *original) {
+    const bench_machine machine = untimed(original);
+    for (int i = 0; i < bench_case_count(); i++) {
+        const bench_case spec = shrunk(i);
+        const bench_outcome outcome = bench_measure_case(&machine, &spec, 1);
+        cr_expect_str_empty(outcome.failure, "%s: %s", spec.name, outcome.failure);
+        cr_expect_leq(outcome.error, 1e-6, "%s", spec.name);
+    }
+}
+
+Test(bench, every_case_is_right_on_the_cpu) { expect_every_case_right(bench_cpu()); }
+
+Test(bench, every_case_is_right_on_the_gpu) {
+#if defined(SILT_HAS_GPU)
+    if (silt_device_count(NULL) > 0) {
+        expect_every_case_right(bench_gpu());
+        return;
+    }
+#endif
+    const char *required = getenv("SILT_REQUIRE_GPU");
+    cr_assert(!required || strcmp(required, "1") != 0, "SILT_REQUIRE_GPU=1, and there is no GPU");
+    cr_skip_test("no GPU");
+}
+
+Test(bench, the_floor_is_the_input_and_the_grid) {
+    const bench_machine machine = untimed(bench_cpu());
+    const bench_case spec = shrunk(0);
+    const double bytes = 3001 * (12 + 12) + 24 * 24 * 24 * 12;
+    cr_expect_eq(bench_measure_case(&machine, &spec, 4).floor_ms, bytes / 4);
+}
+
+static bench_problem without_last_row(const bench_problem *problem) {
+    bench_problem shorter = *problem;
+    shorter.spec.count--;
+    return shorter;
+}
+
+static bench_failure sum32_losing_a_row(const bench_problem *problem, float *sums) {
+    const bench_problem shorter = without_last_row(problem);
+    return bench_cpu()->sum32(&shorter, sums);
+}
+
+static bench_failure sum64_losing_a_row(const bench_problem *problem, double *sums) {
+    const bench_problem shorter = without_last_row(problem);
+    return bench_cpu()->sum64(&shorter, sums);
+}
+
+Test(bench, one_row_of_difference_from_the_reference_fails_every_case) {
+    bench_machine machine = untimed(bench_cpu());
+    machine.sum64 = sum64_losing_a_row;
+    for (int i = 0; i < bench_case_count(); i++) {
+        const bench_case spec = shrunk(i);
+        const bench_outcome outcome = bench_measure_case(&machine, &spec, 1);
+        cr_expect(strstr(outcome.failure, "library's result is wrong"), "%s", spec.name);
+    }
+}
+
+Test(bench, a_baseline_that_skips_work_fails) {
+    bench_machine machine = untimed(bench_cpu());
+    machine.sum32 = sum32_losing_a_row;
+    const bench_case spec = shrunk(0);
+    const bench_outcome outcome = bench_measure_case(&machine, &spec, 1);
+    cr_expect(strstr(outcome.failure, "baseline's result is wrong"), "%s", outcome.failure);
+}
