@@ -1,0 +1,28 @@
+# The silt program. It reaches the library through silt.h alone.
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
+find_package(HDF5 1.10.2 REQUIRED COMPONENTS C)
+find_library(CSV_LIBRARY csv REQUIRED)
+find_path(CSV_INCLUDE csv.h REQUIRED)
+find_path(RANDOM123_INCLUDE Random123/philox.h REQUIRED)
+
+file(GLOB driver_sources CONFIGURE_DEPENDS src/support/*.c src/expr/*.c src/io/*.c src/sim/*.c)
+add_library(silt_driver STATIC ${driver_sources})
+target_include_directories(silt_driver PUBLIC src PRIVATE hip)
+target_include_directories(silt_driver SYSTEM PUBLIC ${HDF5_C_INCLUDE_DIRS} ${CSV_INCLUDE}
+                           PRIVATE ${RANDOM123_INCLUDE})
+target_compile_definitions(silt_driver PUBLIC $<$<COMPILE_LANGUAGE:C>:_DEFAULT_SOURCE>)
+target_link_libraries(silt_driver PUBLIC silt::static PkgConfig::CJSON ${HDF5_C_LIBRARIES}
+                                         ${CSV_LIBRARY} OpenMP::OpenMP_C m)
+if(NOT SILT_PLATFORM STREQUAL "none")
+  silt_gpu_sources(silt_driver hip/driver/rows.hip)
+  target_compile_definitions(silt_driver PRIVATE SILT_HAS_GPU)
+endif()
+
+include(${CMAKE_CURRENT_LIST_DIR}/bench.cmake)
+
+add_executable(silt src/cli/main.c src/cli/arguments.c src/cli/check.c src/cli/devices.c
+                    src/cli/run.c src/cli/summary.c)
+target_link_libraries(silt PRIVATE silt_driver silt_bench)
+install(TARGETS silt)

@@ -1,0 +1,59 @@
+#include <signal.h>
+#include <silt.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/commands.h"
+#include "io/h5.h"
+#include "support/names.h"
+
+static const char USAGE[] =
+    "Usage: silt COMMAND [OPTIONS]\n"
+    "\n"
+    "Deposits particles onto grids, on the GPU or the CPU.\n"
+    "\n"
+    "Commands:\n"
+    "  run CONFIG    deposit the config's particles and write an openPMD file\n"
+    "  check CONFIG  validate the config and its files, and write nothing\n"
+    "  devices       list the back ends and GPUs\n"
+    "  bench         time the library\n"
+    "\n"
+    "`silt COMMAND --help` lists a command's options, and `silt --version` gives the version.\n"
+    "Exit status: 0 done, 1 the run failed, 2 bad usage, config or input.\n";
+
+static int dispatch(int argc, char **argv) {
+    static const char *const names[] = {"run", "check", "devices", "bench", NULL};
+    static int (*const commands[])(int, char **) = {command_run, command_check, command_devices,
+                                                    command_bench};
+    const int index = name_index(argv[0], names);
+    if (index >= 0)
+        return commands[index](argc, argv);
+    context ctx = {0};
+    if (name_index(argv[0], NAMES("--help", "-h", "help")) >= 0)
+        fputs(USAGE, stdout);
+    else if (strcmp(argv[0], "--version") == 0)
+        printf("silt %s (GPU platform: %s)\n", silt_version(), silt_gpu_platform());
+    else if (strcmp(argv[0], "inspect") == 0)
+        context_stop(&ctx, STATUS_BAD_INPUT,
+                     "silt inspect is " NOT_AVAILABLE "; silt check reports on a config's files");
+    else
+        context_stop(&ctx, STATUS_BAD_INPUT, "unknown command '%s'; %s", argv[0],
+                     names_advice(&ctx, argv[0], names));
+    return context_finish(&ctx);
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        fputs(USAGE, stderr);
+        return STATUS_BAD_INPUT;
+    }
+    /* A limit on file size then fails a write, which is reported and cleaned up like a full disk.
+     */
+    signal(SIGXFSZ, SIG_IGN);
+    h5_start();
+    const int status = dispatch(argc - 1, argv + 1);
+    if (fflush(stdout) == 0 || status != STATUS_DONE)
+        return status;
+    perror("silt: error: cannot write to standard output");
+    return STATUS_FAILED;
+}

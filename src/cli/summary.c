@@ -1,0 +1,78 @@
+#include "cli/summary.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static void print_numbers(const char *label, const deposit_config *of, const double *numbers) {
+    printf("  %s: ", label);
+    if (value_is_complex(of->form)) {
+        printf("%.9g %c %.9gi\n", numbers[0], signbit(numbers[1]) ? '-' : '+', fabs(numbers[1]));
+        return;
+    }
+    for (int c = 0; c < of->components; c++)
+        printf("%.9g%s", numbers[c], c + 1 < of->components ? ", " : "\n");
+}
+
+static void print_grid(const deposit *of) {
+    static const char *const reductions[] = {[SILT_SUM] = "sum",
+                                             [SILT_MEAN] = "mean",
+                                             [SILT_MIN] = "min",
+                                             [SILT_MAX] = "max",
+                                             [SILT_COUNT] = "count"};
+    const deposit_config *wanted = of->config;
+    const mesh *result = &of->mesh;
+    printf("deposit %s: %s%s on ", wanted->name, reductions[wanted->reduce],
+           wanted->per_volume ? " per volume" : "");
+    for (int axis = 0; axis < result->grid.dimensions; axis++)
+        printf("%s%" PRId64, axis ? " x " : "", result->shape[axis]);
+    printf(" samples of %s", result->type == SILT_INT64     ? "int64"
+                             : result->type == SILT_FLOAT64 ? "float64"
+                                                            : "float32");
+    if (wanted->form == VALUE_LIST)
+        printf(", %d components", wanted->components);
+    puts(value_is_complex(wanted->form) ? ", complex" : "");
+    for (int axis = 0; axis < result->grid.dimensions; axis++)
+        if (wanted->grid->auto_lower[axis] || wanted->grid->auto_upper[axis])
+            printf("  bounds of %s: %.12g to %.12g\n", wanted->grid->coordinates[axis].text,
+                   result->grid.axes[axis].lower, result->grid.axes[axis].upper);
+}
+
+static void print_tally(const int64_t tally[ROW_STATES]) {
+    static const char *const reasons[ROW_STATES] = {[ROW_UNSELECTED] = "not selected",
+                                                    [ROW_INVALID] = "skipped as invalid",
+                                                    [ROW_OUTSIDE] = "skipped outside the grid"};
+    printf("  particles: %" PRId64 " used", tally[ROW_USED]);
+    for (int state = ROW_USED + 1; state < ROW_STATES; state++)
+        if (tally[state] > 0)
+            printf(", %" PRId64 " %s", tally[state], reasons[state]);
+    putchar('\n');
+}
+
+static void print_deposit(const deposit *of) {
+    const deposit_config *wanted = of->config;
+    print_grid(of);
+    print_tally(of->tally);
+    if (wanted->reduce == SILT_SUM)
+        print_numbers("total", wanted, of->totals);
+    bool lost = false;
+    for (int c = 0; c < wanted->components; c++)
+        lost = lost || of->lost[c] != 0;
+    if (lost)
+        print_numbers("lost at open edges", wanted, of->lost);
+}
+
+void summary_print(context *ctx, const job *work) {
+    printf("back end: %s\n", work->backend.description);
+    for (int s = 0; s < work->settings->species_count; s++) {
+        const species *next = &work->species[s];
+        printf("species %s: %" PRId64 " particles, %s", next->config->name, next->source.count,
+               next->config->source.kind == SOURCE_FILE
+                   ? context_format(ctx, "from %s", next->source.label)
+                   : "generated");
+        if (s < work->output_count)
+            printf("; %" PRId64 " in the output", work->outputs[s].set.count);
+        putchar('\n');
+    }
+    for (int d = 0; d < work->settings->deposit_count; d++)
+        print_deposit(&work->deposits[d]);
+}

@@ -1,0 +1,63 @@
+/* Expressions as immutable trees. Building one folds its constants and works out its unit. */
+#ifndef SILT_EXPR_TREE_H
+#define SILT_EXPR_TREE_H
+
+#include "expr/unit.h"
+#include "numerics/expression.h"
+
+/* One stored number a particle. Only the columns that an expression uses are ever read. */
+typedef struct column {
+    bool used;
+    double *host, *device;
+} column;
+
+typedef struct node {
+    expression_op op;
+    int arity;
+    const struct node *operands[3];
+    double number;
+    const char *name;
+    column *column;
+    unit unit;
+    int steps;     /* of its bytecode; stops growing just past EXPRESSION_MAX_STEPS */
+    int registers; /* that its bytecode needs */
+} node;
+
+const node *node_number(context *ctx, double number, unit of);
+const node *node_column(context *ctx, column *stored, unit of);
+const node *node_row(context *ctx);
+const node *node_name(context *ctx, const char *name);
+const node *node_with_unit(context *ctx, const node *tree, unit of);
+
+/* Operands that the operation does not take are NULL. */
+const node *node_apply(context *ctx, expression_op op, const node *a, const node *b, const node *c);
+
+static inline const node *node_binary(context *ctx, const node *a, expression_op op,
+                                      const node *b) {
+    return node_apply(ctx, op, a, b, NULL);
+}
+
+static inline bool node_is_number(const node *tree) { return tree->op == OP_NUMBER; }
+
+/* The operands' indices in the order of evaluation: those that need most registers first. */
+void node_operand_order(const node *tree, int order[3]);
+
+void node_mark_columns(const node *tree);
+
+/* A config's expression, parsed but with its names not yet looked up. No tree: not given. */
+typedef struct expression {
+    const node *tree;
+    const char *text;
+    const char *path; /* its key, for messages */
+} expression;
+
+bool expression_parse(context *ctx, const char *path, const char *text, expression *parsed);
+
+/* Gives the tree that a name stands for, or NULL with the error stored. */
+typedef const node *name_lookup(context *ctx, void *scope, const char *path, const char *name);
+
+/* Replaces every name; NULL with the error stored if that fails. */
+const node *expression_bind(context *ctx, const expression *parsed, name_lookup *lookup,
+                            void *scope);
+
+#endif

@@ -1,0 +1,26 @@
+/* The readers of a config's sections. Each may rely on the sections listed before it. */
+#ifndef SILT_IO_CONFIG_PARTS_H
+#define SILT_IO_CONFIG_PARTS_H
+
+#include "io/config.h"
+#include "io/json.h"
+
+/* JSON numbers are exact up to here. */
+#define MAX_EXACT_INTEGER ((1LL << 53) - 1)
+
+/* These three leave their result as it is where the value is absent. */
+bool read_expression(json value, expression *parsed);
+bool read_number(json value, const config *settings, double *number);
+bool read_whole_number(json value, const config *settings, int64_t least, int64_t most,
+                       int64_t *number);
+
+bool read_expression_or(json value, const char *default_text, expression *parsed);
+
+bool read_constants(json object, config *settings);
+bool read_grid(json object, const config *settings, bool needs_boundary, grid_config *grid);
+bool read_shape(json value, const config *settings, shape_config *shape);
+bool read_species(json list, config *settings);
+bool read_source(json object, const config *settings, const char *species, source_config *source);
+bool read_deposits(json list, config *settings);
+
+#endif

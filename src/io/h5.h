@@ -1,0 +1,45 @@
+/* Small conveniences over HDF5. None of them prints. */
+#ifndef SILT_IO_H5_H
+#define SILT_IO_H5_H
+
+#include <hdf5.h>
+
+#include "support/context.h"
+
+/* Call before any other use of HDF5. */
+void h5_start(void);
+
+bool h5_is_hdf5(const char *file);
+
+/* Has the context close a valid handle of any kind, and gives the handle back. */
+hid_t h5_own(context *ctx, hid_t handle);
+
+/* Opens a group or a dataset, owned by the context; negative if there is none. */
+hid_t h5_open(context *ctx, hid_t parent, const char *path);
+
+/* The names in a group, in order, then NULL. */
+const char **h5_children(context *ctx, hid_t group, int *count);
+
+/* The first string of an attribute of any string type; NULL if there is none. */
+const char *h5_read_string(context *ctx, hid_t object, const char *name);
+
+/* Reads an attribute of exactly `count` numbers of any type, or of one number spelt as a string.
+ * Otherwise it gives false and leaves `numbers` as they are. */
+bool h5_read_numbers(context *ctx, hid_t object, const char *name, int count, double *numbers);
+
+/* The writers give false on a failure. Strings have a fixed length, as openPMD demands. */
+bool h5_write_string(hid_t object, const char *name, const char *text);
+bool h5_write_strings(hid_t object, const char *name, int count, const char *const *texts);
+bool h5_write_scalar(hid_t object, const char *name, hid_t type, const void *value);
+bool h5_write_list(hid_t object, const char *name, hid_t type, int count, const void *values);
+bool h5_write_double(hid_t object, const char *name, double value);
+
+/* These give an open handle, or a negative one on a failure. */
+hid_t h5_create_group(hid_t parent, const char *name);
+hid_t h5_create_dataset(hid_t parent, const char *name, hid_t type, int rank, const int64_t *shape,
+                        const void *data);
+
+/* Closes a group or a dataset, and gives whether both that and the work `done` on it succeeded. */
+bool h5_close(hid_t object, bool done);
+
+#endif

@@ -1,0 +1,53 @@
+/* Strict reading of JSON, with the key path in every message. */
+#ifndef SILT_IO_JSON_H
+#define SILT_IO_JSON_H
+
+#include <cjson/cJSON.h>
+
+#include "support/names.h"
+
+enum { JSON_MAX_ENTRIES = 1000 }; /* of one object or list */
+
+/* A value and where it is. `item` is NULL where the key is absent. */
+typedef struct json {
+    context *ctx;
+    const cJSON *item;
+    const char *path; /* dotted, as --set takes it; empty at the root */
+} json;
+
+#define JSON_REFUSE(at, ...) (json_stop(at, context_format((at).ctx, __VA_ARGS__)), false)
+void json_stop(json at, const char *problem);
+
+/* Reads a file, applies each KEY=JSON of `overrides`, and refuses repeated keys. */
+bool json_load(context *ctx, const char *file, const char *const *overrides, const char **text,
+               json *root);
+
+json json_member(json object, const char *key);
+json json_entry(json list, int index);
+int json_length(json container);
+
+/* The entry of a list; or the value itself, where one stands for all. */
+json json_entry_or_all(json value, int index);
+
+bool json_require(json value, const char *advice);
+bool json_wrong_type(json value, const char *expected);
+
+/* Refuses the first of these keys that the object has, as a feature that is not built. */
+bool json_unavailable(json object, const char *const *keys, const char *feature);
+
+/* The rest accept an absent value, and then leave their result as it is. */
+
+/* With NULL for `keys`, any key is allowed. `description` always is. */
+bool json_object(json value, const char *const *keys);
+bool json_is_description(json member);
+bool json_list(json value, int least, int most, const char *of_what);
+bool json_string(json value, const char **text);
+bool json_name(json value, const char **name);
+bool json_bool(json value, bool *flag);
+bool json_integer(json value, int64_t least, int64_t most, int64_t *integer);
+bool json_choice(json value, const char *const *words, int *index);
+
+/* Checks a number that was worked out from `value`. */
+bool json_check_integer(json value, double number, int64_t least, int64_t most, int64_t *integer);
+
+#endif

@@ -1,0 +1,81 @@
+#include "io/openpmd_write.h"
+
+#include <inttypes.h>
+#include <time.h>
+
+#include "support/names.h"
+
+bool openpmd_write_dimension(hid_t record, unit of) {
+    return h5_write_list(record, "unitDimension", H5T_NATIVE_DOUBLE, BASE_UNITS, of.powers) &&
+           h5_write_double(record, "timeOffset", 0);
+}
+
+bool openpmd_write_unit_si(hid_t component, unit of) {
+    return h5_write_double(component, "unitSI", unit_is_known(of) ? of.in_si : 1);
+}
+
+static bool write_provenance(hid_t file, const config *settings) {
+    char date[40] = "";
+    struct tm now;
+    const time_t seconds = time(NULL);
+    strftime(date, sizeof date, "%Y-%m-%d %H:%M:%S %z", localtime_r(&seconds, &now));
+    const int overrides = names_count(settings->overrides);
+    return h5_write_string(file, "software", "Silt") &&
+           h5_write_string(file, "softwareVersion", silt_version()) &&
+           h5_write_string(file, "date", date) &&
+           h5_write_string(file, "siltConfig", settings->text) &&
+           (overrides == 0 ||
+            h5_write_strings(file, "siltOverrides", overrides, settings->overrides));
+}
+
+static bool write_root(hid_t file, const snapshot *contents) {
+    const uint32_t no_extension = 0;
+    return h5_write_string(file, "openPMD", "1.1.0") &&
+           h5_write_scalar(file, "openPMDextension", H5T_NATIVE_UINT32, &no_extension) &&
+           h5_write_string(file, "basePath", "/data/%T/") &&
+           h5_write_string(file, "iterationEncoding", "fileBased") &&
+           h5_write_string(file, "iterationFormat", "silt_%06T.h5") &&
+           (contents->mesh_count == 0 || h5_write_string(file, "meshesPath", "meshes/")) &&
+           (contents->set_count == 0 || h5_write_string(file, "particlesPath", "particles/")) &&
+           write_provenance(file, contents->settings);
+}
+
+static bool write_meshes(context *ctx, hid_t iteration, const snapshot *contents) {
+    const hid_t group = h5_create_group(iteration, "meshes");
+    bool written = true;
+    for (int i = 0; i < contents->mesh_count && written; i++)
+        written = openpmd_write_mesh(ctx, group, &contents->meshes[i]);
+    return h5_close(group, written);
+}
+
+static bool write_particle_sets(hid_t iteration, const snapshot *contents) {
+    const hid_t group = h5_create_group(iteration, "particles");
+    bool written = true;
+    for (int i = 0; i < contents->set_count && written; i++)
+        written = openpmd_write_particles(group, &contents->sets[i]);
+    return h5_close(group, written);
+}
+
+static bool write_iteration(context *ctx, hid_t file, const snapshot *contents) {
+    const hid_t data = h5_create_group(file, "data");
+    const hid_t iteration = h5_create_group(data, context_format(ctx, "%" PRId64, contents->step));
+    const bool written = h5_write_double(iteration, "time", 0) &&
+                         h5_write_double(iteration, "dt", 1) &&
+                         h5_write_double(iteration, "timeUnitSI", 1) &&
+                         (contents->mesh_count == 0 || write_meshes(ctx, iteration, contents)) &&
+                         (contents->set_count == 0 || write_particle_sets(iteration, contents));
+    return h5_close(data, h5_close(iteration, written));
+}
+
+bool openpmd_write(context *ctx, const snapshot *contents, const char *file) {
+    const hid_t access = h5_own(ctx, H5Pcreate(H5P_FILE_ACCESS));
+    /* The format of HDF5 1.8 lifts the limit of 64 KiB on an attribute, such as the config. */
+    H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
+    /* With an object left open, the close fails instead of being put off. */
+    H5Pset_fclose_degree(access, H5F_CLOSE_SEMI);
+    const hid_t handle = H5Fcreate(file, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    if (handle < 0)
+        return false;
+    const bool written = write_root(handle, contents) && write_iteration(ctx, handle, contents);
+    return H5Fclose(handle) >= 0 && written;
+}

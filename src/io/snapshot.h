@@ -1,0 +1,45 @@
+/* The contents of one output file, in host memory. */
+#ifndef SILT_IO_SNAPSHOT_H
+#define SILT_IO_SNAPSHOT_H
+
+#include "io/config.h"
+
+typedef struct mesh {
+    const deposit_config *deposit;
+    silt_grid grid;
+    int64_t shape[3], samples;
+    silt_type type; /* float32, float64 or int64 */
+    int components;
+    void *data; /* C order, components last */
+    unit unit, axis_units[3];
+} mesh;
+
+typedef struct particle_component {
+    const char *record;
+    const char *axis; /* NULL in a scalar record; a vector's components are listed together */
+    const node *value;
+    double *data; /* NULL where the value is a number */
+} particle_component;
+
+typedef struct particle_set {
+    const char *name;
+    int64_t count;
+    uint64_t *ids;
+    int component_count;
+    particle_component *components;
+} particle_set;
+
+typedef struct snapshot {
+    const config *settings;
+    int64_t step;
+    int mesh_count, set_count;
+    mesh *meshes;
+    particle_set *sets;
+} snapshot;
+
+static inline size_t mesh_element_size(silt_type type) { return type == SILT_FLOAT32 ? 4 : 8; }
+
+/* Writes and closes an openPMD 1.1.0 file. After a failure, errno may say why. */
+bool openpmd_write(context *ctx, const snapshot *contents, const char *file);
+
+#endif

@@ -1,0 +1,139 @@
+#include "sim/backend.h"
+
+#include <omp.h>
+
+#include "expr/program.h"
+#include "support/names.h"
+
+#ifdef SILT_HAS_GPU
+#include "driver/rows.h"
+#else
+/* Never reached: a build without a GPU finds no device. */
+#define gpu_evaluate(task) "this build has no GPU support"
+#define gpu_run_pass(rows, pass) "this build has no GPU support"
+#endif
+
+bool backend_open(context *ctx, silt_backend wanted, backend *opened) {
+    silt_report report = SILT_REPORT();
+    *opened = (backend){.gpu = wanted != SILT_BACKEND_CPU && silt_device_count(&report) > 0};
+    if (!opened->gpu) {
+        const int threads = omp_get_max_threads();
+        opened->description =
+            context_format(ctx, "cpu (%d thread%s)", threads, threads > 1 ? "s" : "");
+        return wanted != SILT_BACKEND_GPU ||
+               REFUSE(ctx, "--backend gpu: no GPU can be used (%s); use --backend cpu",
+                      report.message);
+    }
+    silt_device_info device = {.size = sizeof device};
+    if (silt_device_describe(0, &device, &report) != SILT_OK)
+        return FAIL(ctx, "cannot use the GPU: %s; try --backend cpu", report.message);
+    opened->description = context_format(ctx, "gpu (%s)", device.name);
+    opened->free_bytes = (double)device.free_bytes;
+    return true;
+}
+
+silt_options backend_options(const backend *on) {
+    return SILT_OPTIONS(.backend = on->gpu ? SILT_BACKEND_GPU : SILT_BACKEND_CPU,
+                        .memory = on->gpu ? SILT_DEVICE : SILT_HOST);
+}
+
+void *backend_allocate(context *ctx, const backend *on, int64_t count, size_t size) {
+    if (!on->gpu)
+        return context_allocate_array(ctx, count, size);
+    /* Never empty, because the library takes a NULL array as absent. */
+    const size_t bytes = (size_t)silt_max(count, 1) * size;
+    silt_report report = SILT_REPORT();
+    void *memory = NULL;
+    if (silt_device_allocate(bytes, &memory, &report) != SILT_OK) {
+        context_stop(ctx, STATUS_FAILED, "cannot allocate %s on the GPU: %s",
+                     format_bytes(ctx, (double)bytes), report.message);
+        return NULL;
+    }
+    context_defer(ctx, silt_device_free, memory);
+    return memory;
+}
+
+bool backend_copy(context *ctx, const backend *on, void *to, const void *from, size_t bytes) {
+    if (to == from || bytes == 0)
+        return true;
+    if (!on->gpu) {
+        memcpy(to, from, bytes);
+        return true;
+    }
+    silt_report report = SILT_REPORT();
+    return silt_device_copy(to, from, bytes, &report) == SILT_OK ||
+           FAIL(ctx, "cannot copy to or from the GPU: %s", report.message);
+}
+
+void *backend_upload(context *ctx, const backend *on, void *host, int64_t count, size_t size) {
+    void *copy = on->gpu ? backend_allocate(ctx, on, count, size) : host;
+    return copy && backend_copy(ctx, on, copy, host, (size_t)count * size) ? copy : NULL;
+}
+
+static bool check_kernel(context *ctx, const char *error) {
+    return !error || FAIL(ctx, "a GPU kernel failed: %s", error);
+}
+
+bool backend_evaluate(context *ctx, const backend *on, const node *tree, int64_t count, double *out,
+                      int64_t stride) {
+    const struct cleanup *mark = ctx->cleanups;
+    expression_step *steps = program_compile(ctx, tree, on->gpu);
+    expression_task task = {.step_count = tree->steps, .count = count, .stride = stride};
+    task.steps = backend_upload(ctx, on, steps, tree->steps, sizeof *steps);
+    task.out = out;
+    if (!task.steps || (on->gpu && !check_kernel(ctx, gpu_evaluate(&task))))
+        return false;
+    if (!on->gpu)
+        program_run_on_cpu(&task);
+    context_release_to(ctx, mark);
+    return true;
+}
+
+bool backend_run_pass(context *ctx, const backend *on, const staged_rows *rows, row_pass pass) {
+    if (on->gpu)
+        return check_kernel(ctx, gpu_run_pass(rows, pass));
+#pragma omp parallel for schedule(static)
+    for (int64_t row = 0; row < rows->count; row++)
+        row_run_pass(rows, pass, row);
+    return true;
+}
+
+/* `table` describes a host array of `elements` numbers of 8 bytes. */
+static bool accumulate(context *ctx, const backend *on, const silt_particles *rows, int bins,
+                       silt_reduce reduce, silt_array table, int elements) {
+    const struct cleanup *mark = ctx->cleanups;
+    void *host = table.data;
+    table.data = backend_allocate(ctx, on, elements, sizeof(double));
+    if (!table.data)
+        return false;
+    silt_options options = backend_options(on);
+    options.reduce = reduce;
+    silt_report report = SILT_REPORT();
+    const silt_status status = silt_accumulate(rows, bins, &table, &options, &report);
+    if (status != SILT_OK && status != SILT_ERROR_OVERFLOW)
+        return FAIL(ctx, "cannot survey the particles: %s", report.message);
+    const bool copied = backend_copy(ctx, on, host, table.data, (size_t)elements * sizeof(double));
+    context_release_to(ctx, mark);
+    return copied;
+}
+
+bool backend_reduce(context *ctx, const backend *on, const staged_rows *rows, double *columns,
+                    int width, silt_reduce reduce, double *results) {
+    silt_particles particles =
+        SILT_PARTICLES(.count = rows->count, .mask = rows->mask,
+                       .values = {.type = SILT_FLOAT64, .components = width});
+    silt_array table = particles.values;
+    particles.values.data = columns;
+    table.data = results;
+    return width == 0 || accumulate(ctx, on, &particles, 1, reduce, table, width);
+}
+
+bool backend_count(context *ctx, const backend *on, int64_t count, uint8_t *bytes, int width,
+                   int bins, int64_t *counts) {
+    silt_particles particles =
+        SILT_PARTICLES(.count = count, .indices = {.type = SILT_UINT8, .components = width});
+    silt_array table = {.type = SILT_INT64};
+    particles.indices.data = bytes;
+    table.data = counts;
+    return accumulate(ctx, on, &particles, bins, SILT_COUNT, table, width * bins);
+}

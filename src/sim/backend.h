@@ -1,0 +1,46 @@
+/* Where the driver's per-particle work runs. Every array named here is in that back end's memory
+ * unless it is called a host array. */
+#ifndef SILT_SIM_BACKEND_H
+#define SILT_SIM_BACKEND_H
+
+#include <silt.h>
+
+#include "expr/tree.h"
+#include "numerics/expression_rows.h"
+
+typedef struct backend {
+    bool gpu;
+    const char *description;
+    double free_bytes; /* of the GPU */
+} backend;
+
+bool backend_open(context *ctx, silt_backend wanted, backend *opened);
+
+/* Options that run a library call on the back end's own arrays. */
+silt_options backend_options(const backend *on);
+
+/* Owned by the context; NULL with the error stored. */
+void *backend_allocate(context *ctx, const backend *on, int64_t count, size_t size);
+
+/* The host array itself on the CPU, a copy of it on the GPU; NULL with the error stored. */
+void *backend_upload(context *ctx, const backend *on, void *host, int64_t count, size_t size);
+
+/* To or from a host array; nothing if the two are one. */
+bool backend_copy(context *ctx, const backend *on, void *to, const void *from, size_t bytes);
+
+/* The result of row i goes to out[i*stride]. */
+bool backend_evaluate(context *ctx, const backend *on, const node *tree, int64_t count, double *out,
+                      int64_t stride);
+
+bool backend_run_pass(context *ctx, const backend *on, const staged_rows *rows, row_pass pass);
+
+/* Reduces each column of the masked rows into a host array: NaN, or a sum of 0, if there are none.
+ */
+bool backend_reduce(context *ctx, const backend *on, const staged_rows *rows, double *columns,
+                    int width, silt_reduce reduce, double *results);
+
+/* Counts the bytes of each of `width` columns into a host array of width×bins. */
+bool backend_count(context *ctx, const backend *on, int64_t count, uint8_t *bytes, int width,
+                   int bins, int64_t *counts);
+
+#endif

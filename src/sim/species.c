@@ -1,0 +1,218 @@
+#include "sim/species.h"
+
+#include "support/names.h"
+
+static const node *stored(context *ctx, const species *of, const char *name) {
+    const node *value = NULL;
+    return source_find(ctx, &of->source, name, &value) ? value : NULL;
+}
+
+static const node *stored_component(context *ctx, const species *of, char vector, int axis) {
+    return stored(ctx, of, (const char[]){vector, SPACE_AXES[axis][0], '\0'});
+}
+
+static const node *mass_of(context *ctx, const species *of) {
+    return of->mass ? of->mass : stored(ctx, of, "mass");
+}
+
+/* u = gamma*v, where the source has it or has a momentum. */
+static const node *given_u(context *ctx, const species *of, int axis) {
+    const node *u = stored_component(ctx, of, 'u', axis);
+    if (u || !of->source.has_momenta)
+        return u;
+    const node *momentum = stored_component(ctx, of, 'p', axis);
+    const node *mass = momentum ? mass_of(ctx, of) : NULL;
+    return mass ? node_binary(ctx, momentum, OP_DIVIDE, mass) : NULL;
+}
+
+static const node *given_v(context *ctx, const species *of, int axis) {
+    return stored_component(ctx, of, 'v', axis);
+}
+
+/* |vector|^2/c^2; NULL if the species has none of its components. */
+static const node *square_over_c2(context *ctx, const species *of, char vector) {
+    const node *c = config_constant(of->source.settings, "c"), *sum = NULL;
+    int missing = -1;
+    for (int axis = 0; axis < 3; axis++) {
+        const node *part = vector == 'u' ? given_u(ctx, of, axis) : given_v(ctx, of, axis);
+        if (!part) {
+            missing = axis;
+            continue;
+        }
+        part = node_binary(ctx, part, OP_POWER, node_number(ctx, 2, UNIT_ONE));
+        sum = sum ? node_binary(ctx, sum, OP_ADD, part) : part;
+    }
+    if (sum && missing >= 0)
+        context_warn(ctx, "species '%s' has no %c%s; gamma takes missing components as 0",
+                     of->config->name, vector, SPACE_AXES[missing]);
+    return sum ? node_binary(ctx, sum, OP_DIVIDE, node_binary(ctx, c, OP_MULTIPLY, c)) : NULL;
+}
+
+static const node *gamma_of(context *ctx, species *of) {
+    const node *one = node_number(ctx, 1, UNIT_ONE), *gamma = stored(ctx, of, "gamma");
+    if (!of->source.settings->relativistic)
+        return one;
+    if (gamma)
+        return gamma;
+    const node *square = square_over_c2(ctx, of, 'u');
+    if (square)
+        return node_with_unit(
+            ctx, node_apply(ctx, OP_SQRT, node_binary(ctx, one, OP_ADD, square), NULL, NULL),
+            UNIT_ONE);
+    square = square_over_c2(ctx, of, 'v');
+    if (!square)
+        return NULL;
+    of->uses_speed = true;
+    /* Written as 0/0 at a speed of c, since a later division could hide an infinity. */
+    const node *rest = node_binary(ctx, one, OP_SUBTRACT, square);
+    gamma = node_binary(ctx, node_apply(ctx, OP_SQRT, rest, NULL, NULL), OP_DIVIDE, rest);
+    return node_with_unit(ctx, gamma, UNIT_ONE);
+}
+
+static const node *velocity_of(context *ctx, species *of, char vector, int axis) {
+    const bool wants_u = vector == 'u';
+    const node *given = wants_u ? given_u(ctx, of, axis) : given_v(ctx, of, axis);
+    if (given)
+        return given;
+    const node *other = wants_u ? given_v(ctx, of, axis) : given_u(ctx, of, axis);
+    const node *gamma = other ? gamma_of(ctx, of) : NULL;
+    return gamma ? node_binary(ctx, other, wants_u ? OP_MULTIPLY : OP_DIVIDE, gamma) : NULL;
+}
+
+const node *species_column(context *ctx, species *of, const char *name) {
+    const int axis = *name == 'u' || *name == 'v' ? name_index(name + 1, SPACE_AXES) : -1;
+    if (axis >= 0)
+        return velocity_of(ctx, of, *name, axis);
+    if (strcmp(name, "mass") == 0)
+        return mass_of(ctx, of);
+    if (strcmp(name, "charge") == 0 && of->charge)
+        return of->charge;
+    if (strcmp(name, "weight") == 0 && of->weight)
+        return of->weight;
+    const node *value = stored(ctx, of, name);
+    if (!value && strcmp(name, "gamma") == 0)
+        return gamma_of(ctx, of);
+    if (!value && strcmp(name, "weight") == 0)
+        return node_number(ctx, 1, UNIT_ONE);
+    return !value && strcmp(name, "id") == 0 ? node_row(ctx) : value;
+}
+
+static const char *advise_on_missing(context *ctx, const species *of, const char *name) {
+    const char *path = of->config->path;
+    const bool moving = *name == 'u' || *name == 'v' || strcmp(name, "gamma") == 0;
+    const bool standard = name_index(name, STANDARD_COLUMNS) >= 0;
+    if (strcmp(name, "charge") == 0 || strcmp(name, "mass") == 0)
+        return context_format(ctx, "give %s.%s", path, name);
+    if (standard && moving && of->source.has_momenta && !mass_of(ctx, of))
+        return context_format(ctx, "it needs a momentum and a mass; give %s.mass", path);
+    const char **names = source_names(ctx, &of->source);
+    if (!standard)
+        names = names_merge(ctx, names_merge(ctx, names, STANDARD_COLUMNS),
+                            of->source.settings->constants.names);
+    return context_format(
+        ctx, "%s%s%s", strcmp(name, "t") == 0 ? "it is the clock only when time.steps > 0; " : "",
+        names[0] ? names_advice(ctx, name, names) : "add a header",
+        of->config->source.kind == SOURCE_FILE
+            ? context_format(ctx, "; or map a column to it in %s.source.columns", path)
+            : "");
+}
+
+static void remember_extra(species *of, const char *name, const node *value) {
+    for (int i = 0; i < of->extra_count; i++)
+        if (strcmp(of->extras[i].name, name) == 0)
+            return;
+    if (name_index(name, STANDARD_COLUMNS) < 0)
+        of->extras[of->extra_count++] = (field){name, value};
+}
+
+static const node *lookup(context *ctx, void *scope, const char *path, const char *name) {
+    species *of = scope;
+    const node *value = species_column(ctx, of, name);
+    const node *constant = config_constant(of->source.settings, name);
+    if (value && constant)
+        context_stop(ctx, STATUS_BAD_INPUT,
+                     "%s: '%s' is both a column of species '%s' and a constant; rename the column "
+                     "in %s.source.columns, or the constant",
+                     path, name, of->config->name, of->config->path);
+    else if (value)
+        remember_extra(of, name, value);
+    else if (!constant)
+        context_stop(ctx, STATUS_BAD_INPUT, "%s: species '%s' has no column '%s' in %s%s; %s", path,
+                     of->config->name, name, of->source.label, of->source.naming_hint,
+                     advise_on_missing(ctx, of, name));
+    return ctx->message ? NULL : value ? value : constant;
+}
+
+bool species_bind(context *ctx, species *of, const expression *parsed, const node **tree) {
+    if (!parsed->tree)
+        return true;
+    *tree = expression_bind(ctx, parsed, lookup, of);
+    if (*tree)
+        node_mark_columns(*tree);
+    return *tree != NULL;
+}
+
+/* An override may use the source's own column of that name, as in "weight": "2*weight". */
+static bool bind_override(context *ctx, species *of, const expression *parsed, unit of_number,
+                          const node **override) {
+    if (!parsed->tree)
+        return true;
+    const node *tree = expression_bind(ctx, parsed, lookup, of);
+    if (!tree)
+        return false;
+    *override = node_is_number(tree) ? node_with_unit(ctx, tree, of_number) : tree;
+    return isfinite(tree->number) ||
+           REFUSE(ctx, "%s: \"%.100s\" is not a finite number", parsed->path, parsed->text);
+}
+
+static bool check_physical(context *ctx, species *of) {
+    if (!of->mass && !of->charge)
+        return true;
+    const node *mass = mass_of(ctx, of);
+    if (!mass || !node_is_number(mass) || mass->number > 0)
+        return !ctx->message;
+    if (mass->number < 0)
+        return REFUSE(ctx, "%s.mass: must not be negative", of->config->path);
+    const node *charge = species_column(ctx, of, "charge");
+    if (charge && !(node_is_number(charge) && charge->number == 0))
+        return REFUSE(ctx, "%s.mass: is 0, but the species has a charge; give a mass above 0",
+                      of->config->path);
+    return !ctx->message;
+}
+
+static void warn_of_si_source(context *ctx, const species *of) {
+    const source *from = &of->source;
+    for (int i = 0; i < from->field_count && from->settings->normalized; i++)
+        if (unit_has_dimension(from->fields[i].value->unit))
+            context_warn(
+                ctx, "%s is in SI, but units is \"normalized\": c is 1, and nothing is converted",
+                from->label);
+}
+
+bool species_open(context *ctx, const config *settings, const species_config *wanted,
+                  species *opened) {
+    *opened = (species){.config = wanted};
+    if (!source_open(ctx, settings, wanted, &opened->source))
+        return false;
+    const int names = opened->source.field_count + wanted->source.file.alias_count;
+    opened->extras = context_allocate(ctx, (size_t)names, sizeof *opened->extras);
+    warn_of_si_source(ctx, opened);
+    return bind_override(ctx, opened, &wanted->mass, config_si_unit(settings, "kg"),
+                         &opened->mass) &&
+           bind_override(ctx, opened, &wanted->charge, config_si_unit(settings, "C"),
+                         &opened->charge) &&
+           bind_override(ctx, opened, &wanted->weight, UNIT_ONE, &opened->weight) &&
+           check_physical(ctx, opened);
+}
+
+bool species_upload(context *ctx, species *of, const backend *on) {
+    for (int i = 0; i < of->source.column_count; i++) {
+        column *next = &of->source.columns[i];
+        if (!next->used)
+            continue;
+        next->device = backend_upload(ctx, on, next->host, of->source.count, sizeof *next->host);
+        if (!next->device)
+            return false;
+    }
+    return true;
+}

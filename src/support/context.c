@@ -1,0 +1,119 @@
+#include "support/context.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct cleanup {
+    struct cleanup *previous;
+    void (*release)(void *);
+    void *resource;
+};
+
+struct warning {
+    struct warning *previous;
+    char *text;
+};
+
+static void *allocate_or_exit(size_t count, size_t size) {
+    void *memory = calloc(count ? count : 1, size);
+    if (!memory) {
+        fputs("silt: error: out of memory\n", stderr);
+        _Exit(STATUS_FAILED);
+    }
+    return memory;
+}
+
+static char *format_text(const char *format, va_list arguments) {
+    va_list copy;
+    va_copy(copy, arguments);
+    const int length = vsnprintf(NULL, 0, format, copy);
+    va_end(copy);
+    const size_t size = length > 0 ? (size_t)length + 1 : 1;
+    char *text = allocate_or_exit(size, 1);
+    vsnprintf(text, size, format, arguments);
+    return text;
+}
+
+void context_stop(context *ctx, exit_status status, const char *format, ...) {
+    if (ctx->message)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    ctx->message = format_text(format, arguments);
+    va_end(arguments);
+    ctx->status = status;
+}
+
+void context_warn(context *ctx, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = format_text(format, arguments);
+    va_end(arguments);
+    for (const struct warning *given = ctx->warnings; given; given = given->previous) {
+        if (strcmp(given->text, text) == 0) {
+            free(text);
+            return;
+        }
+    }
+    fprintf(stderr, "silt: warning: %s\n", text);
+    struct warning *warning = allocate_or_exit(1, sizeof *warning);
+    *warning = (struct warning){ctx->warnings, text};
+    ctx->warnings = warning;
+}
+
+void context_defer(context *ctx, void (*release)(void *), void *resource) {
+    struct cleanup *cleanup = allocate_or_exit(1, sizeof *cleanup);
+    *cleanup = (struct cleanup){ctx->cleanups, release, resource};
+    ctx->cleanups = cleanup;
+}
+
+void *context_allocate(context *ctx, size_t count, size_t size) {
+    void *memory = allocate_or_exit(count, size);
+    context_defer(ctx, free, memory);
+    return memory;
+}
+
+char *context_format(context *ctx, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = format_text(format, arguments);
+    va_end(arguments);
+    context_defer(ctx, free, text);
+    return text;
+}
+
+void *context_allocate_array(context *ctx, int64_t count, size_t size) {
+    const size_t bytes = (size_t)count * size;
+    void *memory = malloc(bytes ? bytes : 1);
+    if (memory)
+        context_defer(ctx, free, memory);
+    else
+        context_stop(ctx, STATUS_FAILED, "out of memory: could not allocate %zu bytes", bytes);
+    return memory;
+}
+
+void context_release_to(context *ctx, const struct cleanup *mark) {
+    while (ctx->cleanups != mark) {
+        struct cleanup *last = ctx->cleanups;
+        ctx->cleanups = last->previous;
+        last->release(last->resource);
+        free(last);
+    }
+}
+
+int context_finish(context *ctx) {
+    if (ctx->message)
+        fprintf(stderr, "silt: error: %s\n", ctx->message);
+    context_release_to(ctx, NULL);
+    while (ctx->warnings) {
+        struct warning *last = ctx->warnings;
+        ctx->warnings = last->previous;
+        free(last->text);
+        free(last);
+    }
+    free((void *)ctx->message);
+    ctx->message = NULL;
+    return (int)ctx->status;
+}
