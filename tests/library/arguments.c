@@ -26,8 +26,8 @@ static Problem valid_deposit(void) {
 }
 
 Test(arguments, bad_grids) {
-    const Problem deposit = valid_deposit();
     for (int operation = 0; operation < 3; operation++) {
+        const Problem deposit = valid_deposit();
         Problem problem = operation == 2 ? gather_problem(&deposit) : deposit;
         problem.operation = operation == 1 ? PLAN_DEPOSIT : problem.operation;
         REFUSED("dimensions", call.grid.dimensions = 0)
