@@ -4,9 +4,8 @@
 #include <math.h>
 
 static void require_refusal(Call *call, silt_status expected, const char *words) {
-    const Call before = *call;
     require_error(call_library(call), &call->report, expected, words);
-    require_untouched(call_output(&before), "the result after an error");
+    require_untouched(call_output(call), "the result after an error");
 }
 
 /* Makes a change to a valid `call` of `problem`, on each back end. */
@@ -73,6 +72,7 @@ Test(arguments, bad_arrays) {
     REFUSED("weights", call.particles.weights.type = SILT_FLOAT64)
     REFUSED("weights", call.particles.weights.type = SILT_COMPLEX64)
     REFUSED("weights", call.particles.weights.components = 2)
+    REFUSED("aligned", call.particles.weights.data = (char *)call.particles.weights.data + 1)
     REFUSED("result", call.samples.array.data = NULL)
     REFUSED("result", call.samples.array.type = SILT_INT32)
     REFUSED("result", call.samples.array.type = SILT_INT64)
@@ -134,18 +134,26 @@ Test(arguments, past_the_limits) {
 }
 
 Test(arguments, the_wrong_memory) {
-    const Backend *gpu = gpu_or_skip();
+    static const char *const names[] = {"positions", "values", "weights", "result", "mask"};
+    gpu_or_skip();
     Problem problem = valid_deposit();
     add_mask(&problem);
-    const Call on_host = call_stage(&problem, &BACKENDS[CPU]);
-    const Call on_device = call_stage(&problem, gpu);
-#define MISPLACED(words, member)                                                                   \
-    REFUSED(words, call.member = (backend == gpu ? on_host : on_device).member)
-    MISPLACED("positions", particles.positions)
-    MISPLACED("values", particles.values)
-    MISPLACED("weights", particles.weights)
-    MISPLACED("mask", particles.mask)
-    MISPLACED("result", samples.array)
+    for (int k = 0; k < 2 * COUNT_OF(names); k++) {
+        const int misplaced = k / 2;
+        name_case("%s", names[misplaced]);
+        const Call other = call_stage(&problem, &BACKENDS[k % 2 ? GPU : CPU]);
+        Call call = call_stage(&problem, &BACKENDS[k % 2 ? GPU_FROM_HOST : GPU]);
+        silt_array *arrays[] = {&call.particles.positions, &call.particles.values,
+                                &call.particles.weights, &call.samples.array};
+        const Staged *elsewhere[] = {&other.positions, &other.values, &other.weights,
+                                     &other.samples};
+        if (misplaced < COUNT_OF(arrays)) {
+            *arrays[misplaced] = elsewhere[misplaced]->array;
+        } else {
+            call.particles.mask = other.particles.mask;
+        }
+        require_refusal(&call, SILT_ERROR_ARGUMENT, names[misplaced]);
+    }
 }
 
 #define REQUIRE_REFUSED(words, result)                                                             \
