@@ -55,6 +55,11 @@ static void the_right_cell_is_chosen(void) {
                           AT(116, 117, 118, 119, 120, 121, 122, 123, 124, 125, 126, 127, 128));
         problem.grid.axes[0] = (silt_axis){151, 0, 151, boundary, SILT_CELL};
         check_ones(&problem, 151, 116, 128);
+
+        name_case("on bin edges where 49 * (1 / 49) is below 1");
+        problem = on_line(SILT_NEAREST, 5, AT(49, 98, 147, 196));
+        problem.grid.axes[0] = (silt_axis){5, 0, 5 * 49, boundary, SILT_CELL};
+        check_ones(&problem, 5, 1, 4);
     }
     name_case("positions must not be narrowed early");
     Problem problem = on_line(SILT_LINEAR, 4, ROWS(SILT_FLOAT64, 1, 1000001.26));
