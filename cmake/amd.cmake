@@ -20,7 +20,7 @@ list(TRANSFORM architectures PREPEND --offload-arch=)
 list(TRANSFORM SILT_GPU_INCLUDES PREPEND -I OUTPUT_VARIABLE includes)
 
 set(SILT_HIP_FLAGS ${architectures} ${includes} -std=c++17 -O3 -fPIC -fvisibility=hidden -Wall
-                   -Wextra -Wno-unused-command-line-argument -ffp-contract=off
+                   -Wextra -Wno-unused-command-line-argument -Wno-pass-failed -ffp-contract=off
                    -fno-gpu-flush-denormals-to-zero)
 if(SILT_WERROR)
   list(APPEND SILT_HIP_FLAGS -Werror)

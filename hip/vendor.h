@@ -55,6 +55,14 @@ struct PointerHome {
 #if defined(__HIP__)
 
 constexpr const char *PLATFORM = "amd";
+// LANES is right in device code only; the host asks the device.
+#if defined(__AMDGCN_WAVEFRONT_SIZE)
+constexpr int LANES = __AMDGCN_WAVEFRONT_SIZE;
+#elif defined(__GFX8__) || defined(__GFX9__)
+constexpr int LANES = 64;
+#else
+constexpr int LANES = 32;
+#endif
 
 __device__ inline uint64_t lanes_where(bool condition) { return __ballot(condition); }
 template <class T> __device__ T from_lane(T value, int lane) { return __shfl(value, lane); }
@@ -80,6 +88,7 @@ inline PointerHome pointer_home(const void *pointer) {
 #else
 
 constexpr const char *PLATFORM = "nvidia";
+constexpr int LANES = 32;
 
 __device__ inline uint64_t lanes_where(bool condition) { return __ballot_sync(~0U, condition); }
 template <class T> __device__ T from_lane(T value, int lane) {

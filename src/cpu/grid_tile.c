@@ -13,7 +13,7 @@ SILT_INLINE void fill_as(silt_form form, silt_kind kind, int width, int componen
     silt_job job = *any;
     silt_assume_form(&job, form);
     silt_assume_kind(&job, kind);
-    silt_assume_width(&job, width);
+    silt_assume_width(&job, form, width);
     if (components == 0)
         components = tile->pass->components;
     const int32_t first_region = tile->piece.tile << tile->schedule->tiling.shift;
@@ -66,9 +66,7 @@ SILT_CPU_VERSIONS(fill_common, (const silt_job *job, const silt_cpu_tile *tile),
 SILT_CPU_VERSIONS(fill_any, (const silt_job *job, const silt_cpu_tile *tile), (job, tile))
 
 void silt_cpu_fill_grid_tile(const silt_job *job, const silt_cpu_tile *tile) {
-    const int width = job->geometry.width;
-    if (job->kind == SILT_FIXED_1 && silt_form_of(job) == SILT_PLAIN_GRID && width >= 2 &&
-        width <= 4 && tile->pass->components <= 3)
+    if (silt_is_common_deposit(job, tile->pass->components))
         fill_common(job, tile);
     else
         fill_any(job, tile);

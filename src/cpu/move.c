@@ -7,7 +7,7 @@ silt_status silt_cpu_move(const silt_queue *queue, const silt_move *move) {
         return SILT_OK;
 #pragma omp parallel for num_threads(parts)
     for (int64_t row = 0; row < move->count; row++)
-        silt_move_row(move, move->order ? move->order[row] : row, row);
+        silt_move_ordered(move, row);
     return SILT_OK;
 }
 
@@ -40,7 +40,7 @@ silt_status silt_cpu_compact(const silt_queue *queue, const silt_move *move, con
             to += counts[earlier];
         for (int64_t row = range.begin; row < range.end; row++)
             if (mask[row])
-                silt_move_row(move, row, to++);
+                silt_move_store(move, to++, silt_move_load(move, row));
     }
     silt_cpu_record_tally(&audit, &(silt_tally){.unselected = (uint64_t)(move->count - selected)});
     return SILT_OK;

@@ -6,9 +6,10 @@ SILT_INLINE void SILT_TYPED(spread)(const silt_job *job, const silt_cpu_tile *ti
     const int width = geometry->width, extent = silt_region_extent(width);
     const int words = silt_kind_words(job->kind);
     SILT_REAL weights[3][SILT_MAX_WIDTH], line[SILT_MAX_WIDTH * SILT_GROUP];
-    for (int axis = 0; axis < 3; axis++)
-        SILT_TYPED(silt_axis_weights)
-    (geometry, axis, (SILT_REAL)row->spots[axis].offset, weights[axis]);
+    for (int axis = 0; axis < 3; axis++) {
+        const SILT_REAL offset = (SILT_REAL)row->spots[axis].offset;
+        SILT_TYPED(silt_axis_weights)(geometry, axis, offset, weights[axis]);
+    }
     for (int c = 0; c < components; c++) {
         const int component = tile->pass->first + c;
         SILT_REAL term = (SILT_REAL)silt_decode_real(row->terms[component], job->rows.term_type);

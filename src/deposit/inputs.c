@@ -90,8 +90,10 @@ void silt_job_take_rows(silt_job *job, const silt_inputs *inputs, int first, int
     rows->components = (int)silt_min(SILT_GROUP, columns - first);
     rows->has_values = inputs->values.present;
     rows->value_type = inputs->values.real_type;
-    for (int c = 0; c < rows->components && rows->has_values; c++)
-        rows->values[c] = silt_view_column(&inputs->values, first + c);
+    /* Absent values are never read, but the plain loops still work out their addresses. */
+    for (int c = 0; c < rows->components; c++)
+        rows->values[c] =
+            rows->has_values ? silt_view_column(&inputs->values, first + c) : rows->keys[2];
     rows->has_weight = inputs->weights.present;
     rows->weight_type = inputs->weights.real_type;
     rows->weight = silt_view_column(&inputs->weights, 0);

@@ -146,7 +146,7 @@ typedef enum silt_shape {
  * A particle exactly on `lower` or `upper` is inside. */
 typedef struct silt_axis {
     int64_t cells;
-    double lower, upper;
+    double lower, upper; /* within 1e290 of 0, and at least 1e-290 a cell apart */
     silt_boundary boundary; /* required */
     silt_centering centering;
 } silt_axis;

@@ -12,7 +12,7 @@
 
 #define SILT_REAL double
 #define SILT_TYPED SILT_F64
-#define SILT_FMA fma
+#define SILT_FMA(a, b, c) fma((double)(a), (double)(b), (double)(c))
 #define SILT_SQRT sqrt
 #include SILT_TYPED_HEADER
 #undef SILT_REAL

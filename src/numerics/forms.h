@@ -15,7 +15,7 @@ typedef enum silt_form {
 } silt_form;
 
 SILT_INLINE bool silt_columns_adjoin(const silt_column *columns, int count) {
-    bool adjoin = columns[0].stride == (int32_t)columns[0].stride;
+    bool adjoin = columns[0].data && columns[0].stride == (int32_t)columns[0].stride;
     for (int c = 1; c < count; c++)
         adjoin &= columns[c].stride == columns[0].stride &&
                   (uintptr_t)columns[c].data == (uintptr_t)columns[0].data + 4 * (uintptr_t)c;
@@ -42,7 +42,7 @@ SILT_INLINE void silt_assume_adjoining(silt_column *columns, int count) {
     SILT_UNROLL
     for (int c = 0; c < count; c++) {
         columns[c].stride = (int32_t)columns[0].stride;
-        columns[c].data = columns[0].data ? columns[0].data + (ptrdiff_t)4 * c : NULL;
+        columns[c].data = columns[0].data + (ptrdiff_t)4 * c;
     }
 }
 
@@ -86,12 +86,26 @@ SILT_INLINE void silt_assume_kind(silt_job *job, silt_kind kind) {
         job->rows.term_type = SILT_FLOAT64;
 }
 
-/* A width of 0 stays unknown. */
-SILT_INLINE void silt_assume_width(silt_job *job, int width) {
+/* A width of 0 stays unknown. Only splines have specialised plain loops. */
+SILT_INLINE void silt_assume_width(silt_job *job, silt_form form, int width) {
     if (width > 0)
         job->geometry.width = width;
-    if (width == 1 || width > 5)
+    if (width == 1 || width > 5 || form == SILT_PLAIN_GRID)
         job->geometry.es = width > 5;
+}
+
+/* Whether a job has a plain loop of its own for its width and number of components. */
+SILT_INLINE bool silt_is_common_deposit(const silt_job *job, int pass_components) {
+    return silt_form_of(job) == SILT_PLAIN_GRID && job->kind == SILT_FIXED_1 && !job->geometry.es &&
+           job->geometry.width >= 2 && job->geometry.width <= 4 && pass_components <= 3;
+}
+
+/* A count of 0 stays unknown. Any other is of values that are present. */
+SILT_INLINE void silt_assume_values(silt_job *job, int components) {
+    if (components > 0) {
+        job->rows.components = components;
+        job->rows.has_values = true;
+    }
 }
 
 #endif

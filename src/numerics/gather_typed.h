@@ -6,7 +6,9 @@ SILT_INLINE void SILT_TYPED(silt_axis_reach)(const silt_job *job, int axis, silt
     const silt_ruler *ruler = &job->geometry.axes[axis];
     SILT_TYPED(silt_axis_weights)(&job->geometry, axis, (SILT_REAL)spot.offset, weights);
     SILT_UNROLL
-    for (int k = 0; k < job->geometry.width; k++) {
+    for (int k = 0; k < SILT_MAX_WIDTH; k++) {
+        if (k >= job->geometry.width)
+            break;
         samples[k] = k < ruler->width ? silt_ruler_fold(ruler, spot.anchor + k) : -1;
         if (job->field.per_volume && silt_ruler_on_wall(ruler, samples[k]))
             weights[k] *= 2;

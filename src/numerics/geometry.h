@@ -63,34 +63,48 @@ SILT_INLINE int silt_region_nodes(const silt_geometry *geometry) {
 
 SILT_RARE double silt_wrap_far(double distance, double span) { return fmod(distance, span); }
 
-SILT_INLINE silt_verdict silt_ruler_locate(const silt_ruler *ruler, double x, silt_spot *spot) {
-    double distance = x - ruler->lower;
-    silt_verdict verdict = SILT_USED;
-    if (!(x >= ruler->least && x <= ruler->greatest)) {
-        if (!(fabs(x) <= DBL_MAX))
-            verdict = SILT_BAD_POSITION;
-        else if (ruler->boundary != SILT_PERIODIC)
-            verdict = SILT_OUTSIDE;
-        distance = verdict == SILT_USED ? silt_wrap_far(distance, ruler->span) : 0;
-    }
+/* The anchor is not yet wrapped. */
+SILT_INLINE silt_spot silt_ruler_measure(const silt_ruler *ruler, double distance) {
     /* One correction turns the product into the quotient, so that bin edges fall as they should. */
     const double rough = distance * ruler->inverse_spacing;
     const double s = fma(fma(-rough, ruler->spacing, distance), ruler->inverse_spacing, rough);
     const double shifted = (s + ruler->half) + SILT_ROUNDER;
-    double offset = s - ((shifted - SILT_ROUNDER) - ruler->half);
-    int32_t anchor = silt_low_word(shifted) - (int32_t)(silt_double_bits(offset) >> 63);
-    if ((uint32_t)anchor >= (uint32_t)ruler->anchors) {
-        if (ruler->boundary == SILT_PERIODIC) {
-            anchor += anchor < 0 ? ruler->cells : -ruler->cells;
-            anchor += anchor < 0 ? ruler->cells : 0;
-        } else { /* on the upper edge */
-            anchor = ruler->anchors - 1;
-            offset = -0.0;
-        }
+    const double offset = s - ((shifted - SILT_ROUNDER) - ruler->half);
+    const uint32_t before = (uint32_t)(silt_double_bits(offset) >> 63);
+    const silt_spot spot = {(int32_t)((uint32_t)silt_low_word(shifted) - before), offset};
+    return spot;
+}
+
+SILT_INLINE bool silt_ruler_spans(const silt_ruler *ruler, double x) {
+    return (x >= ruler->least) & (x <= ruler->greatest);
+}
+
+SILT_INLINE bool silt_ruler_has_anchor(const silt_ruler *ruler, int32_t anchor) {
+    return (uint32_t)anchor < (uint32_t)ruler->anchors;
+}
+
+/* Mends the spot measured for a position that the ruler does not span, or whose anchor it lacks. */
+SILT_INLINE silt_verdict silt_ruler_mend(const silt_ruler *ruler, double x, silt_spot *spot) {
+    const bool periodic = ruler->boundary == SILT_PERIODIC;
+    if (!silt_ruler_spans(ruler, x)) {
+        spot->anchor = 0;
+        spot->offset = 0;
+        if (!(fabs(x) <= DBL_MAX))
+            return SILT_BAD_POSITION;
+        if (!periodic)
+            return SILT_OUTSIDE;
+        *spot = silt_ruler_measure(ruler, silt_wrap_far(x - ruler->lower, ruler->span));
     }
-    spot->anchor = anchor;
-    spot->offset = offset;
-    return verdict;
+    if (silt_ruler_has_anchor(ruler, spot->anchor))
+        return SILT_USED;
+    if (periodic) {
+        spot->anchor += spot->anchor < 0 ? ruler->cells : -ruler->cells;
+        spot->anchor += spot->anchor < 0 ? ruler->cells : 0;
+    } else { /* on the upper edge */
+        spot->anchor = ruler->anchors - 1;
+        spot->offset = -0.0;
+    }
+    return SILT_USED;
 }
 
 /* The sample that a node stands for, or -1 where an open edge drops it. */

@@ -99,14 +99,27 @@ SILT_INLINE silt_row silt_row_terms(const silt_job *job, const silt_raw_row *raw
 }
 
 SILT_INLINE silt_row silt_row_decode(const silt_job *job, const silt_raw_row *raw) {
+    const silt_geometry *geometry = &job->geometry;
     silt_row row = silt_row_terms(job, raw);
+    bool usual = true; /* one test for all axes keeps the common path short */
     SILT_UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        if (!silt_has_axis(&job->geometry, axis))
+        if (!silt_has_axis(geometry, axis))
             continue;
+        const silt_ruler *ruler = &geometry->axes[axis];
         const double x = silt_decode_real(raw->keys[axis], job->rows.key_type);
-        row.verdict = silt_worse(row.verdict,
-                                 silt_ruler_locate(&job->geometry.axes[axis], x, &row.spots[axis]));
+        row.spots[axis] = silt_ruler_measure(ruler, x - ruler->lower);
+        usual &= silt_ruler_spans(ruler, x);
+        usual &= silt_ruler_has_anchor(ruler, row.spots[axis].anchor);
+    }
+    if (__builtin_expect(!usual, 0)) {
+        SILT_UNROLL
+        for (int axis = 0; axis < 3; axis++) {
+            const double x = silt_decode_real(raw->keys[axis], job->rows.key_type);
+            if (silt_has_axis(geometry, axis))
+                row.verdict = silt_worse(
+                    row.verdict, silt_ruler_mend(&geometry->axes[axis], x, &row.spots[axis]));
+        }
     }
     if (job->by_index)
         row.verdict = silt_worse(row.verdict, silt_table_locate(job, raw->keys[2], &row.bin));

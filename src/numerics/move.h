@@ -12,16 +12,28 @@ typedef struct silt_move {
     const uint64_t *guard; /* nothing is moved if this is not 0 */
 } silt_move;
 
-SILT_INLINE void silt_move_row(const silt_move *move, int64_t from, int64_t to) {
+typedef struct silt_cargo {
     uint64_t bits[SILT_GROUP];
+} silt_cargo;
+
+SILT_INLINE silt_cargo silt_move_load(const silt_move *move, int64_t row) {
+    silt_cargo cargo;
     SILT_UNROLL
     for (int c = 0; c < SILT_GROUP; c++)
-        bits[c] =
-            c < move->columns ? silt_load(silt_column_at(move->from[c], from), move->size) : 0;
+        cargo.bits[c] =
+            c < move->columns ? silt_load(silt_column_at(move->from[c], row), move->size) : 0;
+    return cargo;
+}
+
+SILT_INLINE void silt_move_store(const silt_move *move, int64_t row, silt_cargo cargo) {
     SILT_UNROLL
     for (int c = 0; c < SILT_GROUP; c++)
         if (c < move->columns)
-            silt_store(silt_column_at(move->to[c], to), move->size, bits[c]);
+            silt_store(silt_column_at(move->to[c], row), move->size, cargo.bits[c]);
+}
+
+SILT_INLINE void silt_move_ordered(const silt_move *move, int64_t row) {
+    silt_move_store(move, row, silt_move_load(move, move->order ? move->order[row] : row));
 }
 
 #endif

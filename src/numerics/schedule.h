@@ -130,6 +130,13 @@ SILT_INLINE int32_t silt_group_tile(const silt_job *job, const silt_tiling *tili
     return job->by_index ? group : group >> tiling->shift;
 }
 
+/* A row that is not used gets the number after the last tile. */
+SILT_INLINE int32_t silt_row_tile(const silt_job *job, const silt_tiling *tiling,
+                                  const silt_row *row) {
+    return row->verdict == SILT_USED ? silt_group_tile(job, tiling, silt_row_group(job, tiling, row))
+                                     : tiling->tiles;
+}
+
 SILT_INLINE uint32_t *silt_group_exponents(const silt_job *job, const silt_schedule *schedule,
                                            int32_t group) {
     return schedule->exponents + (job->by_index ? 0 : (int64_t)group * job->rows.components);
@@ -143,10 +150,9 @@ typedef struct silt_table_window {
 
 SILT_INLINE silt_table_window silt_table_window_of(const silt_job *job, const silt_tiling *tiling,
                                                    int32_t tile) {
-    silt_table_window window = {0, 1, 0};
-    if (tiling->binned) {
-        window.first_bin = (int64_t)tile << tiling->shift;
-    } else if (job->table.features > 1) {
+    silt_table_window window = {0, 1, (int64_t)tile << tiling->shift};
+    if (job->table.features > 1) {
+        window.first_bin = 0;
         window.first_feature = tile * tiling->features;
         window.end_feature =
             (int32_t)silt_min(window.first_feature + tiling->features, job->table.features);

@@ -23,7 +23,9 @@ SILT_INLINE void SILT_TYPED(silt_es_weights)(int width, SILT_REAL beta, SILT_REA
                                              SILT_REAL before, SILT_REAL *weights) {
     const SILT_REAL per_radius_squared = (SILT_REAL)4 / (SILT_REAL)(width * width);
     SILT_UNROLL
-    for (int k = 0; k < width; k++) {
+    for (int k = 0; k < SILT_MAX_WIDTH; k++) {
+        if (k >= width)
+            break;
         /* With z = 2d/width, 1 - z^2 comes from the distances to the two rims, and
          * sqrt(1 - z^2) - 1 is -z^2/(1 + sqrt(1 - z^2)). */
         const SILT_REAL rims = ((SILT_REAL)k + before) * ((SILT_REAL)(width - 1 - k) + past);

@@ -1,0 +1,83 @@
+// What the threads of a warp or a block do together. A warp has 32 or 64 lanes.
+#ifndef SILT_HIP_BLOCK_H
+#define SILT_HIP_BLOCK_H
+
+#include "gpu.h"
+
+#define SILT_ON_GPU __device__ inline __attribute__((always_inline))
+
+namespace silt {
+
+SILT_ON_GPU int thread_number() { return (int)threadIdx.x; }
+SILT_ON_GPU int block_threads() { return (int)blockDim.x; }
+SILT_ON_GPU int lane_number() { return thread_number() & (LANES - 1); }
+SILT_ON_GPU int64_t grid_thread() { return (int64_t)blockIdx.x * blockDim.x + threadIdx.x; }
+SILT_ON_GPU int64_t grid_threads() { return (int64_t)gridDim.x * blockDim.x; }
+
+SILT_ON_GPU char *dynamic_shared() {
+    extern __shared__ Counter shared_words[];
+    return reinterpret_cast<char *>(shared_words);
+}
+
+// The sum over this lane and those below it.
+template <class T> SILT_ON_GPU T warp_running_sum(T value) {
+    const int lane = lane_number();
+    SILT_UNROLL
+    for (int reach = 1; reach < LANES; reach *= 2) {
+        const T below = from_lane(value, (lane - reach) & (LANES - 1));
+        value += lane >= reach ? below : 0;
+    }
+    return value;
+}
+
+template <class T> SILT_ON_GPU T warp_sum(T value) {
+    return from_lane(warp_running_sum(value), LANES - 1);
+}
+
+// The sum over the threads below this one. It is also a barrier.
+template <class T> SILT_ON_GPU T block_sum_before(T value, T *total) {
+    __shared__ T warp_sums[FULL_BLOCK / 32];
+    const int warp = thread_number() / LANES, warps = block_threads() / LANES;
+    const T running = warp_running_sum(value);
+    __syncthreads(); // an earlier call may still be reading
+    if (lane_number() == LANES - 1)
+        warp_sums[warp] = running;
+    __syncthreads();
+    const T own = lane_number() < warps ? warp_sums[lane_number()] : 0;
+    const T warps_running = warp_running_sum(own);
+    *total = from_lane(warps_running, LANES - 1);
+    return from_lane(warps_running - own, warp) + running - value;
+}
+
+SILT_ON_GPU Counter *as_counter(uint64_t *place) { return reinterpret_cast<Counter *>(place); }
+
+SILT_ON_GPU void add_warp_count(uint64_t *place, uint64_t count) {
+    const Counter sum = warp_sum((Counter)count);
+    if (lane_number() == 0 && sum > 0)
+        atomicAdd(as_counter(place), sum);
+}
+
+// The plain read spares most threads an atomic on a crowded address; a stale one only costs time.
+template <class T> SILT_ON_GPU void raise_to(T *place, T value) {
+    if (value > *const_cast<volatile T *>(place))
+        atomicMax(place, value);
+}
+
+// Every lane of the warp must call this.
+SILT_ON_GPU void record_tally(const silt_audit &audit, const silt_tally &tally) {
+    if (!audit.counts || !lanes_where(tally.outside | tally.invalid | tally.unselected))
+        return;
+    silt_ledger *ledger = audit.ledger;
+    add_warp_count(&ledger->tally.outside, tally.outside);
+    add_warp_count(&ledger->tally.invalid, tally.invalid);
+    add_warp_count(&ledger->tally.unselected, tally.unselected);
+    if (tally.invalid == 0)
+        return;
+    raise_to(as_counter(&ledger->tally.first_invalid), (Counter)tally.first_invalid);
+    if (!audit.skip_invalid)
+        raise_to(as_counter(&ledger->first_failure), (Counter)tally.first_invalid);
+}
+
+} // namespace silt
+
+#endif

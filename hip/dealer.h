@@ -1,0 +1,79 @@
+// Deals a block's particles out to its lanes by shared-memory bank.
+//
+// All stencils have the same offsets from their first node, so two lanes collide on every add if
+// those nodes share a bank, and never otherwise. At random a warp's worst bank has 3.5 lanes.
+// Sorted by bank and then dealt like cards, it has 2 at most, short of a crowd in one cell.
+#ifndef SILT_HIP_DEALER_H
+#define SILT_HIP_DEALER_H
+
+#include "block.h"
+
+namespace silt {
+
+template <class Real> struct Particle {
+    int32_t node; // the stencil's first; -1 for no particle
+    Real offsets[3], terms[SILT_GROUP];
+};
+
+constexpr int BANKS = 32;
+
+inline size_t dealer_bytes(int threads, int components, size_t real_size) {
+    return 2 * BANKS * sizeof(uint32_t) + threads * (sizeof(int32_t) + (3 + components) * real_size);
+}
+
+template <class Real> class Dealer {
+  public:
+    // A barrier must come before the first deal.
+    SILT_ON_GPU Dealer(char *memory, int components, bool in_use)
+        : counts(reinterpret_cast<uint32_t *>(memory)), components(components) {
+        if (in_use && thread_number() < 2 * BANKS)
+            counts[thread_number()] = 0;
+    }
+
+    // Every thread of the block must call this.
+    SILT_ON_GPU void deal(Particle<Real> &particle) {
+        const int bank = particle.node & (BANKS - 1), lane = lane_number();
+        const uint32_t rank = particle.node >= 0 ? atomicAdd(&counts[turn + bank], 1U) : 0;
+        __syncthreads();
+        const uint32_t count = lane < BANKS ? counts[turn + lane] : 0;
+        const uint32_t running = warp_running_sum(count);
+        const uint32_t total = from_lane(running, BANKS - 1), hands = (total + BANKS - 1) / BANKS;
+        const uint32_t place = from_lane(running - count, bank) + rank;
+        turn ^= BANKS; // two sets of counts spare a third barrier
+        if (thread_number() < BANKS)
+            counts[turn + thread_number()] = 0;
+        if (particle.node >= 0)
+            exchange<true>(particle, (int)(place % hands * BANKS + place / hands));
+        __syncthreads();
+        const uint32_t hand = thread_number() / BANKS, card = thread_number() % BANKS;
+        particle.node = -1;
+        if (hand < hands && card * hands + hand < total)
+            exchange<false>(particle, thread_number());
+    }
+
+  private:
+    template <bool Store, class T> static SILT_ON_GPU void copy(T &own, T &shared) {
+        (Store ? shared : own) = Store ? own : shared;
+    }
+
+    template <bool Store> SILT_ON_GPU void exchange(Particle<Real> &particle, int place) const {
+        int32_t *nodes = reinterpret_cast<int32_t *>(counts + 2 * BANKS);
+        Real *reals = reinterpret_cast<Real *>(nodes + block_threads()) + place;
+        copy<Store>(particle.node, nodes[place]);
+        SILT_UNROLL
+        for (int axis = 0; axis < 3; axis++)
+            copy<Store>(particle.offsets[axis], reals[axis * block_threads()]);
+        SILT_UNROLL
+        for (int c = 0; c < SILT_GROUP; c++)
+            if (c < components)
+                copy<Store>(particle.terms[c], reals[(3 + c) * block_threads()]);
+    }
+
+    uint32_t *counts;
+    int components;
+    int turn = 0;
+};
+
+} // namespace silt
+
+#endif

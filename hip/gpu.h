@@ -1,0 +1,133 @@
+// The GPU back end's parts, as its host code sees them.
+#ifndef SILT_HIP_GPU_H
+#define SILT_HIP_GPU_H
+
+#include "vendor.h"
+
+#include "backend/backend.h"
+#include "backend/strategy.h"
+#include "numerics/forms.h"
+
+#include <stdlib.h> // TUNE
+inline int tune(const char *name, int usual) { const char *v = getenv(name); return v ? atoi(v) : usual; } // TUNE
+
+namespace silt {
+
+using Counter = unsigned long long; // the type that 64-bit atomics take
+
+// Kernels that live on shared memory run as one full block a multiprocessor, or as two halves.
+constexpr int FULL_BLOCK = 1024, HALF_BLOCK = 512, ROW_BLOCK = 256;
+
+// Both leave room for static shared memory and for what the runtime reserves.
+inline size_t full_shared(const silt_queue *queue) { return queue->shared_bytes - 512; }
+inline size_t half_shared(const silt_queue *queue) { return queue->shared_bytes / 2 - 1024; }
+
+inline hipStream_t stream_of(const silt_queue *queue) { return (hipStream_t)queue->stream; }
+
+silt_status check(hipError_t error, silt_report *report, const char *action);
+
+struct Shape {
+    dim3 blocks;
+    int threads;
+    size_t shared_bytes;
+};
+
+// For a kernel whose threads stride over `count` things.
+inline Shape row_shape(const silt_queue *queue, int64_t count) {
+    const int64_t blocks = silt_min(count / ROW_BLOCK + 1, queue->multiprocessors * 32LL);
+    return {dim3((unsigned)blocks), ROW_BLOCK, 0};
+}
+
+template <class... Parameters, class... Arguments>
+silt_status launch(const silt_queue *queue, void (*kernel)(Parameters...), Shape shape,
+                   const Arguments &...arguments) {
+    // Always the same limit: it belongs to the kernel, which other threads may be launching too.
+    if (shape.shared_bytes > 32 * 1024)
+        SILT_TRY(check(allow_shared((const void *)kernel, full_shared(queue)), queue->report,
+                       "reserving shared memory"));
+    kernel<<<shape.blocks, shape.threads, shape.shared_bytes, stream_of(queue)>>>(arguments...);
+    return check(hipGetLastError(), queue->report, "launching a kernel");
+}
+
+// Picks a kernel by the rows' form and, if they are plain, by their one to three values.
+template <template <silt_form, int> class Kernels> auto specialise(const silt_job &job, bool wanted) {
+    const silt_form form = silt_form_of(&job);
+    const int values = wanted && job.rows.has_values ? job.rows.components : 0;
+    if (form == SILT_PLAIN_GRID && values >= 1 && values <= 3)
+        return values == 1   ? Kernels<SILT_PLAIN_GRID, 1>::kernel()
+               : values == 2 ? Kernels<SILT_PLAIN_GRID, 2>::kernel()
+                             : Kernels<SILT_PLAIN_GRID, 3>::kernel();
+    if (form == SILT_PLAIN_TABLE && (values == 1 || values == 3))
+        return values == 1 ? Kernels<SILT_PLAIN_TABLE, 1>::kernel()
+                           : Kernels<SILT_PLAIN_TABLE, 3>::kernel();
+    return job.by_index ? Kernels<SILT_ANY_TABLE, 0>::kernel() : Kernels<SILT_ANY_GRID, 0>::kernel();
+}
+
+silt_status clear(const silt_queue *queue, void *memory, size_t bytes);
+
+// Binning takes one scatter, or a coarse and a fine one where the tiles are too many.
+struct Binning {
+    Counter *cursors; // by tile, with one more for unused rows; the survey's counts at first
+    Counter *coarse_cursors;
+    int coarse_shift; // 0 with one scatter
+    char *coarse_records, *records;
+    bool keeps_unused; // as a sort must
+};
+
+// Continues the part of the arena that starts as zeros, and tells where that ends.
+Binning lay_out_binning(const silt_queue *queue, const silt_job &job, const silt_tiling &tiling,
+                        silt_arena *arena, size_t *zeros_end);
+
+silt_status survey(const silt_queue *queue, const silt_job &job, const silt_schedule &schedule,
+                   const Binning &binning);
+
+// Leaves the rows in `binning.records`, unless the census finds them sorted already.
+silt_status bin_rows(const silt_queue *queue, const silt_job &job, const silt_schedule &schedule,
+                     const Binning &binning);
+
+// How blocks hold their tiles.
+struct TileStore {
+    int32_t *carries;  // a tile of them a block, in global memory
+    char *overflowing; // the tiles themselves, where one does not fit shared memory
+    size_t tile_bytes, shared_bytes;
+    int threads;
+    int replica_shift; // a small table is held several times over, so that lanes rarely collide
+    bool deals;        // see dealer.h
+    bool on_records;   // this launch is for rows that had to be binned
+};
+
+// Chooses the tiling, and how many blocks can run at once.
+silt_tiling choose_tiles(const silt_queue *queue, const silt_job &job, TileStore *store,
+                         int32_t *most_shares);
+void lay_out_tiles(const silt_job &job, const silt_schedule &schedule, silt_arena *arena,
+                   TileStore *store);
+
+using TileKernel = void (*)(silt_job, silt_schedule, silt_pass, TileStore);
+TileKernel plain_grid_kernel(const silt_job &job);
+TileKernel narrow_grid_kernel(const silt_job &job);
+TileKernel wide_grid_kernel(const silt_job &job);
+TileKernel general_grid_kernel(const silt_job &job);
+TileKernel table_kernel(const silt_job &job);
+
+silt_status settle(const silt_queue *queue, const silt_job &job, const silt_schedule &schedule,
+                   const silt_pass &pass);
+silt_status combine(const silt_queue *queue, const silt_job &job, const silt_schedule &schedule,
+                    const silt_pass &pass);
+
+size_t reduce_scratch(const silt_queue *queue, const silt_job *job);
+silt_status reduce(const silt_queue *queue, const silt_job *job, void *scratch);
+size_t sort_scratch(const silt_queue *queue, const silt_job *job);
+silt_status sort(const silt_queue *queue, const silt_job *job, void *scratch);
+
+silt_status screen(const silt_queue *queue, const silt_job *job, silt_screening screening);
+silt_status lose(const silt_queue *queue, const silt_job *job, double *lost);
+silt_status gather(const silt_queue *queue, const silt_job *job);
+
+silt_status move_rows(const silt_queue *queue, const silt_move *move);
+size_t compact_scratch(const silt_queue *queue);
+silt_status compact(const silt_queue *queue, const silt_move *move, const uint8_t *mask,
+                    silt_audit audit, void *scratch);
+
+} // namespace silt
+
+#endif

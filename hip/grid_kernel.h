@@ -1,0 +1,133 @@
+// Deposits a share's particles into tiles, a thread a particle.
+#ifndef SILT_HIP_GRID_KERNEL_H
+#define SILT_HIP_GRID_KERNEL_H
+
+#include "dealer.h"
+#include "numerics/shapes.h"
+#include "tile.h"
+
+namespace silt {
+
+// Stepping through an array this way keeps it in registers in a loop that is not unrolled.
+template <class T, int Count> SILT_ON_GPU T take_first(T (&values)[Count]) {
+    const T first = values[0];
+    SILT_UNROLL
+    for (int k = 1; k < Count; k++)
+        values[k - 1] = values[k];
+    return first;
+}
+
+template <silt_kind Kind, int Width, bool Plain, class Real>
+SILT_ON_GPU void spread(const silt_geometry &geometry, Tile<Kind> &tile, int components,
+                        Particle<Real> particle) {
+    constexpr int MOST = Width > 0 ? Width : SILT_MAX_WIDTH;
+    constexpr int PLANES_UNROLLED = Width > 0 && Width <= 4 ? Width : 1;
+    constexpr int LINES_UNROLLED = Width > 0 ? Width : 1;
+    constexpr int LINES = !Plain ? 1 : Width == 4 ? 2 : Width; // added at a time
+    constexpr int COMPONENTS_UNROLLED = Plain && Width == 2 ? 3 : 1;
+    const int width = Width > 0 ? Width : geometry.width, extent = silt_region_extent(width);
+    Real weights[3][SILT_MAX_WIDTH];
+    SILT_UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        silt_axis_weights(&geometry, axis, particle.offsets[axis], weights[axis]);
+#pragma unroll COMPONENTS_UNROLLED
+    for (int c = 0; c < components; c++) {
+        const Real term = take_first(particle.terms);
+        Real line[MOST], plane_weights[MOST];
+        SILT_UNROLL
+        for (int k = 0; k < MOST; k++) {
+            line[k] = weights[2][k] * term;
+            plane_weights[k] = weights[0][k];
+        }
+#pragma unroll PLANES_UNROLLED
+        for (int i = 0; i < width; i++) {
+            const Real plane_weight = take_first(plane_weights);
+#pragma unroll LINES_UNROLLED
+            for (int j = 0; j < width; j += LINES) {
+                const int node = particle.node + (i * extent + j) * extent;
+                typename Tile<Kind>::Addend addends[LINES][MOST];
+                SILT_UNROLL
+                for (int at = 0; at < LINES * MOST; at++) {
+                    const int next = at / MOST, k = at % MOST;
+                    Real quanta = plane_weight * weights[1][j + next] * line[k];
+                    if (Kind == SILT_RELATIVE && k < width)
+                        quanta = silt_in_quanta(quanta, tile.exponent(c, node + k));
+                    addends[next][k] = Tile<Kind>::from_quanta(quanta);
+                }
+                tile.add(c, node, addends, width, extent);
+                if (!silt_has_axis(&geometry, 1))
+                    break;
+            }
+            if (!silt_has_axis(&geometry, 0))
+                break;
+        }
+    }
+}
+
+template <silt_kind Kind>
+SILT_ON_GPU auto place_particle(const silt_job &job, const Tile<Kind> &tile, int components,
+                                const silt_row &row, int32_t first_region, bool present) {
+    using Real = typename Tile<Kind>::Real;
+    const int region = present ? silt_row_region(&job.geometry, &row) - first_region : 0;
+    Particle<Real> particle;
+    particle.node =
+        present ? region * silt_region_nodes(&job.geometry) + silt_row_node(&job.geometry, &row) : -1;
+    SILT_UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        particle.offsets[axis] = (Real)row.spots[axis].offset;
+    SILT_UNROLL
+    for (int c = 0; c < SILT_GROUP; c++) {
+        particle.terms[c] = (Real)silt_decode_real(row.terms[c], job.rows.term_type);
+        if (silt_kind_scales(Kind) && c < components)
+            particle.terms[c] = silt_in_quanta(particle.terms[c], tile.exponent(c, region));
+    }
+    return particle;
+}
+
+// A width of 0 is the general kernel: any width, and a tile that may lie in global memory.
+// The plain kernels take all components in one pass, and only binned rows, which are all valid.
+template <silt_form Form, silt_kind Kind, int Width, int Components = 0>
+__global__ void __launch_bounds__(FULL_BLOCK)
+    grid_kernel(silt_job job, silt_schedule schedule, silt_pass pass, TileStore store) {
+    silt_assume_form(&job, Form);
+    silt_assume_kind(&job, Kind);
+    silt_assume_width(&job, Form, Width);
+    silt_assume_values(&job, Components);
+    pass.components = Components > 0 ? Components : pass.components;
+    store.replica_shift = 0;
+    store.deals &= Width > 2;
+    Tile<Kind> tile(job, schedule, pass, store,
+                    Width == 0 && store.overflowing
+                        ? store.overflowing + blockIdx.x * store.tile_bytes
+                        : dynamic_shared());
+    Dealer<typename Tile<Kind>::Real> dealer(dynamic_shared() + store.tile_bytes, pass.components,
+                                             store.deals);
+    tile.run([&](const silt_piece &piece) {
+        const int rows = (int)(piece.end - piece.begin);
+        silt_raw_row raw = silt_rows_load(&job.rows, piece.begin + min(thread_number(), rows - 1));
+        for (int first = 0; first < rows; first += block_threads()) {
+            const int own = first + thread_number();
+            const silt_row row = silt_row_decode(&job, &raw);
+            auto particle =
+                place_particle(job, tile, pass.components, row, piece.tile << schedule.tiling.shift,
+                               own < rows && (Form == SILT_PLAIN_GRID || row.verdict == SILT_USED));
+            raw = silt_rows_load(&job.rows, piece.begin + min(own + block_threads(), rows - 1));
+            if (store.deals)
+                dealer.deal(particle);
+            if (particle.node < 0)
+                continue;
+            if constexpr (Kind == SILT_COUNTER || Kind == SILT_EXTREME) {
+                SILT_UNROLL
+                for (int c = 0; c < SILT_GROUP; c++)
+                    if (c < pass.components)
+                        tile.add(c, particle.node, tile.from_term(row.terms[c], 0));
+            } else {
+                spread<Kind, Width, Form == SILT_PLAIN_GRID>(job.geometry, tile, pass.components, particle);
+            }
+        }
+    });
+}
+
+} // namespace silt
+
+#endif

@@ -1,0 +1,91 @@
+// A reduction from start to end: survey, bin, fill tiles, settle split tiles, combine. The host
+// never waits; what depends on the rows, the kernels decide for themselves.
+#include "gpu.h"
+
+namespace silt {
+namespace {
+
+struct Reduction {
+    silt_schedule schedule;
+    silt_passes passes;
+    Binning binning;
+    TileStore store;
+    size_t zeros, zeros_end;
+};
+
+Reduction lay_out(const silt_queue *queue, const silt_job &job, silt_arena *arena) {
+    Reduction work;
+    int32_t most_shares;
+    const silt_tiling tiling = choose_tiles(queue, job, &work.store, &most_shares);
+    work.schedule = silt_schedule_lay_out(&job, tiling, most_shares, arena, &work.zeros);
+    work.binning = lay_out_binning(queue, job, tiling, arena, &work.zeros_end);
+    work.passes = silt_passes_lay_out(&job, &work.schedule, arena);
+    lay_out_tiles(job, work.schedule, arena, &work.store);
+    return work;
+}
+
+TileKernel choose_kernel(const silt_job &job, const silt_tiling &tiling, const TileStore &store) {
+    if (job.by_index)
+        return table_kernel(job);
+    if (silt_is_common_deposit(&job, tiling.components) && job.rows.has_values && tiling.binned &&
+        tiling.components == job.rows.components)
+        return plain_grid_kernel(job);
+    const TileKernel specialised = store.overflowing               ? nullptr
+                                   : silt_kind_is_narrow(job.kind) ? narrow_grid_kernel(job)
+                                                                   : wide_grid_kernel(job);
+    return specialised ? specialised : general_grid_kernel(job);
+}
+
+// Kernels take the pass's components first. They still read the others, to judge the row.
+silt_status fill_tiles(const silt_queue *queue, const silt_job &job, const Reduction &work,
+                       const silt_pass &pass, bool on_records) {
+    silt_job rotated = job;
+    for (int c = 0; c < job.rows.components; c++)
+        rotated.rows.values[c] = job.rows.values[(pass.first + c) % job.rows.components];
+    rotated.audit.counts &= pass.first == 0;
+    TileStore store = work.store;
+    store.on_records = on_records;
+    return launch(queue, choose_kernel(rotated, work.schedule.tiling, store),
+                  {dim3((unsigned)work.schedule.shares), store.threads, store.shared_bytes},
+                  rotated, work.schedule, pass, store);
+}
+
+// Of the two launches for binned rows, the one that the census rules out returns at once.
+silt_status run_pass(const silt_queue *queue, const silt_job &job, const Reduction &work,
+                     const silt_pass &pass) {
+    if (work.schedule.tiling.binned)
+        SILT_TRY(fill_tiles(queue, silt_job_on_records(&job, work.binning.records), work, pass, true));
+    SILT_TRY(fill_tiles(queue, job, work, pass, false));
+    return settle(queue, job, work.schedule, pass);
+}
+
+} // namespace
+
+size_t reduce_scratch(const silt_queue *queue, const silt_job *job) {
+    silt_arena arena = {};
+    lay_out(queue, *job, &arena);
+    return arena.used;
+}
+
+silt_status reduce(const silt_queue *queue, const silt_job *job, void *scratch) {
+    silt_arena arena = {(char *)scratch, 0};
+    Reduction work = lay_out(queue, *job, &arena);
+    const silt_roles roles = silt_roles_assign(job, &work.schedule.tiling);
+    if (roles.surveys) {
+        SILT_TRY(clear(queue, arena.memory + work.zeros, work.zeros_end - work.zeros));
+        SILT_TRY(survey(queue, roles.survey, work.schedule, work.binning));
+    }
+    if (work.schedule.tiling.binned)
+        SILT_TRY(bin_rows(queue, *job, work.schedule, work.binning));
+    silt_job peak = roles.fill;
+    peak.kind = SILT_PEAK;
+    while (silt_passes_next(job, &work.schedule, &work.passes)) {
+        if (job->kind == SILT_RELATIVE)
+            SILT_TRY(run_pass(queue, peak, work, work.passes.peak));
+        SILT_TRY(run_pass(queue, roles.fill, work, work.passes.main));
+        SILT_TRY(combine(queue, *job, work.schedule, work.passes.main));
+    }
+    return SILT_OK;
+}
+
+} // namespace silt

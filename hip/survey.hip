@@ -1,0 +1,181 @@
+// One pass over the rows that judges them, counts each tile's, finds each region's largest term
+// and notices whether they are sorted already.
+#include "block.h"
+#include "numerics/forms.h"
+
+namespace silt {
+namespace {
+
+struct Survey {
+    Counter *counts;
+    int64_t span;    // consecutive rows that a warp takes at a time
+    int32_t entries; // of a block's table
+    int exponents;   // an entry's
+    bool hashed;     // there are more groups than entries
+};
+
+// Rows of one group that a thread has met in a row. Sorted input thus needs few atomics.
+struct Run {
+    int32_t group;
+    uint32_t count, exponents[SILT_GROUP];
+};
+
+// A block's counts and exponents, in planes. When hashed, an entry goes to the first group that
+// claims it, which a crowded one soon does, and the other groups go straight to global memory.
+class Findings {
+  public:
+    SILT_ON_GPU Findings(const silt_job &job, const silt_schedule &schedule, const Survey &survey)
+        : job(job), schedule(schedule), survey(survey),
+          words(reinterpret_cast<uint32_t *>(dynamic_shared())) {
+        const int size = survey.entries * (1 + survey.exponents + survey.hashed);
+        for (int word = thread_number(); word < size; word += block_threads())
+            words[word] = 0;
+        __syncthreads();
+    }
+
+    SILT_ON_GPU void note(const Run &run) {
+        uint32_t entry = (uint32_t)run.group;
+        if (survey.hashed) {
+            const uint32_t tag = (uint32_t)run.group + 1;
+            entry = __umulhi(tag * 0x9e3779b1U, (uint32_t)survey.entries);
+            const uint32_t owner = atomicCAS(&owners()[entry], 0U, tag);
+            if (owner != 0 && owner != tag)
+                return publish(run);
+        }
+        atomicAdd(&words[entry], run.count);
+        SILT_UNROLL
+        for (int c = 0; c < SILT_GROUP; c++)
+            if (c < survey.exponents)
+                atomicMax(&words[(c + 1) * survey.entries + entry], run.exponents[c]);
+    }
+
+    SILT_ON_GPU void publish_all() {
+        __syncthreads();
+        for (int entry = thread_number(); entry < survey.entries; entry += block_threads()) {
+            Run run = {survey.hashed ? (int32_t)owners()[entry] - 1 : entry, words[entry], {}};
+            SILT_UNROLL
+            for (int c = 0; c < SILT_GROUP; c++)
+                if (c < survey.exponents)
+                    run.exponents[c] = words[(c + 1) * survey.entries + entry];
+            if (run.count > 0)
+                publish(run);
+        }
+    }
+
+  private:
+    SILT_ON_GPU uint32_t *owners() const { return words + (1 + survey.exponents) * survey.entries; }
+
+    SILT_ON_GPU void publish(const Run &run) const {
+        if (schedule.tiling.binned)
+            atomicAdd(&survey.counts[silt_group_tile(&job, &schedule.tiling, run.group)],
+                      (Counter)run.count);
+        uint32_t *largest = silt_group_exponents(&job, &schedule, run.group), known[SILT_GROUP];
+        SILT_UNROLL
+        for (int c = 0; c < SILT_GROUP; c++) // a stale value only costs an atomic
+            known[c] = c < survey.exponents ? largest[c] : ~0U;
+        SILT_UNROLL
+        for (int c = 0; c < SILT_GROUP; c++)
+            if (run.exponents[c] > known[c])
+                atomicMax(&largest[c], run.exponents[c]);
+    }
+
+    const silt_job &job;
+    const silt_schedule &schedule;
+    const Survey &survey;
+    uint32_t *words;
+};
+
+SILT_ON_GPU void extend(Run &run, int32_t group, const silt_job &job, const silt_row &row,
+                        Findings &findings) {
+    if (group != run.group) {
+        if (run.count > 0)
+            findings.note(run);
+        run = {group, 0, {}};
+    }
+    run.count++;
+    SILT_UNROLL
+    for (int c = 0; c < SILT_GROUP; c++)
+        run.exponents[c] = max(run.exponents[c], silt_term_exponent(row.terms[c], job.rows.term_type));
+}
+
+template <silt_form Form, int Components, int Depth>
+__global__ void __launch_bounds__(HALF_BLOCK, 2)
+    survey_kernel(silt_job job, silt_schedule schedule, Survey survey) {
+    silt_assume_form(&job, Form);
+    silt_assume_values(&job, Components);
+    if (Components > 0)
+        survey.exponents = Components;
+    const silt_tiling &tiling = schedule.tiling;
+    const int64_t count = job.rows.count;
+    const int lane = lane_number();
+    Findings findings(job, schedule, survey);
+    silt_tally tally = {};
+    Run run = {};
+    bool unsorted = false;
+    for (int64_t begin = grid_thread() / LANES * survey.span; begin < count;
+         begin += grid_threads() / LANES * survey.span) {
+        const int rows = (int)silt_min(survey.span, count - begin);
+        int32_t last_tile = 0; // lane 0's view of the row before its own
+        if (begin > 0) {
+            const silt_row row = silt_row_read(&job, begin - 1);
+            last_tile = silt_row_tile(&job, &tiling, &row);
+        }
+        for (int first = 0; first < rows; first += Depth * LANES) {
+            silt_raw_row raws[Depth];
+            SILT_UNROLL
+            for (int d = 0; d < Depth; d++)
+                raws[d] = silt_rows_load(&job.rows, begin + min(first + d * LANES + lane, rows - 1));
+            SILT_UNROLL
+            for (int d = 0; d < Depth; d++) {
+                const int offset = first + d * LANES + lane;
+                const silt_row row = silt_row_decode(&job, &raws[d]);
+                if (offset < rows) {
+                    if (silt_row_contributes(&job, &raws[d], row.verdict, begin + offset))
+                        extend(run, silt_row_group(&job, &tiling, &row), job, row, findings);
+                    else
+                        silt_tally_note(&tally, &job, row.verdict, begin + offset);
+                }
+                const int32_t tile = silt_row_tile(&job, &tiling, &row);
+                const int32_t neighbour = from_lane(tile, (lane - 1) & (LANES - 1));
+                unsorted |= tile < (lane > 0 ? neighbour : last_tile);
+                last_tile = neighbour;
+            }
+        }
+    }
+    if (run.count > 0)
+        findings.note(run);
+    if (__syncthreads_or(unsorted) && thread_number() == 0)
+        schedule.census->unsorted = 1;
+    findings.publish_all();
+    record_tally(job.audit, tally);
+}
+
+template <silt_form Form, int Components> struct SurveyKernels {
+    static auto kernel() { return survey_kernel<Form, Components, Components ? 4 : 2>; }
+};
+
+} // namespace
+
+silt_status survey(const silt_queue *queue, const silt_job &job, const silt_schedule &schedule,
+                   const Binning &binning) {
+    const int32_t groups = silt_survey_groups(&job, &schedule.tiling);
+    Survey work = {binning.cursors, 0, groups,
+                   silt_kind_scales(job.kind) ? job.rows.components : 0, false};
+    size_t entry_bytes = sizeof(uint32_t) * (1 + work.exponents);
+    if (groups * entry_bytes > half_shared(queue)) {
+        entry_bytes += sizeof(uint32_t);
+        work.entries = (int32_t)(half_shared(queue) / entry_bytes);
+        work.hashed = true;
+    }
+    // More blocks than fit only where a block's 32-bit counts could overflow.
+    const int64_t blocks = silt_max(silt_min(job.rows.count / 2048, 2LL * queue->multiprocessors),
+                                    (job.rows.count >> 31) + 1);
+    const int64_t warp_rows = silt_divide_up(job.rows.count, blocks * HALF_BLOCK / queue->lanes);
+    const int64_t rounds = warp_rows / tune("T_SPAN", 4096) + 1;
+    work.span = (silt_divide_up(warp_rows, rounds) | 127) + 1;
+    const auto kernel = specialise<SurveyKernels>(job, work.exponents > 0);
+    return launch(queue, kernel, {dim3((unsigned)blocks), HALF_BLOCK, work.entries * entry_bytes},
+                  job, schedule, work);
+}
+
+} // namespace silt
