@@ -7,7 +7,10 @@ typedef int64_t Cells[3];
 /* One particle on each node, in a scattered order. Its value tells the node from its neighbours. */
 static void check_one_per_node(const Cells cells) {
     const silt_grid grid = unit_grid(SILT_LINEAR, cells[0], cells[1], cells[2]);
-    const int64_t count = cells[0] * (cells[1] ? cells[1] : 1) * (cells[2] ? cells[2] : 1);
+    int64_t count = 1;
+    for (int d = 0; d < grid.dimensions; d++) {
+        count *= grid.axes[d].cells;
+    }
     const Table positions = table_rows(SILT_FLOAT32, grid.dimensions, count);
     const Table values = table_rows(SILT_FLOAT32, 1, count);
     const Table answer = table_like(&values);
@@ -16,8 +19,9 @@ static void check_one_per_node(const Cells cells) {
         int64_t node = row * prime_step % count;
         ((float *)values.data)[row] = ((float *)answer.data)[node] = (float)(1 + node % 251);
         for (int d = grid.dimensions - 1; d >= 0; d--) {
-            ((float *)positions.data)[row * grid.dimensions + d] = (float)(node % cells[d]);
-            node /= cells[d];
+            ((float *)positions.data)[row * grid.dimensions + d] =
+                (float)(node % grid.axes[d].cells);
+            node /= grid.axes[d].cells;
         }
     }
     const Problem problem = deposit_problem(grid, positions, values);
