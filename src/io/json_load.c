@@ -47,14 +47,11 @@ static bool refuse_syntax(context *ctx, const char *file, const char *text, cons
         line += *at == '\n';
         character = *at == '\n' ? 1 : character + ((*at & 0xC0) != 0x80);
     }
-    if (!*error)
-        return REFUSE(ctx,
-                      "%s: line %d, column %d: the JSON ends too early; close every \", [ and {",
-                      file, line, character);
-    return REFUSE(ctx,
-                  "%s: line %d, column %d: not valid JSON. Look for a missing or extra comma, "
-                  "bracket or double quote; JSON has no comments, so use \"description\"",
-                  file, line, character);
+    return REFUSE(
+        ctx,
+        "%s: line %d, column %d: %s. Look here or just before for a missing or extra comma, "
+        "bracket or double quote; JSON has no comments, so use \"description\"",
+        file, line, character, *error ? "not valid JSON" : "the JSON ends too early");
 }
 
 static bool check_tree(json value, int depth) {

@@ -1,0 +1,138 @@
+/* Files from other codes and instruments, which are not part of the project. They are looked for
+ * in real/ under the folder SILT_DATA, and a test is skipped where its file is absent. */
+#include <stdlib.h>
+
+#include "results.h"
+
+SUITE(real_data);
+
+enum { NX = 51, NZ = 201 };
+static const double X0 = -15e-6, Z0 = 10.2e-6, DX = 0.6e-6, DZ = 0.1e-6;
+
+static const char *real_file(const char *name) {
+    const char *folder = getenv("SILT_DATA");
+    const char *path = text("%s/real/%s", folder ? folder : in_source_tree("../shared/data"), name);
+    if (!exists(path))
+        cr_skip_test("%s is absent; set SILT_DATA", name);
+    return path;
+}
+
+static const Run *deposit_warp(const char *file, const char *deposits) {
+    return deposit(
+        config(text(
+            "{'grid': {'axes': ['x', 'z'], 'cells': [50, 200], 'lower': [-15e-6, 10.2e-6], "
+            "'upper': [15e-6, 30.2e-6], 'boundary': 'open'}, 'shape': 'cubic', 'deposits': [%s],"
+            "'species': [{'name': 'e', 'source': {'file': '%s', 'species': 'electrons'}}]}",
+            deposits, file)),
+        NULL);
+}
+
+static double binomial(const double *at) { return at[-1] / 4 + at[0] / 2 + at[1] / 4; }
+
+Test(real_data, warp_charge_matches_warps_own) {
+    const char *file = real_file("warp2d_data00000255.h5");
+    const Run *run =
+        deposit_warp(file, "{'name': 'rho', 'value': 'charge', 'per_volume': true},"
+                           "{'name': 'total', 'value': 'charge', 'grid': {'cells': [1], "
+                           "'lower': [0], 'upper': [1], 'boundary': 'periodic'}}");
+    require_words(run->out, "9968 particles");
+    REQUIRE_NUMBERS(result(run, "total"), 2e-7, -2.104931960758e-3);
+    const Array ours = result(run, "rho"), warps = read_dataset(file, "/data/255/fields/rho");
+    const double ions = 1.602176634e-19 * 2.5e25;
+    double worst = 0;
+    for (int64_t i = 3; i < NX - 3; i++) {
+        for (int64_t k = 8; k < NZ - 8; k++) {
+            const double *at = &ours.at[i * NZ + k], z = Z0 + (double)k * DZ;
+            const double filtered = 1.5 * binomial(at) - (binomial(at - 1) + binomial(at + 1)) / 4;
+            if (fabs(z - 20e-6) > 0.45e-6)
+                worst =
+                    fmax(worst,
+                         fabs(filtered + ions * fmin(1, z / 20e-6) - warps.at[i * NZ + k]) / ions);
+        }
+    }
+    require_near(worst, 3.4e-4, 0.1e-4);
+}
+
+static double cubic(double distance) {
+    const double d = fabs(distance);
+    return d < 1 ? 2.0 / 3 - d * d + d * d * d / 2 : d < 2 ? pow(2 - d, 3) / 6 : 0;
+}
+
+static void add_cloud(double *grid, double x, double z, double value) {
+    const double sx = (x - X0) / DX, sz = (z - Z0) / DZ;
+    if (sx < 0 || sx > NX - 1 || sz < 0 || sz > NZ - 1)
+        return;
+    for (int i = (int)sx - 1; i <= (int)sx + 2; i++)
+        for (int k = (int)sz - 1; k <= (int)sz + 2; k++)
+            if (i >= 0 && i < NX && k >= 0 && k < NZ)
+                grid[i * NZ + k] += value * cubic(sx - i) * cubic(sz - k) / (DX * DZ);
+}
+
+Test(real_data, warp_current_matches_a_plain_loop) {
+    const char *file = real_file("warp2d_data00000255.h5"),
+               *group = "/data/255/particles/electrons";
+    const Run *run = deposit_warp(
+        file,
+        "{'name': 'j', 'value': ['charge*vx', 'charge*vy', 'charge*vz'], 'per_volume': true}");
+    const Run warp = {.file = file};
+    const double charge = attribute(&warp, text("%s/charge", group), "value").at[0];
+    const double mass = attribute(&warp, text("%s/mass", group), "value").at[0], c = 299792458;
+    const Array x = result(&warp, text("%s/position/x", group)),
+                z = result(&warp, text("%s/position/z", group));
+    const Array weights = result(&warp, text("%s/weighting", group));
+    Array p[3];
+    for (int axis = 0; axis < 3; axis++)
+        p[axis] = result(&warp, text("%s/momentum/%c", group, 'x' + axis));
+    for (int axis = 0; axis < 3; axis++) {
+        double *expected = allocate(sizeof(double) * NX * NZ);
+        for (int64_t n = 0; n < x.count; n++) {
+            const double energy =
+                c * hypot(hypot(p[0].at[n], p[1].at[n]), hypot(p[2].at[n], mass * c));
+            add_cloud(expected, x.at[n], z.at[n],
+                      weights.at[n] * charge * p[axis].at[n] * c * c / energy);
+        }
+        require_numbers(result(run, text("j/%c", 'x' + axis)), expected, (int64_t)NX * NZ, 1e-6);
+    }
+}
+
+Test(real_data, eht_visibilities) {
+    const Run *run = deposit_to_rounding(
+        config(text(
+            "{'grid': {'cells': [64, 64], 'lower': [-1e10, -1e10], 'upper': [1e10, 1e10], "
+            "'boundary': 'open'},"
+            "'shape': 'cubic', 'species': [{'name': 'm87', 'source': {'file': '%s', 'columns': "
+            "{'x': 'U(lambda)', 'y': 'V(lambda)', 'amp': 5, 'phase': 'Iphase(d)'}}}],"
+            "'deposits': [{'name': 'v', 'value': {'abs': 'amp', 'arg': 'phase*pi/180'}}]}",
+            real_file("eht_M87_2017_100_lo.csv"))),
+        NULL);
+    for (; run; run = run->other) {
+        const Array grid = result(run, "v");
+        double sum[2] = {0};
+        for (int64_t i = 0; i < grid.count; i++)
+            sum[i % 2] += grid.at[i];
+        require_words(run->out, "2367 used|total: -81.8015232 - 290.951166i");
+        require_near(hypot(sum[0] + 81.801523227, sum[1] + 290.951165749), 0, 3e-4);
+    }
+}
+
+Test(real_data, rockstar_halos) {
+    const Run *run = deposit_on_cpu(
+        config(text("{'grid': {'cells': [8, 8, 8], 'lower': [0, 0, 0], 'upper': [250, 250, 250], "
+                    "'boundary': 'periodic'},"
+                    "'species': [{'name': 'halos', 'source': {'file': '%s', 'columns': "
+                    "{'x': 17, 'y': 18, 'z': 19, 'mass': 'mvir(10)'}}}], 'deposits': [{'name': "
+                    "'m', 'value': 'mass'}]}",
+                    real_file("rockstar_hlist_0.07812.list"))),
+        NULL);
+    require_words(run->out, "436 used");
+    require_near(sum_of(result(run, "m")) / 1.0480471e12, 1, 1e-6);
+}
+
+Test(real_data, files_that_cannot_be_read_say_why) {
+    static const char *const cases[][2] = {{"femm_thetaMode.h5", "no particles"},
+                                           {"bmad_particles.h5", "BeamPhysics"},
+                                           {"elegant_raw.h5", "plain HDF5"}};
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        refused(config(PLAIN), WORDS(text("species.0.source.file='%s'", real_file(cases[i][0]))),
+                cases[i][1]);
+}

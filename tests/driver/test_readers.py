@@ -1,0 +1,117 @@
+"""Silt's files pass openPMD-validator and open in openPMD-api and openPMD-viewer."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import h5py
+import numpy as np
+import openpmd_api
+import pytest
+from openpmd_validator.check_h5 import check_file
+from openpmd_viewer import OpenPMDTimeSeries
+
+SOURCE = Path(os.environ.get("SILT_SOURCE_DIR", Path(__file__).parents[2])).resolve()
+PROGRAM = Path(os.environ.get("SILT_PROGRAM", SOURCE / "build" / "silt")).resolve()
+EXAMPLES = sorted((SOURCE / "configs").glob("*.json"))
+VIEWER_BACKENDS = ["h5py", "openpmd-api"]
+
+
+def run(config, folder, *overrides):
+    options = [word for override in overrides for word in ("--set", override)]
+    subprocess.run([PROGRAM, "run", config, "--output", folder / "output", *options], check=True)
+    return folder / "output" / "silt_000000.h5"
+
+
+def run_table(folder, table, *overrides):
+    (folder / "p.csv").write_text(table)
+    grid = {"cells": [2, 3, 4], "lower": [10, 20, 30], "upper": [12, 26, 42]}
+    config = {
+        "description": "Text beyond ASCII, such as µm, goes into the file's attributes.",
+        "grid": {**grid, "boundary": "periodic"},
+        "species": [{"name": "p", "source": {"file": "p.csv"}}],
+        "deposits": [{"name": "n"}],
+    }
+    (folder / "config.json").write_text(json.dumps(config, ensure_ascii=False), encoding="utf-8")
+    return run(folder / "config.json", folder, *overrides)
+
+
+def stored_meshes(file):
+    """Maps (record, component or None) to its array."""
+    found = {}
+    with h5py.File(file) as contents:
+        for name, record in contents["data/0"].get("meshes", {}).items():
+            parts = record.items() if isinstance(record, h5py.Group) else [(None, record)]
+            found.update({(name, axis): part[...] for axis, part in parts})
+    return found
+
+
+def check_with_validator_and_api(file):
+    errors, _warnings = check_file(str(file))
+    assert errors == 0
+    series = openpmd_api.Series(str(file.parent / "silt_%T.h5"), openpmd_api.Access.read_only)
+    iteration = series.iterations[0]
+    for (name, axis), expected in stored_meshes(file).items():
+        data = iteration.meshes[name][axis or openpmd_api.Mesh_Record_Component.SCALAR].load_chunk()
+        series.flush()
+        assert data.dtype == expected.dtype
+        np.testing.assert_array_equal(data, expected)
+    with h5py.File(file) as contents:
+        for name, species in contents["data/0"].get("particles", {}).items():
+            assert set(iteration.particles[name]) == set(species)
+    series.close()
+
+
+@pytest.fixture(scope="module", params=EXAMPLES, ids=lambda path: path.stem)
+def example(request, tmp_path_factory):
+    return run(request.param, tmp_path_factory.mktemp("example"), "output.particles=true")
+
+
+def test_examples_are_valid_and_open_in_the_api(example):
+    check_with_validator_and_api(example)
+
+
+@pytest.mark.parametrize("backend", VIEWER_BACKENDS)
+def test_examples_open_in_the_viewer(example, backend):
+    series = OpenPMDTimeSeries(str(example.parent), backend=backend)
+    meshes = stored_meshes(example)
+    assert set(series.avail_fields) == {name for name, _ in meshes}
+    for (name, axis), expected in meshes.items():
+        data, _ = series.get_field(name, coord=axis, iteration=0)
+        np.testing.assert_array_equal(data, expected)
+
+
+@pytest.mark.parametrize(
+    ("table", "overrides"),
+    [
+        ("x,y,z\n", ["output.particles=true"]),
+        ("x,y,z\n11,24,33\n", ["output.particles=true", "deposits=[]"]),
+        ("x,y,z\n11,24,33\n", ['grid.units="µm"', 'deposits.0.unit="µJy"']),
+    ],
+    ids=["no particles", "no meshes", "labels"],
+)
+def test_unusual_files_are_valid(tmp_path, table, overrides):
+    check_with_validator_and_api(run_table(tmp_path, table, *overrides))
+
+
+@pytest.mark.parametrize("backend", VIEWER_BACKENDS)
+@pytest.mark.parametrize(
+    ("centering", "position"), [("node", (11, 24, 33)), ("cell", (11.5, 25, 34.5))]
+)
+def test_the_viewer_gives_coordinates_back(tmp_path, backend, centering, position):
+    table = "x,y,z\n{},{},{}\n".format(*position)
+    file = run_table(tmp_path, table, f'grid.centering="{centering}"')
+    data, info = OpenPMDTimeSeries(str(file.parent), backend=backend).get_field("n", iteration=0)
+    assert np.argwhere(data).tolist() == [[1, 2, 1]]
+    assert info.axes == {0: "x", 1: "y", 2: "z"}
+    assert (info.x[1], info.y[2], info.z[1]) == position
+
+
+@pytest.mark.parametrize("backend", VIEWER_BACKENDS)
+def test_the_viewer_reads_particles(tmp_path, backend):
+    table = "x,y,z,ux,uy,uz,weight\n11,24,33,599584916,0,0,5\n"
+    overrides = ["output.particles=true", 'species.0.mass="m_e"', 'species.0.charge="-q_e"']
+    series = OpenPMDTimeSeries(str(run_table(tmp_path, table, *overrides).parent), backend=backend)
+    values = series.get_particle(["z", "ux", "w", "charge"], species="p", iteration=0)
+    np.testing.assert_allclose(np.ravel(values), [33, 2, 5, -1.602176634e-19], rtol=1e-12)
