@@ -56,7 +56,7 @@ static unit unit_of_either(const node *a, const node *b) {
 }
 
 static unit unit_of_result(const node *tree) {
-    const node *a = tree->operands[0], *b = tree->operands[1];
+    const node *a = tree->operands[0], *b = tree->operands[1] ? tree->operands[1] : a;
     switch (tree->op) {
     case OP_NEGATE:
     case OP_ABS:
@@ -78,7 +78,7 @@ static unit unit_of_result(const node *tree) {
     case OP_MAX:
         return unit_of_either(a, b);
     case OP_IF:
-        return unit_of_either(b, tree->operands[2]);
+        return unit_of_either(b, tree->operands[2] ? tree->operands[2] : b);
     default:
         return UNIT_ONE;
     }
@@ -100,7 +100,7 @@ static const node *finish(context *ctx, node made) {
 
 const node *node_apply(context *ctx, expression_op op, const node *a, const node *b,
                        const node *c) {
-    if (op == OP_POWER && node_is_number(b)) {
+    if (op == OP_POWER && b && node_is_number(b)) {
         const double power = b->number;
         if (power == 0.5)
             return finish(ctx, (node){.op = OP_SQRT, .arity = 1, .operands = {a}});
@@ -128,7 +128,7 @@ typedef struct binder {
 static const node *bind(const binder *with, const node *tree) {
     if (tree->op == OP_NAME)
         return with->lookup(with->ctx, with->scope, with->path, tree->name);
-    if (tree->arity == 0)
+    if (tree->arity < 1)
         return tree;
     const node *bound[3] = {NULL};
     for (int i = 0; i < tree->arity; i++) {

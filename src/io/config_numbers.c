@@ -120,7 +120,7 @@ static bool resolve(context *ctx, config *settings, const expression *definition
 }
 
 static bool read_constant(json member, constant_table *table, expression *definitions) {
-    const char *name = member.item->string;
+    const char *name = json_key(member);
     if (!name_is_identifier(name))
         return JSON_REFUSE(member, "a name is letters, digits and _, and starts with no digit");
     if (name_index(name, table->names) >= 0)

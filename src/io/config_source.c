@@ -1,7 +1,7 @@
 #include "io/config_parts.h"
 
 static bool read_alias(json member, column_alias *alias) {
-    *alias = (column_alias){.path = member.path, .name = member.item->string};
+    *alias = (column_alias){.path = member.path, .name = json_key(member)};
     if (!name_is_identifier(alias->name))
         return JSON_REFUSE(member, "the key is the new name: letters, digits and _, starting with "
                                    "no digit. The value is the file's column");

@@ -61,7 +61,9 @@ bool json_unavailable(json object, const char *const *keys, const char *feature)
     return true;
 }
 
-bool json_is_description(json member) { return strcmp(member.item->string, "description") == 0; }
+const char *json_key(json member) { return member.item ? member.item->string : ""; }
+
+bool json_is_description(json member) { return strcmp(json_key(member), "description") == 0; }
 
 bool json_object(json value, const char *const *keys) {
     if (value.item && !cJSON_IsObject(value.item))
@@ -71,7 +73,7 @@ bool json_object(json value, const char *const *keys) {
                                           : "an object");
     for (int i = 0; i < json_length(value); i++) {
         const json member = json_entry(value, i);
-        const char *key = member.item->string;
+        const char *key = json_key(member);
         if (json_is_description(member)) {
             if (!cJSON_IsString(member.item))
                 return json_wrong_type(member, "a string");

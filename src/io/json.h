@@ -25,6 +25,8 @@ bool json_load(context *ctx, const char *file, const char *const *overrides, con
 json json_member(json object, const char *key);
 json json_entry(json list, int index);
 int json_length(json container);
+const char *json_key(json member);
+bool json_is_description(json member);
 
 /* The entry of a list; or the value itself, where one stands for all. */
 json json_entry_or_all(json value, int index);
@@ -39,7 +41,6 @@ bool json_unavailable(json object, const char *const *keys, const char *feature)
 
 /* With NULL for `keys`, any key is allowed. `description` always is. */
 bool json_object(json value, const char *const *keys);
-bool json_is_description(json member);
 bool json_list(json value, int least, int most, const char *of_what);
 bool json_string(json value, const char **text);
 bool json_name(json value, const char **name);

@@ -93,7 +93,7 @@ static bool read_field(context *ctx, const source *from, int index, double *numb
     }
     if (!span_to_number(text, number))
         return refuse_field(ctx, from, index,
-                            "is not a number; correct it, or start the line with #");
+                            "is not a number; correct it, or comment the line out with \"# \"");
     return check_decimal_mark(ctx, from, index);
 }
 

@@ -128,6 +128,19 @@ static void split(table_scanner *scanner, text_span line) {
         split_at_separators(scanner, line);
 }
 
+/* A spreadsheet's error in the first column makes a bad row, which must not pass for a comment. */
+static bool is_comment(text_span line) {
+    static const char *const errors[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#REF!",
+                                         "#NUM!", "#NAME?",  "#NULL!"};
+    const size_t length = (size_t)(line.end - line.start);
+    if (length == 0 || *line.start != '#')
+        return false;
+    for (int i = 0; i < LENGTH_OF(errors); i++)
+        if (length >= strlen(errors[i]) && memcmp(line.start, errors[i], strlen(errors[i])) == 0)
+            return false;
+    return true;
+}
+
 bool scanner_next(table_scanner *scanner) {
     scanner->filled = 0;
     while (scanner->filled == 0 && !scanner->fault && scanner->next.at < scanner->end) {
@@ -135,7 +148,7 @@ bool scanner_next(table_scanner *scanner) {
         scanner->count = 0;
         text_span line = take_line(scanner);
         const text_span content = trim(line);
-        scanner->is_comment = content.start < content.end && *content.start == '#';
+        scanner->is_comment = is_comment(content);
         if (scanner->fault || (scanner->is_comment && !scanner->with_comments))
             continue;
         if (scanner->is_comment) {

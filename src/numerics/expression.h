@@ -94,6 +94,7 @@ SILT_INLINE void expression_run_step(expression_step step, int64_t row, int lane
     const double *b = registers + (int64_t)step.operands[1] * lanes;
     const double *c = registers + (int64_t)step.operands[2] * lanes;
     double *out = registers + (int64_t)step.target * lanes;
+    /* NOLINTBEGIN(bugprone-branch-clone): the check does not look inside an OpenMP loop. */
     switch (step.op) {
         EXPRESSION_CASE(OP_NUMBER, step.number);
         EXPRESSION_CASE(OP_COLUMN, step.column[row + i]);
@@ -131,6 +132,7 @@ SILT_INLINE void expression_run_step(expression_step step, int64_t row, int lane
     default:
         break;
     }
+    /* NOLINTEND(bugprone-branch-clone) */
 }
 
 /* A program to run on `count` rows. The result of row i goes to out[i*stride]. */

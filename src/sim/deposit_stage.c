@@ -112,6 +112,8 @@ static bool check_part(context *ctx, const backend *on, const deposit *of, const
                        const staged_rows *rows, int64_t first) {
     const species *checked = part->species;
     int64_t tally[ROW_STATES] = {0};
+    if (checked->source.count == 0) /* its rows would start past the end of the device's array */
+        return true;
     if (!backend_count(ctx, on, checked->source.count, rows->states + first, 1, ROW_STATES, tally))
         return false;
     if (tally[ROW_INVALID] == 0)

@@ -60,6 +60,7 @@ Test(tables, bad_rows_are_named) {
     static const char *const cases[][2] = {
         {"x,weight\n1,1\n\n1,heavy\n", "line 4|\"heavy\"|'weight'"},
         {"x,weight\n1,heavy\n1,1\n1,1\n", "line 2|\"heavy\""},
+        {"x,weight\n#N/A,1\n1,1\n", "line 2|\"#N/A\""},
         {"x,weight\n1,1\n1,\n", "line 3|empty"},
         {"x,weight\n1,1\n1\n1,1\n", "line 3|expected 2 fields, not 1"},
         {"x,weight\n1,1\n1", "line 3|expected 2 fields"},
