@@ -115,3 +115,18 @@ def test_the_viewer_reads_particles(tmp_path, backend):
     series = OpenPMDTimeSeries(str(run_table(tmp_path, table, *overrides).parent), backend=backend)
     values = series.get_particle(["z", "ux", "w", "charge"], species="p", iteration=0)
     np.testing.assert_allclose(np.ravel(values), [33, 2, 5, -1.602176634e-19], rtol=1e-12)
+
+
+def test_a_missing_filter_is_named(tmp_path, capfd, monkeypatch):
+    """h5py has the LZF filter built in, and HDF5 itself does not."""
+    monkeypatch.setenv("HDF5_PLUGIN_PATH", str(tmp_path))
+    with h5py.File(tmp_path / "lzf.h5", "w") as contents:
+        contents.attrs["openPMD"] = "1.1.0"
+        contents.create_dataset(
+            "data/0/particles/e/position/x", data=np.ones(999), compression="lzf"
+        )
+    overrides = ['species.0.source.file="lzf.h5"', 'grid.axes=["x", "x", "x"]']
+    with pytest.raises(subprocess.CalledProcessError) as failure:
+        run_table(tmp_path, "", *overrides)
+    assert failure.value.returncode == 2
+    assert "position/x needs the HDF5 filter 32000" in capfd.readouterr().err
