@@ -39,7 +39,6 @@ silt_status open_queue(silt_queue *queue) {
                    queue->report, action));
     SILT_TRY(check(shared_limit(queue->device, &shared), queue->report, action));
     queue->shared_bytes = (size_t)silt_min(shared, SILT_SHARED_LIMIT);
-    queue->shared_bytes = tune("T_SHARED", (int)queue->shared_bytes); // TUNE
     return SILT_OK;
 }
 
@@ -89,9 +88,9 @@ silt_status locate(const silt_queue *queue, const void *pointer, silt_memory mem
 const silt_backend_table *silt_gpu_backend(void) {
     using namespace silt;
     static const silt_backend_table table = {
-        SILT_BACKEND_GPU, open_queue, allocate,        release, clear, copy,   locate,
-        reduce_scratch,   reduce,     screen,          lose,    gather, sort_scratch, sort,
-        move_rows,        compact_scratch, compact};
+        SILT_BACKEND_GPU, open_queue,     allocate,  release,         clear,  copy,
+        locate,           reduce_scratch, reduce,    screen,          lose,   gather,
+        sort_scratch,     sort,           move_rows, compact_scratch, compact};
     return &table;
 }
 
@@ -104,7 +103,8 @@ silt_status silt_gpu_count(int *count, silt_report *report) {
     *count = 0;
     (void)hipGetLastError();
     return SILT_FAIL(report, SILT_ERROR_NO_GPU, "no %s GPU or driver was found (%s)",
-                     silt::PLATFORM, error == hipSuccess ? "none listed" : hipGetErrorString(error));
+                     silt::PLATFORM,
+                     error == hipSuccess ? "none listed" : hipGetErrorString(error));
 }
 
 silt_status silt_gpu_describe(int device, silt_device_info *info, silt_report *report) {

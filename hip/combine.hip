@@ -1,6 +1,6 @@
 // Settles the tiles that were split, and writes the caller's array.
-#include "numerics/combine.h"
 #include "block.h"
+#include "numerics/combine.h"
 
 namespace silt {
 namespace {
@@ -33,8 +33,8 @@ __global__ void __launch_bounds__(ROW_BLOCK)
         const bool empty = silt_box_is_empty(&job, &schedule, &boxes, corner);
         if (empty && job.field.add)
             continue;
-        for (int sample = (int)(blockIdx.y * ROW_BLOCK) + thread_number(); sample < SILT_BOX_SAMPLES;
-             sample += (int)gridDim.y * ROW_BLOCK)
+        for (int sample = (int)(blockIdx.y * ROW_BLOCK) + thread_number();
+             sample < SILT_BOX_SAMPLES; sample += (int)gridDim.y * ROW_BLOCK)
             if (silt_combine_sample(&job, &schedule, &pass, &boxes, corner, sample, empty))
                 job.audit.ledger->overflow = 1;
     }
@@ -45,8 +45,9 @@ __global__ void __launch_bounds__(ROW_BLOCK)
 silt_status settle(const silt_queue *queue, const silt_job &job, const silt_schedule &schedule,
                    const silt_pass &pass) {
     // Fewer tiles are split over more shares each, and so need more threads.
-    const int64_t blocks = silt_min(silt_divide_up((int64_t)schedule.tiling.nodes * pass.components, ROW_BLOCK),
-                                    schedule.tiling.tiles > 1 ? 16 : 256);
+    const int64_t blocks =
+        silt_min(silt_divide_up((int64_t)schedule.tiling.nodes * pass.components, ROW_BLOCK),
+                 schedule.tiling.tiles > 1 ? 16 : 256);
     const int32_t shares = schedule.tiling.tiles > 1 ? schedule.shares : 1;
     if (schedule.shares == 1)
         return SILT_OK;

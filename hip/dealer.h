@@ -18,7 +18,8 @@ template <class Real> struct Particle {
 constexpr int BANKS = 32;
 
 inline size_t dealer_bytes(int threads, int components, size_t real_size) {
-    return 2 * BANKS * sizeof(uint32_t) + threads * (sizeof(int32_t) + (3 + components) * real_size);
+    return 2 * BANKS * sizeof(uint32_t) +
+           threads * (sizeof(int32_t) + (3 + components) * real_size);
 }
 
 template <class Real> class Dealer {

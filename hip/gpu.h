@@ -8,9 +8,6 @@
 #include "backend/strategy.h"
 #include "numerics/forms.h"
 
-#include <stdlib.h> // TUNE
-inline int tune(const char *name, int usual) { const char *v = getenv(name); return v ? atoi(v) : usual; } // TUNE
-
 namespace silt {
 
 using Counter = unsigned long long; // the type that 64-bit atomics take
@@ -49,10 +46,15 @@ silt_status launch(const silt_queue *queue, void (*kernel)(Parameters...), Shape
     return check(hipGetLastError(), queue->report, "launching a kernel");
 }
 
+// For a kernel's `Values`: not a count that it is specialised for, but any float32 terms, or any.
+constexpr int NARROW_VALUES = -1, ANY_VALUES = 0;
+
 // Picks a kernel by the rows' form and, if they are plain, by their one to three values.
-template <template <silt_form, int> class Kernels> auto specialise(const silt_job &job, bool wanted) {
+template <template <silt_form, int> class Kernels>
+auto specialise(const silt_job &job, bool wanted) {
     const silt_form form = silt_form_of(&job);
     const int values = wanted && job.rows.has_values ? job.rows.components : 0;
+    const bool narrow = job.rows.term_type == SILT_FLOAT32;
     if (form == SILT_PLAIN_GRID && values >= 1 && values <= 3)
         return values == 1   ? Kernels<SILT_PLAIN_GRID, 1>::kernel()
                : values == 2 ? Kernels<SILT_PLAIN_GRID, 2>::kernel()
@@ -60,7 +62,11 @@ template <template <silt_form, int> class Kernels> auto specialise(const silt_jo
     if (form == SILT_PLAIN_TABLE && (values == 1 || values == 3))
         return values == 1 ? Kernels<SILT_PLAIN_TABLE, 1>::kernel()
                            : Kernels<SILT_PLAIN_TABLE, 3>::kernel();
-    return job.by_index ? Kernels<SILT_ANY_TABLE, 0>::kernel() : Kernels<SILT_ANY_GRID, 0>::kernel();
+    if (job.by_index)
+        return narrow ? Kernels<SILT_ANY_TABLE, NARROW_VALUES>::kernel()
+                      : Kernels<SILT_ANY_TABLE, ANY_VALUES>::kernel();
+    return narrow ? Kernels<SILT_ANY_GRID, NARROW_VALUES>::kernel()
+                  : Kernels<SILT_ANY_GRID, ANY_VALUES>::kernel();
 }
 
 silt_status clear(const silt_queue *queue, void *memory, size_t bytes);
@@ -107,7 +113,7 @@ TileKernel plain_grid_kernel(const silt_job &job);
 TileKernel narrow_grid_kernel(const silt_job &job);
 TileKernel wide_grid_kernel(const silt_job &job);
 TileKernel general_grid_kernel(const silt_job &job);
-TileKernel table_kernel(const silt_job &job);
+TileKernel table_kernel(const silt_job &job, int pass_components);
 
 silt_status settle(const silt_queue *queue, const silt_job &job, const silt_schedule &schedule,
                    const silt_pass &pass);

@@ -54,7 +54,7 @@ SILT_ON_GPU void spread(const silt_geometry &geometry, Tile<Kind> &tile, int com
                         quanta = silt_in_quanta(quanta, tile.exponent(c, node + k));
                     addends[next][k] = Tile<Kind>::from_quanta(quanta);
                 }
-                tile.add(c, node, addends, width, extent);
+                tile.template add<LINES>(c, node, addends, width, extent);
                 if (!silt_has_axis(&geometry, 1))
                     break;
             }
@@ -71,7 +71,8 @@ SILT_ON_GPU auto place_particle(const silt_job &job, const Tile<Kind> &tile, int
     const int region = present ? silt_row_region(&job.geometry, &row) - first_region : 0;
     Particle<Real> particle;
     particle.node =
-        present ? region * silt_region_nodes(&job.geometry) + silt_row_node(&job.geometry, &row) : -1;
+        present ? region * silt_region_nodes(&job.geometry) + silt_row_node(&job.geometry, &row)
+                : -1;
     SILT_UNROLL
     for (int axis = 0; axis < 3; axis++)
         particle.offsets[axis] = (Real)row.spots[axis].offset;
@@ -117,12 +118,14 @@ __global__ void __launch_bounds__(FULL_BLOCK)
             if (particle.node < 0)
                 continue;
             if constexpr (Kind == SILT_COUNTER || Kind == SILT_EXTREME) {
+                typename Tile<Kind>::Addend addends[SILT_GROUP];
                 SILT_UNROLL
                 for (int c = 0; c < SILT_GROUP; c++)
-                    if (c < pass.components)
-                        tile.add(c, particle.node, tile.from_term(row.terms[c], 0));
+                    addends[c] = tile.from_term(row.terms[c], 0);
+                tile.add_components(particle.node, addends, pass.components);
             } else {
-                spread<Kind, Width, Form == SILT_PLAIN_GRID>(job.geometry, tile, pass.components, particle);
+                spread<Kind, Width, Form == SILT_PLAIN_GRID>(job.geometry, tile, pass.components,
+                                                             particle);
             }
         }
     });

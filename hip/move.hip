@@ -40,8 +40,10 @@ __global__ void __launch_bounds__(ROW_BLOCK)
     record_tally(audit, tally);
 }
 
-__global__ void __launch_bounds__(ROW_BLOCK)
+template <int Size>
+__global__ void __launch_bounds__(ROW_BLOCK, COMPACT_BLOCKS_EACH)
     compact_kernel(silt_move move, const uint8_t *mask, const Counter *counts) {
+    move.size = Size > 0 ? Size : move.size;
     const Run run = own_run(move.count);
     const int lane = lane_number();
     Counter before = 0;
@@ -77,7 +79,8 @@ silt_status move_rows(const silt_queue *queue, const silt_move *move) {
 }
 
 size_t compact_scratch(const silt_queue *queue) {
-    return sizeof(Counter) * COMPACT_BLOCKS_EACH * queue->multiprocessors * ROW_BLOCK / queue->lanes;
+    return sizeof(Counter) * COMPACT_BLOCKS_EACH * queue->multiprocessors * ROW_BLOCK /
+           queue->lanes;
 }
 
 silt_status compact(const silt_queue *queue, const silt_move *move, const uint8_t *mask,
@@ -87,7 +90,8 @@ silt_status compact(const silt_queue *queue, const silt_move *move, const uint8_
     const Shape shape = {dim3((unsigned)blocks), ROW_BLOCK, 0};
     if (audit.counts) // later columns reuse the counts
         SILT_TRY(launch(queue, count_kernel, shape, mask, move->count, (Counter *)scratch, audit));
-    return launch(queue, compact_kernel, shape, *move, mask, (const Counter *)scratch);
+    return launch(queue, move->size == 4 ? compact_kernel<4> : compact_kernel<0>, shape, *move,
+                  mask, (const Counter *)scratch);
 }
 
 } // namespace silt

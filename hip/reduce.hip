@@ -26,7 +26,7 @@ Reduction lay_out(const silt_queue *queue, const silt_job &job, silt_arena *aren
 
 TileKernel choose_kernel(const silt_job &job, const silt_tiling &tiling, const TileStore &store) {
     if (job.by_index)
-        return table_kernel(job);
+        return table_kernel(job, tiling.components);
     if (silt_is_common_deposit(&job, tiling.components) && job.rows.has_values && tiling.binned &&
         tiling.components == job.rows.components)
         return plain_grid_kernel(job);
@@ -54,7 +54,8 @@ silt_status fill_tiles(const silt_queue *queue, const silt_job &job, const Reduc
 silt_status run_pass(const silt_queue *queue, const silt_job &job, const Reduction &work,
                      const silt_pass &pass) {
     if (work.schedule.tiling.binned)
-        SILT_TRY(fill_tiles(queue, silt_job_on_records(&job, work.binning.records), work, pass, true));
+        SILT_TRY(
+            fill_tiles(queue, silt_job_on_records(&job, work.binning.records), work, pass, true));
     SILT_TRY(fill_tiles(queue, job, work, pass, false));
     return settle(queue, job, work.schedule, pass);
 }

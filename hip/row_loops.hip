@@ -25,12 +25,13 @@ __global__ void __launch_bounds__(ROW_BLOCK) lose_kernel(silt_job job, double *l
     }
 }
 
-template <class Real, int Width> __global__ void __launch_bounds__(ROW_BLOCK) gather_kernel(silt_job job) {
+template <class Real, int Width>
+__global__ void __launch_bounds__(ROW_BLOCK) gather_kernel(silt_job job) {
     if (job.audit.ledger->first_failure)
         return;
     silt_assume_form(&job, SILT_ANY_GRID);
     silt_assume_width(&job, SILT_ANY_GRID, Width);
-    job.rows.has_values = false;
+    job.rows.has_values = job.rows.allows_infinity = false;
     job.rows.term_type = SILT_FLOAT64;
     for (int64_t index = grid_thread(); index < job.rows.count; index += grid_threads())
         silt_gather_row(&job, index, Real(0));

@@ -6,7 +6,7 @@
 namespace silt {
 namespace {
 
-constexpr int KEYS_A_THREAD = 6, RANK_BITS = 16;
+constexpr int KEYS_A_THREAD = 6, RANK_BITS = 16, SHORTEST_RUN = 4;
 constexpr uint32_t UNRANKED = ~0U;
 constexpr size_t KEY_BYTES = sizeof(Counter) + sizeof(uint32_t);
 constexpr size_t RANKING_BYTES = sizeof(uint32_t) + sizeof(uint16_t);
@@ -122,13 +122,15 @@ SILT_ON_GPU void write_records(const Scatter &scatter, const Batch &batch, int r
     }
 }
 
-template <silt_form Form, int Components, int Depth>
+template <silt_form Form, int Values, int Depth>
 __global__ void __launch_bounds__(FULL_BLOCK)
     scatter_kernel(silt_job job, silt_schedule schedule, Scatter scatter) {
     if (!schedule.census->unsorted)
         return;
     silt_assume_form(&job, Form);
-    silt_assume_values(&job, Components);
+    silt_assume_values(&job, Values);
+    if (Values == NARROW_VALUES)
+        silt_assume_narrow(&job);
     const int size = silt_record_of(&job).size;
     const Batch batch = carve_batch(scatter, size);
     const int64_t count = scatter.refines && !scatter.keeps_unused
@@ -158,12 +160,14 @@ __global__ void __launch_bounds__(FULL_BLOCK)
     }
 }
 
-template <silt_form Form, int Components> struct ScatterKernels {
-    static auto kernel() { return scatter_kernel<Form, Components, Components ? 4 : 2>; }
+template <silt_form Form, int Values> struct ScatterKernels {
+    static constexpr int DEPTH = Values == ANY_VALUES ? 1 : Values == NARROW_VALUES ? 2 : 4;
+    static auto kernel() { return scatter_kernel<Form, Values, DEPTH>; }
 };
 
 // Turns the survey's counts into cursors, and numbers the occupied tiles.
-__global__ void __launch_bounds__(FULL_BLOCK) census_kernel(silt_schedule schedule, Binning binning) {
+__global__ void __launch_bounds__(FULL_BLOCK)
+    census_kernel(silt_schedule schedule, Binning binning) {
     constexpr int SLOT_BITS = 16; // one scan sums rows above these bits and slots in them
     const int32_t tiles = schedule.tiling.tiles;
     Counter rows = 0;
@@ -193,8 +197,9 @@ __global__ void __launch_bounds__(FULL_BLOCK) census_kernel(silt_schedule schedu
     }
 }
 
+// The keys may take under a third of shared memory; beyond that, two scatters are faster than one.
 int widest_window(const silt_queue *queue) {
-    return tune("T_WINDOW", (int)silt_min((int64_t)(queue->shared_bytes / 40), KEYS_A_THREAD * FULL_BLOCK));
+    return (int)silt_min((int64_t)(queue->shared_bytes / 40), KEYS_A_THREAD * FULL_BLOCK);
 }
 
 silt_status scatter_once(const silt_queue *queue, const silt_job &job,
@@ -203,13 +208,12 @@ silt_status scatter_once(const silt_queue *queue, const silt_job &job,
     const size_t key_bytes = scatter.window * KEY_BYTES;
     // Two half blocks overlap their phases, but a full one has longer runs of each key.
     const bool halves = scatter.window <= KEYS_A_THREAD * HALF_BLOCK &&
-                        key_bytes + tune("T_RUN", 4) * scatter.window * row_bytes <= half_shared(queue);
+                        key_bytes + SHORTEST_RUN * scatter.window * row_bytes <= half_shared(queue);
     const int threads = halves ? HALF_BLOCK : FULL_BLOCK;
     const int64_t resident = queue->multiprocessors * (halves ? 2LL : 1LL);
     const size_t room = (halves ? half_shared(queue) : full_shared(queue)) - key_bytes;
     const int64_t wanted = silt_max(job.rows.count / resident + 32, threads);
     scatter.batch = (int)silt_min(silt_min((int64_t)(room / row_bytes), wanted), UINT16_MAX) & ~31;
-    if (tune("T_ROUND", 0) && scatter.batch > threads) scatter.batch = scatter.batch / threads * threads; // TUNE
     const int64_t blocks = silt_min(job.rows.count / scatter.batch + 1, resident);
     const auto kernel = specialise<ScatterKernels>(job, true);
     return launch(queue, kernel,

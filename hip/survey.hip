@@ -6,6 +6,8 @@
 namespace silt {
 namespace {
 
+constexpr int LONGEST_SPAN = 4096;
+
 struct Survey {
     Counter *counts;
     int64_t span;    // consecutive rows that a warp takes at a time
@@ -95,16 +97,19 @@ SILT_ON_GPU void extend(Run &run, int32_t group, const silt_job &job, const silt
     run.count++;
     SILT_UNROLL
     for (int c = 0; c < SILT_GROUP; c++)
-        run.exponents[c] = max(run.exponents[c], silt_term_exponent(row.terms[c], job.rows.term_type));
+        run.exponents[c] =
+            max(run.exponents[c], silt_term_exponent(row.terms[c], job.rows.term_type));
 }
 
-template <silt_form Form, int Components, int Depth>
+template <silt_form Form, int Values, int Depth>
 __global__ void __launch_bounds__(HALF_BLOCK, 2)
     survey_kernel(silt_job job, silt_schedule schedule, Survey survey) {
     silt_assume_form(&job, Form);
-    silt_assume_values(&job, Components);
-    if (Components > 0)
-        survey.exponents = Components;
+    silt_assume_values(&job, Values);
+    if (Values == NARROW_VALUES)
+        silt_assume_narrow(&job);
+    if (Values > 0)
+        survey.exponents = Values;
     const silt_tiling &tiling = schedule.tiling;
     const int64_t count = job.rows.count;
     const int lane = lane_number();
@@ -124,7 +129,8 @@ __global__ void __launch_bounds__(HALF_BLOCK, 2)
             silt_raw_row raws[Depth];
             SILT_UNROLL
             for (int d = 0; d < Depth; d++)
-                raws[d] = silt_rows_load(&job.rows, begin + min(first + d * LANES + lane, rows - 1));
+                raws[d] =
+                    silt_rows_load(&job.rows, begin + min(first + d * LANES + lane, rows - 1));
             SILT_UNROLL
             for (int d = 0; d < Depth; d++) {
                 const int offset = first + d * LANES + lane;
@@ -150,8 +156,13 @@ __global__ void __launch_bounds__(HALF_BLOCK, 2)
     record_tally(job.audit, tally);
 }
 
-template <silt_form Form, int Components> struct SurveyKernels {
-    static auto kernel() { return survey_kernel<Form, Components, Components ? 4 : 2>; }
+template <silt_form Form, int Values> struct SurveyKernels {
+    // As many rows in flight as the registers hold.
+    static constexpr int DEPTH =
+        Values == ANY_VALUES                                                  ? 1
+        : Values == NARROW_VALUES || (Values == 3 && Form == SILT_PLAIN_GRID) ? 2
+                                                                              : 3;
+    static auto kernel() { return survey_kernel<Form, Values, DEPTH>; }
 };
 
 } // namespace
@@ -159,8 +170,8 @@ template <silt_form Form, int Components> struct SurveyKernels {
 silt_status survey(const silt_queue *queue, const silt_job &job, const silt_schedule &schedule,
                    const Binning &binning) {
     const int32_t groups = silt_survey_groups(&job, &schedule.tiling);
-    Survey work = {binning.cursors, 0, groups,
-                   silt_kind_scales(job.kind) ? job.rows.components : 0, false};
+    Survey work = {binning.cursors, 0, groups, silt_kind_scales(job.kind) ? job.rows.components : 0,
+                   false};
     size_t entry_bytes = sizeof(uint32_t) * (1 + work.exponents);
     if (groups * entry_bytes > half_shared(queue)) {
         entry_bytes += sizeof(uint32_t);
@@ -171,7 +182,7 @@ silt_status survey(const silt_queue *queue, const silt_job &job, const silt_sche
     const int64_t blocks = silt_max(silt_min(job.rows.count / 2048, 2LL * queue->multiprocessors),
                                     (job.rows.count >> 31) + 1);
     const int64_t warp_rows = silt_divide_up(job.rows.count, blocks * HALF_BLOCK / queue->lanes);
-    const int64_t rounds = warp_rows / tune("T_SPAN", 4096) + 1;
+    const int64_t rounds = warp_rows / LONGEST_SPAN + 1;
     work.span = (silt_divide_up(warp_rows, rounds) | 127) + 1;
     const auto kernel = specialise<SurveyKernels>(job, work.exponents > 0);
     return launch(queue, kernel, {dim3((unsigned)blocks), HALF_BLOCK, work.entries * entry_bytes},

@@ -4,67 +4,96 @@
 namespace silt {
 namespace {
 
-// With several features, up to this many threads share a row, so that its indices load together.
-constexpr int ROW_TEAM_SHIFT = 3;
+// With several features a team of threads shares a row, so that its indices load together.
+constexpr int TEAM_SHIFT = 3, FEATURES_A_THREAD = 4;
 
-template <silt_kind Kind> struct Filler {
+template <silt_kind Kind, bool Features> struct Filler {
+    using Addend = typename Tile<Kind>::Addend;
+
     const silt_job &job;
     Tile<Kind> &tile;
+    silt_tally &tally;
     silt_table_window window;
-    int components, replica_shift, team_shift;
+    int components, replica_shift, team;
     uint32_t exponents[SILT_GROUP];
 
-    SILT_ON_GPU void add_row(const silt_raw_row &raw, int64_t index, silt_tally &tally) {
+    SILT_ON_GPU void add_key(uint64_t key, int32_t feature, silt_verdict terms_verdict,
+                             const Addend (&addends)[SILT_GROUP], int64_t index) {
+        int64_t bin;
+        const silt_verdict verdict = silt_worse(terms_verdict, silt_table_locate(&job, key, &bin));
+        if (verdict != SILT_USED)
+            return silt_tally_note(&tally, &job, verdict, index);
+        const int cell = silt_table_node(&job, &window, feature, bin) << replica_shift |
+                         (thread_number() & ((1 << replica_shift) - 1));
+        tile.add_components(cell, addends, components);
+    }
+
+    SILT_ON_GPU void add_row(const silt_raw_row &raw, int64_t index) {
         const silt_row row = silt_row_terms(&job, &raw);
-        typename Tile<Kind>::Addend addends[SILT_GROUP];
+        Addend addends[SILT_GROUP] = {};
         SILT_UNROLL
         for (int c = 0; c < SILT_GROUP; c++)
             if (c < components)
                 addends[c] = tile.from_term(row.terms[c], exponents[c]);
-        const int team = 1 << team_shift;
-#pragma unroll 1
-        for (int32_t feature = window.first_feature + (thread_number() & (team - 1));
-             feature < window.end_feature; feature += team) {
-            int64_t bin;
-            const silt_verdict verdict =
-                silt_worse(row.verdict, job.table.features == 1
-                                            ? silt_table_locate(&job, raw.keys[2], &bin)
-                                            : silt_feature_locate(&job, index, feature, &bin));
-            if (verdict != SILT_USED) {
-                silt_tally_note(&tally, &job, verdict, index);
-                continue;
-            }
-            const int cell = silt_table_node(&job, &window, feature, bin) << replica_shift |
-                             (thread_number() & ((1 << replica_shift) - 1));
+        if constexpr (Features)
+            add_features(row.verdict, addends, index);
+        else
+            add_key(raw.keys[2], 0, row.verdict, addends, index);
+    }
+
+    SILT_ON_GPU void add_features(silt_verdict terms_verdict, const Addend (&addends)[SILT_GROUP],
+                                  int64_t index) {
+        for (int32_t first = window.first_feature + (thread_number() & (team - 1));
+             first < window.end_feature; first += FEATURES_A_THREAD * team) {
+            const int count = (window.end_feature - first + team - 1) >> __popc(team - 1);
+            silt_column columns[FEATURES_A_THREAD];
+            uint64_t keys[FEATURES_A_THREAD];
             SILT_UNROLL
-            for (int c = 0; c < SILT_GROUP; c++)
-                if (c < components)
-                    tile.add(c, cell, addends[c]);
+            for (int k = 0; k < FEATURES_A_THREAD; k++)
+                columns[k] = {const_cast<char *>(silt_feature_at(&job, index, first + k * team)),
+                              0};
+            silt_load_columns(columns, 0, count, FEATURES_A_THREAD, 0, job.rows.key_size, keys);
+            SILT_UNROLL
+            for (int k = 0; k < FEATURES_A_THREAD; k++)
+                if (k < count)
+                    add_key(keys[k], first + k * team, terms_verdict, addends, index);
         }
     }
 };
 
-template <silt_form Form, silt_kind Kind, int Depth, int Components = 0>
+// A thread has `Depth` rows in flight.
+template <silt_form Form, silt_kind Kind, bool Features, int Depth, int Values = ANY_VALUES>
 __global__ void __launch_bounds__(FULL_BLOCK)
     kernel(silt_job job, silt_schedule schedule, silt_pass pass, TileStore store) {
     silt_assume_form(&job, Form);
     silt_assume_kind(&job, Kind);
-    silt_assume_values(&job, Components);
-    if (Kind == SILT_COUNTER || Components > 0)
-        pass.components = job.rows.components = Components > 0 ? Components : 1;
+    silt_assume_values(&job, Values);
+    if (Values == NARROW_VALUES)
+        silt_assume_narrow(&job);
+    if (Kind == SILT_COUNTER || Values > 0)
+        pass.components = job.rows.components = Values > 0 ? Values : 1;
+    if (Kind == SILT_COUNTER && Form == SILT_PLAIN_TABLE) { // see counts_plainly
+        job.rows.key_count = 1;
+        job.rows.key_size = 4;
+        job.rows.mask = nullptr;
+        silt_assume_adjoining(&job.rows.keys[2], 1);
+    }
+    job.table.features = Features ? job.table.features : 1;
+    job.rows.key_count = Features ? 0 : job.rows.key_count;
     const int team_shift =
-        job.table.features == 1 ? 0 : min(31 - __clz(schedule.tiling.features), ROW_TEAM_SHIFT);
+        Features ? min(31 - __clz((schedule.tiling.features + 1) / 2), TEAM_SHIFT) : 0;
     const int teams = block_threads() >> team_shift;
     Tile<Kind> tile(job, schedule, pass, store, dynamic_shared());
     silt_tally tally = {};
     tile.run([&](const silt_piece &piece) {
-        Filler<Kind> filler = {job,
-                               tile,
-                               silt_table_window_of(&job, &schedule.tiling, piece.tile),
-                               pass.components,
-                               store.replica_shift,
-                               team_shift,
-                               {}};
+        Filler<Kind, Features> filler = {job,
+                                         tile,
+                                         tally,
+                                         silt_table_window_of(&job, &schedule.tiling, piece.tile),
+                                         pass.components,
+                                         store.replica_shift,
+                                         1 << team_shift,
+                                         {}};
         SILT_UNROLL
         for (int c = 0; c < SILT_GROUP; c++)
             filler.exponents[c] = c < pass.components ? tile.exponent(c, 0) : 0;
@@ -77,35 +106,55 @@ __global__ void __launch_bounds__(FULL_BLOCK)
             SILT_UNROLL
             for (int d = 0; d < Depth; d++)
                 if (first + d * teams < rows)
-                    filler.add_row(raws[d], piece.begin + first + d * teams, tally);
+                    filler.add_row(raws[d], piece.begin + first + d * teams);
         }
     });
     record_tally(job.audit, tally);
 }
 
+template <silt_kind Kind, int Depth, int Values = ANY_VALUES>
+TileKernel any_form(const silt_job &job) {
+    return job.table.features > 1 ? kernel<SILT_ANY_TABLE, Kind, true, 1, Values>
+                                  : kernel<SILT_ANY_TABLE, Kind, false, Depth, Values>;
+}
+
+// A count reads so little a row that even deciding on the index's size would show.
+bool counts_plainly(const silt_job &job) {
+    return job.table.features == 1 && job.rows.key_count == 1 && job.rows.key_size == 4 &&
+           !job.rows.mask && silt_columns_adjoin(&job.rows.keys[2], 1);
+}
+
+TileKernel narrow_sum_kernel(const silt_job &job, int pass_components) {
+    const bool plain = silt_form_of(&job) == SILT_PLAIN_TABLE && job.rows.has_values &&
+                       pass_components == job.rows.components;
+    const bool features = job.table.features > 1;
+    if (plain && pass_components == 3)
+        return features ? kernel<SILT_PLAIN_TABLE, SILT_FIXED_2, true, 1, 3>
+                        : kernel<SILT_PLAIN_TABLE, SILT_FIXED_2, false, 3, 3>;
+    if (plain && pass_components == 1 && !features)
+        return kernel<SILT_PLAIN_TABLE, SILT_FIXED_2, false, 6, 1>;
+    return any_form<SILT_FIXED_2, 2, NARROW_VALUES>(job);
+}
+
 } // namespace
 
-TileKernel table_kernel(const silt_job &job) {
-    const bool plain = silt_form_of(&job) == SILT_PLAIN_TABLE;
-    const int plain_values = plain && job.rows.has_values ? job.rows.components : 0;
+TileKernel table_kernel(const silt_job &job, int pass_components) {
     switch (job.kind) {
     case SILT_COUNTER:
-        return plain ? kernel<SILT_PLAIN_TABLE, SILT_COUNTER, 8>
-                     : kernel<SILT_ANY_TABLE, SILT_COUNTER, 4>;
+        return counts_plainly(job) ? kernel<SILT_PLAIN_TABLE, SILT_COUNTER, false, 8>
+                                   : any_form<SILT_COUNTER, 4>(job);
     case SILT_FIXED_2:
-        return plain_values == 1   ? kernel<SILT_PLAIN_TABLE, SILT_FIXED_2, 8, 1>
-               : plain_values == 3 ? kernel<SILT_PLAIN_TABLE, SILT_FIXED_2, 4, 3>
-                                   : kernel<SILT_ANY_TABLE, SILT_FIXED_2, 1>;
+        return narrow_sum_kernel(job, pass_components);
     case SILT_FIXED_3:
-        return kernel<SILT_ANY_TABLE, SILT_FIXED_3, 1>;
+        return any_form<SILT_FIXED_3, 1>(job);
     case SILT_INTEGER:
-        return kernel<SILT_ANY_TABLE, SILT_INTEGER, 1>;
+        return any_form<SILT_INTEGER, 1>(job);
     case SILT_SUM_32:
-        return kernel<SILT_ANY_TABLE, SILT_SUM_32, 2>;
+        return any_form<SILT_SUM_32, 2>(job);
     case SILT_SUM_64:
-        return kernel<SILT_ANY_TABLE, SILT_SUM_64, 1>;
+        return any_form<SILT_SUM_64, 1>(job);
     default:
-        return kernel<SILT_ANY_TABLE, SILT_EXTREME, 2>;
+        return any_form<SILT_EXTREME, 2>(job);
     }
 }
 

@@ -9,18 +9,10 @@
 
 namespace silt {
 
-template <silt_kind Kind> struct WordOf {
-    using type = int32_t;
-};
-template <> struct WordOf<SILT_SUM_32> {
-    using type = float;
-};
-template <> struct WordOf<SILT_SUM_64> {
-    using type = double;
-};
-template <> struct WordOf<SILT_EXTREME> {
-    using type = Counter;
-};
+template <silt_kind Kind> struct WordOf { using type = int32_t; };
+template <> struct WordOf<SILT_SUM_32> { using type = float; };
+template <> struct WordOf<SILT_SUM_64> { using type = double; };
+template <> struct WordOf<SILT_EXTREME> { using type = Counter; };
 
 SILT_INLINE size_t word_size(silt_kind kind) {
     return kind == SILT_SUM_64 || kind == SILT_EXTREME ? 8 : 4;
@@ -104,22 +96,21 @@ template <silt_kind Kind> class Tile {
         return addend;
     }
 
-    // Adds to lines of `count` consecutive cells, `stride` apart. One test covers all overflows.
+    // Adds to lines, `stride` apart, of `count` cells, `step` apart. One test covers all overflows.
     template <int Lines, int Most>
-    SILT_ON_GPU void add(int component, int cell, const Addend (&addends)[Lines][Most], int count,
-                         int stride) {
+    SILT_ON_GPU void add(int component, int cell, const Addend (*addends)[Most], int count,
+                         int stride, int step = 1) {
         constexpr int ALL = Lines * Most * WORDS;
         const int first = component * WORDS * plane() + cell;
         const auto place = [&](int at) {
-            return first + at % WORDS * plane() + at / WORDS % Most + at / (WORDS * Most) * stride;
+            return first + at % WORDS * plane() + at / WORDS % Most * step +
+                   at / (WORDS * Most) * stride;
         };
         Word added[ALL], held[ALL];
         SILT_UNROLL
         for (int at = 0; at < ALL; at++) {
             added[at] = addends[at / (WORDS * Most)][at / WORDS % Most].words[at % WORDS];
-            // By index, a term's lower words are often 0.
-            const bool idle = at / WORDS % Most >= count || (job.by_index && WORDS > 1 && added[at] == 0);
-            held[at] = idle ? 0 : apply(&words[place(at)], added[at]);
+            held[at] = at / WORDS % Most < count ? apply(&words[place(at)], added[at]) : 0;
         }
         if constexpr (CARRIES) {
             int32_t any_wrapped = 0;
@@ -136,9 +127,8 @@ template <silt_kind Kind> class Tile {
         }
     }
 
-    SILT_ON_GPU void add(int component, int cell, const Addend &addend) {
-        const Addend one[1][1] = {{addend}};
-        add(component, cell, one, 1, 0);
+    SILT_ON_GPU void add_components(int cell, const Addend (&addends)[SILT_GROUP], int count) {
+        add<1>(0, cell, &addends, count, 0, WORDS * plane());
     }
 
   private:
@@ -203,8 +193,8 @@ template <silt_kind Kind> class Tile {
                     for (int replica = 0; replica < 1 << store.replica_shift; replica++)
                         total.words[w] = silt_word_merge(
                             Kind, total.words[w], widen(first + w * plane() + replica, with_carry));
-                overflow |= silt_cell_deliver(&job, &schedule, &pass, (int32_t)blockIdx.x, &piece, c,
-                                              node, total, exponent(c, node / sharing));
+                overflow |= silt_cell_deliver(&job, &schedule, &pass, (int32_t)blockIdx.x, &piece,
+                                              c, node, total, exponent(c, node / sharing));
             }
         if (overflow)
             job.audit.ledger->overflow = 1;

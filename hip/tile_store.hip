@@ -7,7 +7,7 @@ namespace {
 
 // From this many adds a particle, dealing saves more than it costs.
 constexpr int ADDS_WORTH_DEALING = 48;
-constexpr int MOST_REPLICA_SHIFT = 5;
+constexpr int MOST_REPLICA_SHIFT = 5, CHEAP_TILES = 512;
 
 size_t cell_bytes(silt_kind kind) {
     return silt_kind_words(kind) * word_size(kind) + (kind == SILT_RELATIVE ? sizeof(uint32_t) : 0);
@@ -27,7 +27,7 @@ bool worth_dealing(const silt_job &job) {
         adds *= job.geometry.width;
     const bool specialised =
         job.kind == SILT_FIXED_1 || (job.kind == SILT_FIXED_2 && job.geometry.width <= 4);
-    return specialised && job.geometry.width > 2 && adds >= tune("T_DEAL", ADDS_WORTH_DEALING);
+    return specialised && job.geometry.width > 2 && adds >= ADDS_WORTH_DEALING;
 }
 
 size_t deal_bytes(const silt_job &job, int threads, int components) {
@@ -36,7 +36,7 @@ size_t deal_bytes(const silt_job &job, int threads, int components) {
 
 silt_tiling tiling_within(const silt_job &job, size_t bytes) {
     // The margin is for a table's exponents, and for alignment.
-    return silt_tiling_choose(&job, {bytes - 32, cell_bytes(job.kind), tune("T_CHEAP", 512)});
+    return silt_tiling_choose(&job, {bytes - 32, cell_bytes(job.kind), CHEAP_TILES});
 }
 
 } // namespace
@@ -46,9 +46,9 @@ silt_tiling choose_tiles(const silt_queue *queue, const silt_job &job, TileStore
     const size_t full = full_shared(queue), half = half_shared(queue);
     const size_t dealing = deal_bytes(job, FULL_BLOCK, job.rows.components);
     *store = {};
-    silt_tiling tiling = tiling_within(job, tune("T_HALF", 0) ? half : full);
+    silt_tiling tiling = tiling_within(job, full);
     if (worth_dealing(job) && dealing < full / 2) {
-        const silt_tiling smaller = tiling_within(job, tune("T_HALF", 0) ? half - dealing / 2 : full - dealing);
+        const silt_tiling smaller = tiling_within(job, full - dealing);
         store->deals = tile_bytes(job, smaller, 0) <= full - dealing;
         tiling = store->deals ? smaller : tiling;
     }

@@ -13,19 +13,13 @@
 
 namespace silt_atomic_detail {
 
-template <class Cell, class = void> struct ByMember {
-    using type = typename Cell::value_type;
-};
+template <class Cell, class = void> struct ByMember { using type = typename Cell::value_type; };
 template <class Cell> struct ByMember<Cell, std::void_t<decltype(+Cell().x)>> {
     using type = decltype(+Cell().x);
 };
 template <class Cell> struct ScalarOf : ByMember<Cell> {};
-template <> struct ScalarOf<float> {
-    using type = float;
-};
-template <> struct ScalarOf<double> {
-    using type = double;
-};
+template <> struct ScalarOf<float> { using type = float; };
+template <> struct ScalarOf<double> { using type = double; };
 
 template <class Real>
 using Bits = std::conditional_t<sizeof(Real) == 4, unsigned int, unsigned long long>;

@@ -110,6 +110,22 @@ static bool run_pass(const silt_job *job, const reduction *work, const silt_pass
     return overflow;
 }
 
+static void clear_box(const silt_job *job, int components, const silt_boxes *boxes,
+                      const int64_t corner[3]) {
+    const uint64_t empty = silt_empty_sample(job);
+    const int size = silt_type_size(job->field.type);
+    int64_t end[3], at[3];
+    for (int axis = 0; axis < 3; axis++)
+        end[axis] = silt_min(corner[axis] + (1 << boxes->shifts[axis]), job->field.samples[axis]);
+    for (int c = 0; c < components; c++) {
+        const silt_plane plane = job->field.planes[c];
+        for (at[0] = corner[0]; at[0] < end[0]; at[0]++)
+            for (at[1] = corner[1]; at[1] < end[1]; at[1]++)
+                for (at[2] = corner[2]; at[2] < end[2]; at[2]++)
+                    silt_store(silt_plane_at(&plane, at), size, empty);
+    }
+}
+
 static bool combine(const silt_queue *queue, const silt_job *whole, const silt_schedule *schedule,
                     const silt_pass *pass) {
     const silt_job job = silt_job_for_combine(whole, pass);
@@ -121,9 +137,12 @@ static bool combine(const silt_queue *queue, const silt_job *whole, const silt_s
     for (int64_t box = 0; box < total; box++) {
         int64_t corner[3];
         silt_box_corner(&boxes, (uint32_t)box, corner);
-        const bool empty = silt_box_is_empty(&job, schedule, &boxes, corner);
-        for (int sample = 0; sample < SILT_BOX_SAMPLES && !(empty && job.field.add); sample++)
-            overflow |= silt_combine_sample(&job, schedule, pass, &boxes, corner, sample, empty);
+        if (!silt_box_is_empty(&job, schedule, &boxes, corner))
+            for (int sample = 0; sample < SILT_BOX_SAMPLES; sample++)
+                overflow |=
+                    silt_combine_sample(&job, schedule, pass, &boxes, corner, sample, false);
+        else if (!job.field.add)
+            clear_box(&job, pass->components, &boxes, corner);
     }
     return overflow;
 }

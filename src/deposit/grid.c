@@ -63,6 +63,7 @@ static silt_ruler make_ruler(const silt_axis *axis, int width) {
         .regions = (int32_t)silt_divide_up(anchors, SILT_REGION_EDGE),
         .lead = (width - !cell) / 2,
         .width = width,
+        .folded = axis->boundary == SILT_OPEN || width == 1 ? 0 : width / 2 + !periodic,
         .boundary = axis->boundary,
         .centering = axis->centering,
     };

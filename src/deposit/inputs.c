@@ -76,6 +76,12 @@ silt_status silt_inputs_stage(silt_inputs *inputs, silt_call *call) {
     return silt_stage(call, SILT_BUFFER_MASK, true, &inputs->mask);
 }
 
+static int64_t reachable_bins(const silt_table *table, silt_type type) {
+    if (type != SILT_INT8 && type != SILT_INT16 && type != SILT_INT32)
+        return table->bins;
+    return silt_min(table->bins, (1LL << (8 * silt_type_size(type) - 1)) - table->base);
+}
+
 void silt_job_take_rows(silt_job *job, const silt_inputs *inputs, int first, int columns) {
     silt_rows *rows = &job->rows;
     const silt_view *keys = &inputs->keys;
@@ -84,7 +90,9 @@ void silt_job_take_rows(silt_job *job, const silt_inputs *inputs, int first, int
     rows->mask = inputs->mask.present ? inputs->mask.array.data : NULL;
     rows->key_count = job->by_index ? keys->present : job->geometry.dimensions;
     rows->key_type = keys->real_type;
-    rows->feature_stride = keys->array.component_stride * silt_type_size(keys->real_type);
+    rows->key_size = silt_type_size(keys->real_type);
+    rows->feature_stride = keys->array.component_stride * rows->key_size;
+    job->table.reachable = reachable_bins(&job->table, keys->real_type);
     for (int k = 0; k < rows->key_count; k++)
         rows->keys[3 - rows->key_count + k] = silt_view_column(keys, k);
     rows->components = (int)silt_min(SILT_GROUP, columns - first);
@@ -94,8 +102,10 @@ void silt_job_take_rows(silt_job *job, const silt_inputs *inputs, int first, int
     for (int c = 0; c < rows->components; c++)
         rows->values[c] =
             rows->has_values ? silt_view_column(&inputs->values, first + c) : rows->keys[2];
+    rows->value_size = silt_type_size(rows->value_type);
     rows->has_weight = inputs->weights.present;
     rows->weight_type = inputs->weights.real_type;
+    rows->weight_size = silt_type_size(rows->weight_type);
     rows->weight = silt_view_column(&inputs->weights, 0);
 }
 

@@ -72,7 +72,7 @@ static silt_reduction bound_of(const silt_reduction *mean, const silt_view *sour
     bound.result.columns = bound.result.array.components = source->present ? source->columns : 1;
     bound.model = (silt_job){.rows.term_type = SILT_FLOAT64,
                              .geometry = silt_geometry_none(),
-                             .table = {1, 1, 0},
+                             .table = {.bins = 1, .features = 1},
                              .kind = SILT_EXTREME,
                              .by_index = true,
                              .seeks_least = least};

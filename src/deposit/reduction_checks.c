@@ -158,8 +158,9 @@ silt_status silt_reduction_by_index(const silt_particles *rows, int64_t bins,
     *reduction = (silt_reduction){.model = {.by_index = true, .geometry = silt_geometry_none()}};
     SILT_TRY(silt_inputs_read(rows, 0, &reduction->inputs, &call->report));
     SILT_TRY(check_table(&reduction->inputs, bins, &call->report));
-    reduction->model.table =
-        (silt_table){bins, indices->columns, indices->present ? call->options.index_base : 0};
+    reduction->model.table = (silt_table){.bins = bins,
+                                          .features = indices->columns,
+                                          .base = indices->present ? call->options.index_base : 0};
     SILT_TRY(silt_view_make(table, "table", indices->columns > 1 ? 2 : 1,
                             (int64_t[]){1, indices->columns, bins}, 1, SILT_MAX_COMPONENTS,
                             &reduction->result, &call->report));

@@ -136,8 +136,9 @@ static silt_status permute(int64_t count, const int64_t *order, const silt_array
     SILT_TRY(take_list(order, SILT_INT64, "order", count, &entries.keys, call));
     SILT_TRY(silt_call_start(call, count));
     silt_view staged = original;
-    const silt_job range_check = {
-        .geometry = silt_geometry_none(), .table = {count, 1, 0}, .by_index = true};
+    const silt_job range_check = {.geometry = silt_geometry_none(),
+                                  .table = {.bins = count, .features = 1},
+                                  .by_index = true};
     call->audit.skip_invalid = false;
     SILT_TRY(silt_inputs_stage(&entries, call));
     SILT_TRY(silt_inputs_screen(&entries, &range_check, call));

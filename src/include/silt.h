@@ -146,7 +146,7 @@ typedef enum silt_shape {
  * A particle exactly on `lower` or `upper` is inside. */
 typedef struct silt_axis {
     int64_t cells;
-    double lower, upper; /* within 1e290 of 0, and at least 1e-290 a cell apart */
+    double lower, upper;    /* within 1e290 of 0, and at least 1e-290 a cell apart */
     silt_boundary boundary; /* required */
     silt_centering centering;
 } silt_axis;
@@ -237,6 +237,20 @@ SILT_API silt_status silt_deposit(const silt_grid *grid, const silt_particles *p
 SILT_API silt_status silt_gather(const silt_grid *grid, const silt_array *field,
                                  const silt_particles *particles, const silt_options *options,
                                  silt_report *report);
+
+/* Esirkepov's charge-conserving current of particles that move from `positions` for a time `dt`.
+ * `values` are their real 3-vector velocities, and `weights` their charges. Grid axis a follows
+ * the velocity's component directions[a]; NULL means 0, 1, 2.
+ *
+ * The result has three components, each half a cell above its node along its own axis. With
+ * `per_volume` it is the J whose divergence is minus the change, over dt, of the charge density
+ * that silt_deposit gives. Axes are node-centred and periodic or open, and the shape is linear,
+ * quadratic or cubic. A particle that moves more than one cell along an axis is invalid.
+ * It is a sum with the guarantees of any other, and takes no `lost`. */
+SILT_API silt_status silt_deposit_current(const silt_grid *grid, const silt_particles *particles,
+                                          double dt, const int *directions,
+                                          const silt_array *result, const silt_options *options,
+                                          silt_report *report);
 
 /* Checks a grid and gives the number of samples along each of its axes. */
 SILT_API silt_status silt_grid_samples(const silt_grid *grid, int64_t samples[3],

@@ -2,21 +2,25 @@
 
 #define SILT_REAL float
 #define SILT_TYPED SILT_F32
+#define SILT_SUFFIXED(name) name##_f32 /* for what cannot be overloaded */
 #define SILT_FMA fmaf
 #define SILT_SQRT sqrtf
 #include SILT_TYPED_HEADER
 #undef SILT_REAL
 #undef SILT_TYPED
+#undef SILT_SUFFIXED
 #undef SILT_FMA
 #undef SILT_SQRT
 
 #define SILT_REAL double
 #define SILT_TYPED SILT_F64
+#define SILT_SUFFIXED(name) name##_f64
 #define SILT_FMA(a, b, c) fma((double)(a), (double)(b), (double)(c))
 #define SILT_SQRT sqrt
 #include SILT_TYPED_HEADER
 #undef SILT_REAL
 #undef SILT_TYPED
+#undef SILT_SUFFIXED
 #undef SILT_FMA
 #undef SILT_SQRT
 

@@ -59,7 +59,7 @@ SILT_INLINE bool silt_box_is_empty(const silt_job *job, const silt_schedule *sch
         low[axis] =
             (int32_t)silt_max(first + ruler->lead - ruler->width + 1, 0) >> SILT_REGION_SHIFT;
         high[axis] = (int32_t)silt_min(last + ruler->lead, ruler->anchors - 1) >> SILT_REGION_SHIFT;
-        if (ruler->width > 1 && silt_ruler_near_edge(ruler, first, last))
+        if (silt_ruler_near_edge(ruler, first, last))
             return false;
     }
     const silt_ruler *axes = job->geometry.axes;
@@ -83,12 +83,13 @@ SILT_INLINE void silt_collect_cell(const silt_job *job, const silt_schedule *sch
     const int size = silt_partial_size(job->kind);
     const silt_kind merging =
         job->field.type == SILT_INT64 || job->kind == SILT_EXTREME ? job->kind : SILT_SUM_64;
+    const char *first = pass->partials + silt_partial_index(schedule, pass, slot, 0, node) * size;
     SILT_UNROLL
     for (int c = 0; c < SILT_GROUP; c++) {
         if (c >= pass->components)
             break;
-        uint64_t part = silt_load(
-            pass->partials + silt_partial_index(schedule, pass, slot, c, node) * size, size);
+        const int32_t apart = c * schedule->tiling.nodes * size;
+        uint64_t part = silt_load(first + apart, size);
         if (size == 4)
             part = silt_double_bits(silt_decode_real(part, SILT_FLOAT32));
         parts->merged[c] = silt_word_merge(merging, parts->merged[c], (int64_t)part);
@@ -123,6 +124,15 @@ SILT_INLINE void silt_collect_node(const silt_job *job, const silt_schedule *sch
             }
 }
 
+SILT_INLINE bool silt_sample_near_edge(const silt_geometry *geometry, const int64_t at[3]) {
+    bool near_edge = false;
+    SILT_UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        near_edge |=
+            silt_ruler_near_edge(&geometry->axes[axis], (int32_t)at[axis], (int32_t)at[axis]);
+    return near_edge;
+}
+
 SILT_INLINE void silt_collect_sample(const silt_job *job, const silt_schedule *schedule,
                                      const silt_pass *pass, const int64_t at[3],
                                      silt_sample_parts *parts) {
@@ -134,6 +144,11 @@ SILT_INLINE void silt_collect_sample(const silt_job *job, const silt_schedule *s
         const int32_t feature = (int32_t)at[1];
         silt_collect_cell(job, schedule, pass, feature / tiling->features,
                           (int32_t)(feature % tiling->features * job->table.bins + at[2]), parts);
+    } else if (!silt_sample_near_edge(&job->geometry, at)) {
+        const silt_ruler *axes = job->geometry.axes;
+        const int32_t node[3] = {(int32_t)at[0] + axes[0].lead, (int32_t)at[1] + axes[1].lead,
+                                 (int32_t)at[2] + axes[2].lead};
+        silt_collect_node(job, schedule, pass, node, parts);
     } else {
         const silt_ruler *axes = job->geometry.axes;
         int32_t node[3] = {-1, -1, -1}; /* each loop ends where the next one starts */
@@ -202,6 +217,13 @@ SILT_INLINE bool silt_write_integer(const silt_job *job, char *to, int64_t sum) 
     const int64_t total = (int64_t)((uint64_t)held + (uint64_t)sum);
     silt_store(to, 8, (uint64_t)total);
     return ((held ^ total) & (sum ^ total)) < 0;
+}
+
+/* What a sample holds where nothing fell. */
+SILT_INLINE uint64_t silt_empty_sample(const silt_job *job) {
+    if (job->kind == SILT_EXTREME)
+        return silt_extreme_term(0, job->field.type, job->seeks_least);
+    return job->field.divisors ? silt_encode_real(NAN, job->field.type) : 0;
 }
 
 /* Writes the box's sample with this number, if it has one. Returns whether it overflowed. */

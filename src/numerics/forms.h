@@ -5,8 +5,8 @@
 
 #include "numerics/job.h"
 
-/* Plain rows have no weight or mask, float32 values side by side, and either three float32
- * coordinates side by side or one int32 index. */
+/* Plain rows have no weight, and float32 values side by side. On a grid they also have three
+ * float32 coordinates side by side, and no mask. */
 typedef enum silt_form {
     SILT_ANY_GRID,
     SILT_PLAIN_GRID,
@@ -15,7 +15,7 @@ typedef enum silt_form {
 } silt_form;
 
 SILT_INLINE bool silt_columns_adjoin(const silt_column *columns, int count) {
-    bool adjoin = columns[0].data && columns[0].stride == (int32_t)columns[0].stride;
+    bool adjoin = columns[0].data && columns[0].stride == (uint32_t)columns[0].stride;
     for (int c = 1; c < count; c++)
         adjoin &= columns[c].stride == columns[0].stride &&
                   (uintptr_t)columns[c].data == (uintptr_t)columns[0].data + 4 * (uintptr_t)c;
@@ -24,15 +24,12 @@ SILT_INLINE bool silt_columns_adjoin(const silt_column *columns, int count) {
 
 SILT_INLINE silt_form silt_form_of(const silt_job *job) {
     const silt_rows *rows = &job->rows;
-    const bool plain = !rows->has_weight && !rows->mask && !rows->allows_infinity &&
+    const bool plain = !rows->has_weight && !rows->allows_infinity &&
                        rows->term_type == SILT_FLOAT32 &&
-                       (!rows->has_values || silt_columns_adjoin(rows->values, rows->components));
+                       silt_columns_adjoin(rows->values, rows->has_values ? rows->components : 1);
     if (job->by_index)
-        return plain && rows->key_count == 1 && rows->key_type == SILT_INT32 &&
-                       job->table.features == 1 && silt_columns_adjoin(&rows->keys[2], 1)
-                   ? SILT_PLAIN_TABLE
-                   : SILT_ANY_TABLE;
-    return plain && rows->key_count == 3 && rows->key_type == SILT_FLOAT32 &&
+        return plain ? SILT_PLAIN_TABLE : SILT_ANY_TABLE;
+    return plain && !rows->mask && rows->key_count == 3 && rows->key_type == SILT_FLOAT32 &&
                    silt_columns_adjoin(rows->keys, 3)
                ? SILT_PLAIN_GRID
                : SILT_ANY_GRID;
@@ -41,49 +38,52 @@ SILT_INLINE silt_form silt_form_of(const silt_job *job) {
 SILT_INLINE void silt_assume_adjoining(silt_column *columns, int count) {
     SILT_UNROLL
     for (int c = 0; c < count; c++) {
-        columns[c].stride = (int32_t)columns[0].stride;
+        columns[c].stride = (uint32_t)columns[0].stride;
         columns[c].data = columns[0].data + (ptrdiff_t)4 * c;
     }
+}
+
+/* float32 terms come from float32 values and weights alone. */
+SILT_INLINE void silt_assume_narrow(silt_job *job) {
+    job->rows.term_type = job->rows.value_type = job->rows.weight_type = SILT_FLOAT32;
+    job->rows.value_size = job->rows.weight_size = 4;
 }
 
 SILT_INLINE void silt_assume_form(silt_job *job, silt_form form) {
     silt_rows *rows = &job->rows;
     job->by_index = form == SILT_ANY_TABLE || form == SILT_PLAIN_TABLE;
+    if (form == SILT_PLAIN_GRID || form == SILT_PLAIN_TABLE) {
+        rows->has_weight = rows->allows_infinity = false;
+        silt_assume_narrow(job);
+        silt_assume_adjoining(rows->values, SILT_GROUP);
+    }
+    if (form == SILT_PLAIN_GRID) {
+        job->geometry.dimensions = 3;
+        rows->key_size = 4;
+        rows->mask = NULL;
+        silt_assume_adjoining(rows->keys, 3);
+    }
     if (job->by_index) {
         job->geometry.dimensions = 0;
         rows->key_count = rows->key_count > 0;
     } else {
         job->table.features = 1;
-        rows->key_count = job->geometry.dimensions;
-        rows->key_type = rows->key_type == SILT_FLOAT32 ? SILT_FLOAT32 : SILT_FLOAT64;
-    }
-    if (form == SILT_ANY_GRID || form == SILT_ANY_TABLE)
-        return;
-    rows->has_weight = rows->allows_infinity = false;
-    rows->mask = NULL;
-    rows->term_type = rows->value_type = SILT_FLOAT32;
-    silt_assume_adjoining(rows->values, SILT_GROUP);
-    if (form == SILT_PLAIN_GRID) {
-        rows->key_count = job->geometry.dimensions = 3;
-        rows->key_type = SILT_FLOAT32;
-        silt_assume_adjoining(rows->keys, 3);
-    } else {
-        rows->key_count = job->table.features = 1;
-        rows->key_type = SILT_INT32;
-        silt_assume_adjoining(&rows->keys[2], 1);
+        rows->key_count = job->geometry.dimensions = (int)silt_max(job->geometry.dimensions, 1);
+        rows->key_type = rows->key_size == 4 ? SILT_FLOAT32 : SILT_FLOAT64;
+        rows->key_size = rows->key_size == 4 ? 4 : 8;
     }
 }
 
 SILT_INLINE void silt_assume_kind(silt_job *job, silt_kind kind) {
     job->kind = kind;
-    if (silt_kind_is_narrow(kind))
-        job->rows.term_type = job->rows.value_type = job->rows.weight_type = SILT_FLOAT32;
+    if (silt_kind_is_narrow(kind) || kind == SILT_COUNTER)
+        silt_assume_narrow(job);
     else if (kind == SILT_INTEGER)
         job->rows.term_type = SILT_INT64;
-    else if (kind == SILT_COUNTER)
-        job->rows.has_values = job->rows.has_weight = false;
     else if (kind != SILT_EXTREME && (kind != SILT_FIXED_2 || !job->by_index))
         job->rows.term_type = SILT_FLOAT64;
+    if (kind == SILT_COUNTER)
+        job->rows.has_values = job->rows.has_weight = false;
 }
 
 /* A width of 0 stays unknown. Only splines have specialised plain loops. */

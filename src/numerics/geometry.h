@@ -29,6 +29,7 @@ typedef struct silt_ruler {
     double least, greatest; /* positions between these need no more than one period's wrap */
     double half;            /* 1/2 where anchors change in the middle of cells, else 0 */
     int32_t cells, samples, anchors, regions, lead, width;
+    int32_t folded; /* how many samples at either end may receive nodes from beyond it */
     silt_boundary boundary;
     silt_centering centering;
 } silt_ruler;
@@ -125,8 +126,7 @@ SILT_INLINE int32_t silt_ruler_fold(const silt_ruler *ruler, int32_t node) {
 
 /* Whether nodes beyond the edge may fold onto any of the samples `first` to `last`. */
 SILT_INLINE bool silt_ruler_near_edge(const silt_ruler *ruler, int32_t first, int32_t last) {
-    return ruler->boundary != SILT_OPEN &&
-           (first < ruler->width - 1 || last > ruler->samples - ruler->width);
+    return (first < ruler->folded) | (last >= ruler->samples - ruler->folded);
 }
 
 /* The lowest node above `after` that folds onto the sample, or -1. Start with after = -1. */

@@ -28,6 +28,8 @@ typedef struct silt_audit {
 
 typedef struct silt_table {
     int64_t bins;
+    int64_t
+        reachable; /* the bins that the index type can name; a negative index's bits lie above */
     int32_t features, base;
 } silt_table;
 
@@ -72,28 +74,26 @@ enum { SILT_FAULT_ROW_SHIFT = 3, SILT_FAULT_CALL_SHIFT = 40, SILT_MAX_CALL = (1 
 SILT_INLINE silt_verdict silt_worse(silt_verdict a, silt_verdict b) { return a > b ? a : b; }
 
 SILT_INLINE silt_verdict silt_table_locate(const silt_job *job, uint64_t key, int64_t *bin) {
-    const uint64_t index =
-        (uint64_t)silt_decode_integer(key, job->rows.key_type) - (uint64_t)job->table.base;
+    const uint64_t index = key - (uint64_t)job->table.base;
     *bin = (int64_t)index;
-    return index < (uint64_t)job->table.bins ? SILT_USED : SILT_BAD_INDEX;
+    return index < (uint64_t)job->table.reachable ? SILT_USED : SILT_BAD_INDEX;
+}
+
+SILT_INLINE const char *silt_feature_at(const silt_job *job, int64_t row, int32_t feature) {
+    return silt_column_at(job->rows.keys[2], row) + feature * job->rows.feature_stride;
 }
 
 SILT_INLINE silt_verdict silt_feature_locate(const silt_job *job, int64_t row, int32_t feature,
                                              int64_t *bin) {
-    const char *key = silt_column_at(job->rows.keys[2], row) + feature * job->rows.feature_stride;
-    return silt_table_locate(job, silt_load(key, silt_type_size(job->rows.key_type)), bin);
+    return silt_table_locate(job, silt_load(silt_feature_at(job, row, feature), job->rows.key_size),
+                             bin);
 }
 
 /* Judges all but the keys. */
 SILT_INLINE silt_row silt_row_terms(const silt_job *job, const silt_raw_row *raw) {
     silt_row row = {SILT_USED, {{0, 0}, {0, 0}, {0, 0}}, 0, {0, 0, 0, 0}};
-    bool accepted = true;
-    SILT_UNROLL
-    for (int c = 0; c < SILT_GROUP; c++) {
-        row.terms[c] =
-            c < job->rows.components ? silt_rows_term(&job->rows, raw->values[c], raw->weight) : 0;
-        accepted &= silt_rows_accept(&job->rows, row.terms[c]);
-    }
+    silt_rows_terms(&job->rows, raw, row.terms);
+    const bool accepted = silt_rows_accept(&job->rows, row.terms);
     row.verdict = !raw->selected ? SILT_UNSELECTED : accepted ? SILT_USED : SILT_BAD_VALUE;
     return row;
 }

@@ -18,10 +18,7 @@ typedef struct silt_cargo {
 
 SILT_INLINE silt_cargo silt_move_load(const silt_move *move, int64_t row) {
     silt_cargo cargo;
-    SILT_UNROLL
-    for (int c = 0; c < SILT_GROUP; c++)
-        cargo.bits[c] =
-            c < move->columns ? silt_load(silt_column_at(move->from[c], row), move->size) : 0;
+    silt_load_columns(move->from, 0, move->columns, SILT_GROUP, row, move->size, cargo.bits);
     return cargo;
 }
 

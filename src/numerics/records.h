@@ -12,9 +12,8 @@ typedef struct silt_record {
 SILT_INLINE silt_record silt_record_of(const silt_job *job) {
     const silt_rows *rows = &job->rows;
     silt_record record;
-    record.key_size =
-        job->by_index ? (job->table.bins > INT32_MAX ? 8 : 4) : silt_type_size(rows->key_type);
-    record.term_size = silt_type_size(rows->term_type);
+    record.key_size = job->by_index ? (job->table.bins > UINT32_MAX ? 8 : 4) : rows->key_size;
+    record.term_size = rows->term_type == SILT_FLOAT32 ? 4 : 8;
     record.terms = rows->has_values || rows->has_weight ? rows->components : 0;
     const int keys_end = rows->key_count * record.key_size;
     record.first_term = record.terms && record.term_size == 8 ? (keys_end + 7) & ~7 : keys_end;
@@ -52,13 +51,14 @@ SILT_INLINE silt_job silt_job_on_records(const silt_job *job, char *records) {
                                   record.size};
         rows->values[c] = term;
     }
-    if (job->by_index)
-        rows->key_type = record.key_size == 8 ? SILT_INT64 : SILT_INT32;
+    rows->key_size = record.key_size;
     rows->value_type = rows->term_type;
+    rows->value_size = record.term_size;
     rows->has_values = record.terms > 0;
     rows->has_weight = false;
     rows->mask = NULL;
     binned.table.base = 0;
+    binned.table.reachable = job->table.bins;
     binned.audit.counts = false;
     return binned;
 }

@@ -3,6 +3,7 @@
 #ifndef SILT_NUMERICS_ROWS_H
 #define SILT_NUMERICS_ROWS_H
 
+#include <float.h>
 #include <silt.h>
 
 #include "numerics/inline.h"
@@ -29,6 +30,7 @@ typedef struct silt_rows {
     const uint8_t *mask;
     const int64_t *origin; /* the caller's row numbers, where they differ */
     silt_type key_type, value_type, weight_type, term_type;
+    int key_size, value_size, weight_size; /* of those types, to spare each row the look-up */
     int key_count, components;
     bool has_values, has_weight, allows_infinity;
 } silt_rows;
@@ -92,45 +94,90 @@ SILT_INLINE double silt_decode_number(uint64_t bits, silt_type type) {
                                 : (double)silt_decode_integer(bits, type);
 }
 
+SILT_INLINE void silt_load_sized(const silt_column *columns, int first, int end, int most,
+                                 int64_t row, int size, uint64_t *bits) {
+    SILT_UNROLL
+    for (int c = 0; c < most; c++)
+        bits[c] = c >= first && c < end ? silt_load(silt_column_at(columns[c], row), size) : 0;
+}
+
+/* Loads the columns from `first` to before `end`, deciding on their size once for all. */
+SILT_INLINE void silt_load_columns(const silt_column *columns, int first, int end, int most,
+                                   int64_t row, int size, uint64_t *bits) {
+    if (size == 4)
+        silt_load_sized(columns, first, end, most, row, 4, bits);
+    else if (size == 8)
+        silt_load_sized(columns, first, end, most, row, 8, bits);
+    else if (size == 1)
+        silt_load_sized(columns, first, end, most, row, 1, bits);
+    else
+        silt_load_sized(columns, first, end, most, row, 2, bits);
+}
+
 SILT_INLINE silt_raw_row silt_rows_load(const silt_rows *rows, int64_t row) {
     silt_raw_row raw;
-    const int key_size = silt_type_size(rows->key_type);
-    const int value_size = silt_type_size(rows->value_type);
-    SILT_UNROLL
-    for (int axis = 0; axis < 3; axis++)
-        raw.keys[axis] = axis >= 3 - rows->key_count
-                             ? silt_load(silt_column_at(rows->keys[axis], row), key_size)
-                             : 0;
-    SILT_UNROLL
-    for (int c = 0; c < SILT_GROUP; c++)
-        raw.values[c] = rows->has_values && c < rows->components
-                            ? silt_load(silt_column_at(rows->values[c], row), value_size)
-                            : 0;
-    raw.weight = rows->has_weight ? silt_load(silt_column_at(rows->weight, row),
-                                              silt_type_size(rows->weight_type))
-                                  : 0;
+    silt_load_columns(rows->keys, 3 - rows->key_count, 3, 3, row, rows->key_size, raw.keys);
+    silt_load_columns(rows->values, 0, rows->has_values ? rows->components : 0, SILT_GROUP, row,
+                      rows->value_size, raw.values);
+    raw.weight = 0;
+    if (rows->has_weight)
+        silt_load_columns(&rows->weight, 0, 1, 1, row, rows->weight_size, &raw.weight);
     raw.selected = rows->mask ? rows->mask[row] : 1;
     return raw;
 }
 
-SILT_INLINE uint64_t silt_rows_term(const silt_rows *rows, uint64_t value, uint64_t weight) {
-    if (rows->term_type == SILT_INT64)
-        return rows->has_values ? (uint64_t)silt_decode_integer(value, rows->value_type) : 1;
-    if (rows->term_type == SILT_FLOAT32) {
-        const float term = rows->has_values ? silt_bits_float((uint32_t)value) : 1;
-        return silt_float_bits(rows->has_weight ? term * silt_bits_float((uint32_t)weight) : term);
+SILT_INLINE void silt_rows_narrow_terms(const silt_rows *rows, const silt_raw_row *raw,
+                                        uint64_t *terms) {
+    SILT_UNROLL
+    for (int c = 0; c < SILT_GROUP; c++) {
+        const float value = rows->has_values ? silt_bits_float((uint32_t)raw->values[c]) : 1;
+        terms[c] = silt_float_bits(rows->has_weight ? value * silt_bits_float((uint32_t)raw->weight)
+                                                    : value);
     }
-    const double term = rows->has_values ? silt_decode_number(value, rows->value_type) : 1;
-    return silt_double_bits(rows->has_weight ? term * silt_decode_number(weight, rows->weight_type)
-                                             : term);
 }
 
-SILT_INLINE bool silt_rows_accept(const silt_rows *rows, uint64_t term) {
-    if (rows->term_type == SILT_INT64)
-        return true;
-    if (rows->term_type == SILT_FLOAT32)
-        return ((uint32_t)term & 0x7fffffffU) < 0x7f800000U + rows->allows_infinity;
-    return (term & 0x7fffffffffffffffULL) < 0x7ff0000000000000ULL + rows->allows_infinity;
+SILT_INLINE void silt_rows_wide_terms(const silt_rows *rows, const silt_raw_row *raw,
+                                      silt_type value_type, uint64_t *terms) {
+    const double weight = rows->has_weight ? silt_decode_number(raw->weight, rows->weight_type) : 1;
+    SILT_UNROLL
+    for (int c = 0; c < SILT_GROUP; c++)
+        terms[c] = silt_double_bits(
+            rows->has_values ? silt_decode_number(raw->values[c], value_type) * weight : weight);
+}
+
+/* The terms past the row's components are of no meaning, but acceptable if the others are. */
+SILT_INLINE void silt_rows_terms(const silt_rows *rows, const silt_raw_row *raw, uint64_t *terms) {
+    if (rows->term_type == SILT_FLOAT32) {
+        silt_rows_narrow_terms(rows, raw, terms);
+    } else if (rows->term_type == SILT_INT64) {
+        SILT_UNROLL
+        for (int c = 0; c < SILT_GROUP; c++)
+            terms[c] = rows->has_values
+                           ? (uint64_t)silt_decode_integer(raw->values[c], rows->value_type)
+                           : 1;
+    } else if (rows->value_type == SILT_FLOAT64) {
+        silt_rows_wide_terms(rows, raw, SILT_FLOAT64, terms);
+    } else if (rows->value_type == SILT_FLOAT32) {
+        silt_rows_wide_terms(rows, raw, SILT_FLOAT32, terms);
+    } else {
+        silt_rows_wide_terms(rows, raw, rows->value_type, terms);
+    }
+}
+
+SILT_INLINE bool silt_rows_accept(const silt_rows *rows, const uint64_t *terms) {
+    bool accepted = true;
+    if (rows->term_type == SILT_FLOAT32) {
+        SILT_UNROLL
+        for (int c = 0; c < SILT_GROUP; c++)
+            accepted &= fabsf(silt_bits_float((uint32_t)terms[c])) <=
+                        (rows->allows_infinity ? INFINITY : FLT_MAX);
+    } else if (rows->term_type == SILT_FLOAT64) {
+        SILT_UNROLL
+        for (int c = 0; c < SILT_GROUP; c++)
+            accepted &= fabs(silt_bits_double(terms[c])) <=
+                        (rows->allows_infinity ? (double)INFINITY : DBL_MAX);
+    }
+    return accepted;
 }
 
 #endif
