@@ -43,6 +43,10 @@ if(SILT_HIP_HEADERS_WORK)
   list(APPEND SILT_GPU_INCLUDES ${SILT_HIP_INCLUDE})
 endif()
 
+if(SILT_DRIVER)
+  find_library(SILT_GPU_FFT cufft HINTS ${CMAKE_CUDA_IMPLICIT_LINK_DIRECTORIES} REQUIRED)
+endif()
+
 function(silt_gpu_sources target)
   set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CUDA)
   target_sources(${target} PRIVATE ${ARGN})

@@ -49,6 +49,12 @@ template <class T> SILT_ON_GPU T block_sum_before(T value, T *total) {
     return from_lane(warps_running - own, warp) + running - value;
 }
 
+// Negative if adding these as signed numbers overflows.
+SILT_ON_GPU int32_t wrapped(int32_t held, int32_t added) {
+    const int32_t sum = (int32_t)((uint32_t)held + (uint32_t)added);
+    return (held ^ sum) & (added ^ sum);
+}
+
 SILT_ON_GPU Counter *as_counter(uint64_t *place) { return reinterpret_cast<Counter *>(place); }
 
 SILT_ON_GPU void add_warp_count(uint64_t *place, uint64_t count) {

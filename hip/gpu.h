@@ -16,7 +16,7 @@ using Counter = unsigned long long; // the type that 64-bit atomics take
 constexpr int FULL_BLOCK = 1024, HALF_BLOCK = 512, ROW_BLOCK = 256;
 
 // Both leave room for static shared memory and for what the runtime reserves.
-inline size_t full_shared(const silt_queue *queue) { return queue->shared_bytes - 512; }
+inline size_t full_shared(const silt_queue *queue) { return queue->shared_bytes - 1024; }
 inline size_t half_shared(const silt_queue *queue) { return queue->shared_bytes / 2 - 1024; }
 
 inline hipStream_t stream_of(const silt_queue *queue) { return (hipStream_t)queue->stream; }

@@ -138,12 +138,6 @@ template <silt_kind Kind> class Tile {
     SILT_ON_GPU int size() const { return plane() * pass.components * WORDS; }
     SILT_ON_GPU int32_t *carries() const { return store.carries + (size_t)blockIdx.x * size(); }
 
-    // Negative if the signed addition overflowed.
-    static SILT_ON_GPU int32_t wrapped(int32_t held, int32_t added) {
-        const int32_t sum = (int32_t)((uint32_t)held + (uint32_t)added);
-        return (held ^ sum) & (added ^ sum);
-    }
-
     static SILT_ON_GPU Word apply(Word *word, Word value) {
         if constexpr (std::is_floating_point_v<Word>)
             silt_atomic_add(word, value);

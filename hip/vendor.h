@@ -44,6 +44,26 @@
 #define hipSuccess cudaSuccess
 #endif
 
+#if defined(SILT_WANTS_FFT) && defined(__HIP__) && defined(SILT_FOUND_HIPFFT)
+#include <hipfft/hipfft.h>
+#define SILT_HAS_GPU_FFT
+#elif defined(SILT_WANTS_FFT) && !defined(__HIP__)
+#include <cufft.h>
+#define SILT_HAS_GPU_FFT
+#define HIPFFT_ALLOC_FAILED CUFFT_ALLOC_FAILED
+#define HIPFFT_D2Z CUFFT_D2Z
+#define HIPFFT_SUCCESS CUFFT_SUCCESS
+#define HIPFFT_Z2D CUFFT_Z2D
+#define hipfftDestroy cufftDestroy
+#define hipfftDoubleComplex cufftDoubleComplex
+#define hipfftExecD2Z cufftExecD2Z
+#define hipfftExecZ2D cufftExecZ2D
+#define hipfftHandle cufftHandle
+#define hipfftPlanMany cufftPlanMany
+#define hipfftResult cufftResult
+#define hipfftType cufftType
+#endif
+
 namespace silt {
 
 // `device` is the one that owns the memory, or -1 for memory that any device can reach.

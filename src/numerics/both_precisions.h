@@ -5,23 +5,27 @@
 #define SILT_SUFFIXED(name) name##_f32 /* for what cannot be overloaded */
 #define SILT_FMA fmaf
 #define SILT_SQRT sqrtf
+#define SILT_FLOOR floorf
 #include SILT_TYPED_HEADER
 #undef SILT_REAL
 #undef SILT_TYPED
 #undef SILT_SUFFIXED
 #undef SILT_FMA
 #undef SILT_SQRT
+#undef SILT_FLOOR
 
 #define SILT_REAL double
 #define SILT_TYPED SILT_F64
 #define SILT_SUFFIXED(name) name##_f64
 #define SILT_FMA(a, b, c) fma((double)(a), (double)(b), (double)(c))
 #define SILT_SQRT sqrt
+#define SILT_FLOOR floor
 #include SILT_TYPED_HEADER
 #undef SILT_REAL
 #undef SILT_TYPED
 #undef SILT_SUFFIXED
 #undef SILT_FMA
 #undef SILT_SQRT
+#undef SILT_FLOOR
 
 #undef SILT_TYPED_HEADER

@@ -9,6 +9,8 @@
 
 enum { SILT_MAX_PATH_WIDTH = 4, SILT_MAX_PATH_NODES = SILT_MAX_PATH_WIDTH + 1 };
 
+#define SILT_PATH SILT_SUFFIXED(silt_path)
+
 #define SILT_TYPED_HEADER "numerics/esirkepov_typed.h"
 #include "numerics/both_precisions.h"
 

@@ -1,21 +1,20 @@
 /* See esirkepov.h. */
 
 /* A move along one axis. Its nodes start at the lower of the two stencils' first ones. */
-typedef struct SILT_SUFFIXED(silt_path) {
+typedef struct SILT_PATH {
     SILT_REAL mean[SILT_MAX_PATH_NODES], change[SILT_MAX_PATH_NODES], flux[SILT_MAX_PATH_WIDTH];
     int nodes, faces;
-} SILT_SUFFIXED(silt_path);
+} SILT_PATH;
 
 /* `from` and `to` are the spline's weights at both ends, and `shift` (-1, 0 or 1) is how far the
  * second stencil lies above the first. The fluxes are multiplied by `scale`. */
-SILT_INLINE SILT_SUFFIXED(silt_path)
-    SILT_TYPED(silt_path_along)(int width, const SILT_REAL *from, const SILT_REAL *to, int shift,
-                                SILT_REAL scale) {
-    SILT_SUFFIXED(silt_path) path;
+SILT_INLINE SILT_PATH SILT_TYPED(silt_path_along)(int width, const SILT_REAL *from,
+                                                  const SILT_REAL *to, int shift, SILT_REAL scale) {
+    SILT_PATH path;
     SILT_REAL flux = 0;
     SILT_UNROLL
     for (int k = 0; k < SILT_MAX_PATH_NODES; k++) {
-        const bool has_own = k < width, has_lower = k > 0 && k <= width;
+        const bool has_own = k<width, has_lower = k> 0 && k <= width;
         const int own = has_own ? k : 0, lower = has_lower ? k - 1 : 0;
         const SILT_REAL start = shift < 0 ? (has_lower ? from[lower] : 0) : has_own ? from[own] : 0;
         const SILT_REAL end = shift > 0 ? (has_lower ? to[lower] : 0) : has_own ? to[own] : 0;
@@ -31,14 +30,28 @@ SILT_INLINE SILT_SUFFIXED(silt_path)
 }
 
 /* An axis that the grid lacks: one node, through which all of `flux` passes. */
-SILT_INLINE SILT_SUFFIXED(silt_path) SILT_TYPED(silt_path_out_of_plane)(SILT_REAL flux) {
-    const SILT_SUFFIXED(silt_path) path = {{1, 0, 0, 0, 0}, {0, 0, 0, 0, 0}, {flux, 0, 0, 0}, 1, 1};
+SILT_INLINE SILT_PATH SILT_TYPED(silt_path_out_of_plane)(SILT_REAL flux) {
+    const SILT_PATH path = {{1, 0, 0, 0, 0}, {0, 0, 0, 0, 0}, {flux, 0, 0, 0}, 1, 1};
     return path;
 }
 
-/* The factor of the fluxes at node j of one other axis and node k of the third. */
-SILT_INLINE SILT_REAL SILT_TYPED(silt_paths_across)(const SILT_SUFFIXED(silt_path) * one, int j,
-                                                    const SILT_SUFFIXED(silt_path) * other, int k) {
-    return SILT_FMA(one->change[j] * (SILT_REAL)(1.0 / 12), other->change[k],
-                    one->mean[j] * other->mean[k]);
+/* The current along paths[0], at node j of paths[1] and node k of paths[2]: one value a face. */
+SILT_INLINE void SILT_TYPED(silt_paths_line)(const SILT_PATH *paths, int j, int k,
+                                             SILT_REAL *line) {
+    const SILT_REAL across = SILT_FMA(paths[1].change[j] * (SILT_REAL)(1.0 / 12),
+                                      paths[2].change[k], paths[1].mean[j] * paths[2].mean[k]);
+    SILT_UNROLL
+    for (int i = 0; i < SILT_MAX_PATH_WIDTH; i++)
+        line[i] = paths[0].flux[i] * across;
+}
+
+/* Brings the next axis to the front, so that one loop body serves all three components. */
+SILT_INLINE void SILT_TYPED(silt_paths_rotate)(SILT_PATH *paths, int *strides) {
+    const SILT_PATH path = paths[0];
+    const int stride = strides[0];
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++) {
+        paths[a] = a < 2 ? paths[a + 1] : path;
+        strides[a] = a < 2 ? strides[a + 1] : stride;
+    }
 }

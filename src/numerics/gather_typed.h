@@ -53,7 +53,7 @@ SILT_INLINE void SILT_TYPED(silt_interpolate)(const silt_job *job, const silt_ro
             const SILT_REAL across = SILT_PICK(weights[0], i) * SILT_PICK(weights[1], j);
             if (second >= 0)
                 SILT_TYPED(silt_gather_line)
-                (job, first, second, across, samples[2], weights[2], sums);
+            (job, first, second, across, samples[2], weights[2], sums);
         }
         SILT_UNROLL
         for (int c = 0; c < SILT_GROUP; c++)

@@ -16,11 +16,21 @@
 #define SILT_INLINE static inline __attribute__((always_inline))
 #endif
 
-/* Unrolled loops keep small arrays in a GPU's registers. */
+/* Unrolled loops keep small arrays in a GPU's registers. SILT_FOR_UP_TO is a loop whose `count` is
+ * known only at run time, and is at most the constant `most`. */
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
+#define SILT_DEVICE_CODE
 #define SILT_UNROLL _Pragma("unroll")
+#define SILT_ROLLED _Pragma("unroll 1")
+#define SILT_FOR_UP_TO(index, count, most)                                                         \
+    SILT_UNROLL                                                                                    \
+    for (int index = 0; (index) < (most); (index)++)                                               \
+        if ((index) < (count))
 #else
 #define SILT_UNROLL
+#define SILT_ROLLED
+#define SILT_FOR_UP_TO(index, count, most)                                                         \
+    for (int index = 0; (index) < silt_min32(count, most); (index)++)
 #endif
 
 /* Headers named *_typed.h are included once for float and once for double. C tells the two
@@ -63,6 +73,7 @@ SILT_INLINE double silt_bits_double(uint64_t bits) {
 
 SILT_INLINE int32_t silt_low_word(double shifted) { return (int32_t)silt_double_bits(shifted); }
 
+SILT_INLINE int silt_min32(int a, int b) { return a < b ? a : b; }
 SILT_INLINE int64_t silt_min(int64_t a, int64_t b) { return a < b ? a : b; }
 SILT_INLINE int64_t silt_max(int64_t a, int64_t b) { return a > b ? a : b; }
 SILT_INLINE int64_t silt_divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }

@@ -1,0 +1,246 @@
+/* The push, the move, and what becomes of a particle afterwards. See pic_particle.h. */
+
+typedef struct __attribute__((aligned(16), may_alias)) PIC_RECORD {
+    SILT_REAL fraction[3];
+    uint32_t cell;
+    SILT_REAL momentum[3], weight;
+} PIC_RECORD;
+
+PIC_INLINE SILT_REAL SILT_TYPED(pic_square)(const SILT_REAL *v) {
+    return SILT_FMA(v[0], v[0], SILT_FMA(v[1], v[1], v[2] * v[2]));
+}
+
+PIC_INLINE SILT_REAL SILT_TYPED(pic_gamma)(const pic_mesh *mesh, const SILT_REAL *u) {
+    return mesh->relativistic ? SILT_SQRT(1 + SILT_TYPED(pic_square)(u)) : 1;
+}
+
+/* to = start + scale * (v × t) */
+PIC_INLINE void SILT_TYPED(pic_add_cross)(const SILT_REAL *start, SILT_REAL scale,
+                                          const SILT_REAL *v, const SILT_REAL *t, SILT_REAL *to) {
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++) {
+        const int b = (a + 1) % 3, c = (a + 2) % 3;
+        to[a] = SILT_FMA(scale, SILT_FMA(v[b], t[c], -(v[c] * t[b])), start[a]);
+    }
+}
+
+/* `electric` and `magnetic` are half the push's q*dt/(m*c) and q*dt/m. */
+PIC_INLINE void SILT_TYPED(pic_boris)(const pic_mesh *mesh, const SILT_REAL *fields,
+                                      SILT_REAL electric, SILT_REAL magnetic, SILT_REAL *u) {
+    SILT_REAL tangent[3], halfway[3];
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++)
+        u[a] = SILT_FMA(electric, fields[a], u[a]);
+    const SILT_REAL turning = magnetic / SILT_TYPED(pic_gamma)(mesh, u);
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++)
+        tangent[a] = turning * fields[3 + a];
+    SILT_TYPED(pic_add_cross)(u, 1, u, tangent, halfway);
+    SILT_TYPED(pic_add_cross)(u, 2 / (1 + SILT_TYPED(pic_square)(tangent)), halfway, tangent, u);
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++)
+        u[a] = SILT_FMA(electric, fields[a], u[a]);
+}
+
+PIC_INLINE pic_probe SILT_TYPED(pic_probe_of)(const pic_mesh *mesh, const PIC_RECORD *particle,
+                                              uint32_t row, double time) {
+    pic_probe probe = {{0, 0, 0}, {0, 0, 0}, time, row};
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++) {
+        probe.cells[a] =
+            pic_cell_along(&mesh->axes[a], particle->cell) + (double)particle->fraction[a];
+        probe.momentum[a] = particle->momentum[a];
+    }
+    return probe;
+}
+
+PIC_INLINE void SILT_TYPED(pic_push)(const pic_mesh *mesh, const pic_sweep *sweep,
+                                     const pic_patch *patch, const PIC_STENCIL *stencils,
+                                     uint32_t row, PIC_RECORD *particle) {
+    SILT_REAL fields[6];
+    SILT_UNROLL
+    for (int plane = 0; plane < 6; plane++)
+        fields[plane] =
+            (SILT_REAL)sweep->uniform_fields[plane] +
+            (mesh->width > 0 ? SILT_TYPED(pic_gather)(mesh, patch, plane, stencils) : 0);
+    if (sweep->evaluates_fields) {
+        const pic_probe probe = SILT_TYPED(pic_probe_of)(mesh, particle, row, sweep->time);
+        SILT_UNROLL
+        for (int plane = 0; plane < 6; plane++)
+            fields[plane] += (SILT_REAL)pic_external_field(sweep->expressions, plane, &probe);
+    }
+    double ratio = sweep->charge_over_mass;
+    if (sweep->charges)
+        ratio = sweep->charges[row] == 0 ? 0 : sweep->charges[row] / sweep->masses[row];
+    const double magnetic = ratio * (0.5 * sweep->kick * mesh->dt);
+    const SILT_REAL electric = (SILT_REAL)(magnetic * mesh->inverse_c);
+    SILT_TYPED(pic_boris)(mesh, fields, electric, (SILT_REAL)magnetic, particle->momentum);
+}
+
+/* Moves the particle by whole cells and fractions. `stencils` receives those of its new place as
+ * if there were no boundaries, if that is within a cell; returns whether it is. */
+PIC_INLINE bool SILT_TYPED(pic_move)(const pic_mesh *mesh, const pic_patch *patch,
+                                     const SILT_REAL *step, PIC_RECORD *particle,
+                                     PIC_STENCIL *stencils) {
+    uint32_t packed = 0;
+    bool near = true, gone = false;
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++) {
+        const pic_axis *axis = &mesh->axes[a];
+        const SILT_REAL reach = particle->fraction[a] + step[a], whole = SILT_FLOOR(reach);
+        const bool adjoins = whole >= -1 && whole <= 1;
+        const int32_t was = pic_cell_along(axis, particle->cell);
+        int32_t cell = was + (adjoins ? (int32_t)whole : 0);
+        particle->fraction[a] = reach - whole;
+        if (mesh->width > 0)
+            stencils[a] =
+                SILT_TYPED(pic_stencil_at)(mesh, a, cell - patch->origin[a], reach - whole);
+        if (!adjoins || (uint32_t)cell >= (uint32_t)axis->cells) {
+            const pic_return back =
+                pic_bring_back(was + (double)whole, reach - whole, axis->cells, axis->boundary);
+            cell = back.cell;
+            particle->fraction[a] = (SILT_REAL)back.fraction;
+            particle->momentum[a] = back.mirrored ? -particle->momentum[a] : particle->momentum[a];
+        }
+        near &= adjoins;
+        gone |= cell < 0;
+        packed |= (uint32_t)cell << axis->first_bit;
+    }
+    particle->cell = gone ? PIC_GONE : packed;
+    return near;
+}
+
+/* Gives the velocity over c, and the step in cells. False, with the fault noted, if there is none.
+ */
+PIC_INLINE bool SILT_TYPED(pic_stride)(const pic_mesh *mesh, const PIC_RECORD *particle,
+                                       SILT_REAL *velocity, SILT_REAL *step) {
+    const SILT_REAL squared = SILT_TYPED(pic_square)(particle->momentum);
+    const SILT_REAL inverse_gamma = 1 / SILT_TYPED(pic_gamma)(mesh, particle->momentum);
+    /* Rounding must not carry a particle at the speed of light past a whole cell. */
+    const SILT_REAL longest = (SILT_REAL)(mesh->wide ? 1 - 0x1p-50 : 1 - 0x1p-21);
+    SILT_REAL check = squared;
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++) {
+        velocity[a] = particle->momentum[a] * inverse_gamma;
+        step[a] = pic_has_axis(mesh, a) ? velocity[a] * (SILT_REAL)mesh->axes[a].light_step : 0;
+        check += step[a];
+        if (mesh->staggered)
+            step[a] = step[a] > longest ? longest : step[a] < -longest ? -longest : step[a];
+    }
+    if (!(check * 0 == 0)) {
+        mesh->faults->particle = 1;
+        return false;
+    }
+    if (mesh->staggered && !mesh->relativistic && squared > 1) {
+        mesh->faults->speed = 1;
+        return false;
+    }
+    return true;
+}
+
+PIC_INLINE void SILT_TYPED(pic_advance)(const pic_mesh *mesh, const pic_sweep *sweep,
+                                        const pic_patch *patch, const PIC_STENCIL *from,
+                                        uint32_t row, SILT_REAL charge, PIC_RECORD *particle) {
+    SILT_REAL velocity[3], step[3];
+    PIC_STENCIL to[3];
+    if (!SILT_TYPED(pic_stride)(mesh, particle, velocity, step))
+        return;
+    if (sweep->turn) {
+        pic_probe middle =
+            SILT_TYPED(pic_probe_of)(mesh, particle, row, sweep->time + mesh->dt / 2);
+        SILT_UNROLL
+        for (int a = 0; a < 3; a++)
+            middle.cells[a] += 0.5 * step[a];
+        sweep->turn[row] -= pic_evaluate(sweep->expressions, PIC_OMEGA_PROGRAM, middle) * mesh->dt;
+        if (!(fabs(sweep->turn[row]) <= DBL_MAX))
+            mesh->faults->particle = 1;
+    }
+    const bool near = SILT_TYPED(pic_move)(mesh, patch, step, particle, to);
+    if (mesh->width == 0 || !sweep->deposits)
+        return;
+    if (mesh->staggered) {
+        SILT_TYPED(pic_deposit_current)(mesh, patch, from, to, velocity, charge);
+    } else if (near) {
+        SILT_TYPED(pic_deposit_charge)(mesh, patch, to, charge);
+    } else {
+        SILT_UNROLL
+        for (int a = 0; a < 3; a++)
+            to[a] = SILT_TYPED(pic_stencil_at)(
+                mesh, a, pic_cell_along(&mesh->axes[a], particle->cell), particle->fraction[a]);
+        SILT_TYPED(pic_deposit_charge_afar)(mesh, to, charge);
+    }
+}
+
+PIC_INLINE void SILT_TYPED(pic_report)(const pic_mesh *mesh, const pic_sweep *sweep,
+                                       const PIC_RECORD *particle, uint32_t row, int64_t place,
+                                       SILT_REAL charge_share) {
+    const pic_probe probe = SILT_TYPED(pic_probe_of)(mesh, particle, row, 0);
+    if (sweep->tallies) {
+        const double mass = sweep->mass_share * (sweep->masses ? sweep->masses[row] : 1);
+        SILT_REAL *tally = (SILT_REAL *)sweep->tallies + 2 * place;
+        tally[0] = charge_share;
+        /* gamma - 1, without the cancellation */
+        tally[1] = (SILT_REAL)mass * particle->weight * SILT_TYPED(pic_square)(particle->momentum) /
+                   (1 + SILT_TYPED(pic_gamma)(mesh, particle->momentum));
+    }
+    if (sweep->alive)
+        sweep->alive[row] = 1;
+    if (sweep->turn_copy)
+        sweep->turn_copy[row] = sweep->turn ? sweep->turn[row] : 0;
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++) {
+        /* Rounding must not put a particle on the upper edge outside it. */
+        if (sweep->position[a])
+            sweep->position[a][row] =
+                fmin(sweep->lower[a] + probe.cells[a] * sweep->spacing[a], sweep->upper[a]);
+        if (sweep->momentum[a])
+            sweep->momentum[a][row] = probe.momentum[a] * mesh->c;
+    }
+}
+
+/* Leaves a hole in place of a particle that belongs elsewhere, if the outbox has room. */
+PIC_INLINE void SILT_TYPED(pic_post)(const pic_mesh *mesh, const pic_store *store, uint32_t tile,
+                                     uint32_t index, int64_t slot, PIC_RECORD *particle) {
+    if (particle->cell != PIC_GONE && pic_tile_of(mesh, particle->cell) == tile)
+        return;
+    const uint32_t entry = pic_count_up(&store->traffic->posted);
+    if (entry >= store->outbox_capacity)
+        return;
+    const pic_ticket ticket = {store->rows[slot], tile, index, 0};
+    ((PIC_RECORD *)store->outbox)[entry] = *particle;
+    store->tickets[entry] = ticket;
+    particle->cell = PIC_HOLE;
+}
+
+/* `particle` is the record in `slot`, which is number `index` of the tile. */
+PIC_INLINE void SILT_TYPED(pic_visit)(const pic_mesh *mesh, const pic_store *store,
+                                      const pic_sweep *sweep, const pic_patch *patch, uint32_t tile,
+                                      uint32_t index, int64_t slot, PIC_RECORD particle) {
+    const bool needs_row =
+        sweep->evaluates_fields || sweep->turn || sweep->charges || sweep->by_row;
+    const uint32_t row = needs_row ? store->rows[slot] : 0;
+    const SILT_REAL share =
+        (SILT_REAL)(sweep->charge_share * (sweep->charges ? sweep->charges[row] : 1)) *
+        particle.weight;
+    const SILT_REAL charge = share * (SILT_REAL)PIC_FULL_SCALE;
+    PIC_STENCIL stencils[3];
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++) {
+        const int32_t cell = pic_cell_along(&mesh->axes[a], particle.cell) - patch->origin[a];
+        if (mesh->width > 0)
+            stencils[a] = SILT_TYPED(pic_stencil_at)(mesh, a, cell, particle.fraction[a]);
+    }
+    if (sweep->kick != 0)
+        SILT_TYPED(pic_push)(mesh, sweep, patch, stencils, row, &particle);
+    if (sweep->action == PIC_LOOK) {
+        if (mesh->width > 0 && sweep->deposits)
+            SILT_TYPED(pic_deposit_charge)(mesh, patch, stencils, charge);
+        const int64_t place = (int64_t)store->now.first[tile] * PIC_PAGE + index;
+        SILT_TYPED(pic_report)(mesh, sweep, &particle, row, place, share);
+        return;
+    }
+    if (sweep->action == PIC_ADVANCE)
+        SILT_TYPED(pic_advance)(mesh, sweep, patch, stencils, row, charge, &particle);
+    SILT_TYPED(pic_post)(mesh, store, tile, index, slot, &particle);
+    ((PIC_RECORD *)store->records)[slot] = particle;
+}

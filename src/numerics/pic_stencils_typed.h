@@ -1,0 +1,135 @@
+/* Between a particle and a patch: the gather and the two deposits. See pic_particle.h. */
+
+/* A particle's weights along one axis. Those for staggered samples are of one degree less, and
+ * start at the same index. */
+typedef struct PIC_STENCIL {
+    SILT_REAL on_nodes[SILT_MAX_WIDTH], between[SILT_MAX_WIDTH];
+    int32_t first; /* node, from the patch's origin */
+    int nodes, gaps;
+} PIC_STENCIL;
+
+PIC_INLINE PIC_STENCIL SILT_TYPED(pic_stencil_at)(const pic_mesh *mesh, int axis, int32_t cell,
+                                                  SILT_REAL fraction) {
+    PIC_STENCIL stencil = {{1}, {1}, 0, 1, 1};
+    if (!pic_has_axis(mesh, axis))
+        return stencil;
+    const int width = mesh->width;
+    const bool next = width == 3 && fraction >= (SILT_REAL)0.5;
+    const SILT_REAL past = width == 3 ? fraction + (SILT_REAL)(next ? -0.5 : 0.5) : fraction;
+    stencil.first = cell + next - (width > 2);
+    stencil.nodes = width;
+    stencil.gaps = width - mesh->staggered;
+    SILT_TYPED(silt_spline_weights)(width, past, 1 - past, stencil.on_nodes);
+    if (mesh->staggered)
+        SILT_TYPED(silt_spline_weights)(width - 1, past, 1 - past, stencil.between);
+    else
+        SILT_TYPED(silt_spline_weights)(width, past, 1 - past, stencil.between);
+    return stencil;
+}
+
+/* Planes 0 to 5 are E and B. */
+PIC_INLINE SILT_REAL SILT_TYPED(pic_gather)(const pic_mesh *mesh, const pic_patch *patch, int plane,
+                                            const PIC_STENCIL *stencils) {
+    const SILT_REAL *weights[3];
+    int counts[3], first = plane;
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++) {
+        const bool between = (a == plane % 3) == (plane < 3);
+        weights[a] = between ? stencils[a].between : stencils[a].on_nodes;
+        counts[a] = between ? stencils[a].gaps : stencils[a].nodes;
+        first = first * mesh->axes[a].field_extent + stencils[a].first + mesh->axes[a].field_margin;
+    }
+    const SILT_REAL *values = (const SILT_REAL *)patch->fields;
+    SILT_REAL sum = 0;
+    SILT_FOR_UP_TO (i, counts[0], SILT_MAX_PATH_WIDTH) {
+        SILT_FOR_UP_TO (j, counts[1], SILT_MAX_PATH_WIDTH) {
+            const int start =
+                first + (i * mesh->axes[1].field_extent + j) * mesh->axes[2].field_extent;
+            SILT_REAL line = 0;
+            SILT_FOR_UP_TO (k, counts[2], SILT_MAX_PATH_WIDTH) {
+                line = SILT_FMA(weights[2][k], values[start + k], line);
+            }
+            sum = SILT_FMA(weights[0][i] * weights[1][j], line, sum);
+        }
+    }
+    return sum;
+}
+
+PIC_INLINE int SILT_TYPED(pic_first_sum)(const pic_mesh *mesh, const PIC_STENCIL *stencils) {
+    int word = 0;
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++)
+        word = word * mesh->axes[a].sum_extent + stencils[a].first + mesh->axes[a].sum_margin;
+    return word;
+}
+
+/* `charge` is in quanta. */
+PIC_INLINE void SILT_TYPED(pic_deposit_charge)(const pic_mesh *mesh, const pic_patch *patch,
+                                               const PIC_STENCIL *stencils, SILT_REAL charge) {
+    const int first = SILT_TYPED(pic_first_sum)(mesh, stencils);
+    SILT_FOR_UP_TO (i, stencils[0].nodes, SILT_MAX_PATH_WIDTH) {
+        SILT_FOR_UP_TO (j, stencils[1].nodes, SILT_MAX_PATH_WIDTH) {
+            const SILT_REAL across = stencils[0].on_nodes[i] * stencils[1].on_nodes[j] * charge;
+            SILT_REAL quanta[SILT_MAX_PATH_WIDTH];
+            SILT_UNROLL
+            for (int k = 0; k < SILT_MAX_PATH_WIDTH; k++)
+                quanta[k] = across * stencils[2].on_nodes[k];
+            const int word = first + (i * mesh->axes[1].sum_extent + j) * mesh->axes[2].sum_extent;
+            SILT_TYPED(pic_patch_add)(mesh, patch, word, 1, mesh->width, quanta);
+        }
+    }
+}
+
+/* The same contributions, for a particle that has jumped clear of the patch. The stencils' first
+ * nodes are the grid's. */
+PIC_INLINE void SILT_TYPED(pic_deposit_charge_afar)(const pic_mesh *mesh,
+                                                    const PIC_STENCIL *stencils, SILT_REAL charge) {
+    SILT_ROLLED
+    for (int at = 0; at < stencils[0].nodes * stencils[1].nodes * stencils[2].nodes; at++) {
+        int32_t node[3], words[SILT_MAX_WORDS];
+        SILT_REAL weights[3];
+        pic_unravel((uint32_t)at, stencils[1].nodes, stencils[2].nodes, node);
+        SILT_UNROLL
+        for (int a = 0; a < 3; a++) {
+            weights[a] = SILT_PICK_OF_4(stencils[a].on_nodes, node[a], 0);
+            node[a] += stencils[a].first;
+        }
+        silt_split_quanta(weights[0] * weights[1] * charge * weights[2], 2, words);
+        pic_totals_add(mesh, false, 0, node, words[0]);
+        if (mesh->wide)
+            pic_totals_add(mesh, false, 1, node, words[1]);
+    }
+}
+
+/* `charge` is in quanta, and a current of that charge at the speed of light is as many. */
+PIC_INLINE void SILT_TYPED(pic_deposit_current)(const pic_mesh *mesh, const pic_patch *patch,
+                                                const PIC_STENCIL *from, const PIC_STENCIL *to,
+                                                const SILT_REAL *velocity, SILT_REAL charge) {
+    SILT_PATH paths[3];
+    int strides[3] = {mesh->axes[1].sum_extent * mesh->axes[2].sum_extent, mesh->axes[2].sum_extent,
+                      1};
+    int first = SILT_TYPED(pic_first_sum)(mesh, from);
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++) {
+        const int shift = to[a].first - from[a].first;
+        const SILT_REAL scale = charge * (SILT_REAL)mesh->axes[a].light_steps_a_cell;
+        paths[a] = pic_has_axis(mesh, a)
+                       ? SILT_TYPED(silt_path_along)(mesh->width, from[a].on_nodes, to[a].on_nodes,
+                                                     shift, scale)
+                       : SILT_TYPED(silt_path_out_of_plane)(charge * velocity[a]);
+        first -= shift < 0 ? strides[a] : 0;
+    }
+    SILT_ROLLED
+    for (int component = 0; component < 3; component++) {
+        SILT_FOR_UP_TO (j, silt_min32(paths[1].nodes, mesh->width + 1), SILT_MAX_PATH_NODES) {
+            SILT_FOR_UP_TO (k, silt_min32(paths[2].nodes, mesh->width + 1), SILT_MAX_PATH_NODES) {
+                SILT_REAL quanta[SILT_MAX_PATH_WIDTH];
+                SILT_TYPED(silt_paths_line)(paths, j, k, quanta);
+                const int word = first + j * strides[1] + k * strides[2];
+                SILT_TYPED(pic_patch_add)(mesh, patch, word, strides[0], paths[0].faces, quanta);
+            }
+        }
+        SILT_TYPED(silt_paths_rotate)(paths, strides);
+        first += pic_words(mesh) * pic_sum_nodes(mesh);
+    }
+}
