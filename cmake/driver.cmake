@@ -1,4 +1,4 @@
-# The silt program. It reaches the library through silt.h alone.
+# The silt program. It reaches the library through silt.h alone, and the time step through pic.h.
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
@@ -13,7 +13,7 @@ target_include_directories(silt_driver PUBLIC src PRIVATE hip)
 target_include_directories(silt_driver SYSTEM PUBLIC ${HDF5_C_INCLUDE_DIRS} ${CSV_INCLUDE}
                            PRIVATE ${RANDOM123_INCLUDE})
 target_compile_definitions(silt_driver PUBLIC $<$<COMPILE_LANGUAGE:C>:_DEFAULT_SOURCE>)
-target_link_libraries(silt_driver PUBLIC silt::static PkgConfig::CJSON ${HDF5_C_LIBRARIES}
+target_link_libraries(silt_driver PUBLIC silt_pic silt::static PkgConfig::CJSON ${HDF5_C_LIBRARIES}
                                          ${CSV_LIBRARY} OpenMP::OpenMP_C m)
 if(NOT SILT_PLATFORM STREQUAL "none")
   silt_gpu_sources(silt_driver hip/driver/rows.hip)
@@ -23,6 +23,6 @@ endif()
 include(${CMAKE_CURRENT_LIST_DIR}/bench.cmake)
 
 add_executable(silt src/cli/main.c src/cli/arguments.c src/cli/check.c src/cli/devices.c
-                    src/cli/run.c src/cli/summary.c)
+                    src/cli/progress.c src/cli/run.c src/cli/simulate.c src/cli/summary.c)
 target_link_libraries(silt PRIVATE silt_driver silt_bench)
 install(TARGETS silt)

@@ -12,6 +12,7 @@ static const char OPTIONS_HELP[] =
     "  --set KEY=JSON          replace one value of the config; may be repeated, as in\n"
     "                          --set grid.cells.0=64 --set 'shape=\"cubic\"'\n"
     "  --overwrite             replace Silt's earlier output in the folder\n"
+    "  --resume                continue a simulation from the folder's checkpoint\n"
     "  --quiet                 print only warnings and errors\n"
     "  --help                  print this text\n";
 
@@ -36,6 +37,14 @@ static bool choose_backend(context *ctx, const char *word, silt_backend *chosen)
     return true;
 }
 
+static bool choose_mode(context *ctx, output_mode wanted, output_mode *chosen) {
+    if (*chosen != OUTPUT_NEW && *chosen != wanted)
+        return REFUSE(ctx,
+                      "--resume continues earlier output and --overwrite removes it; give one");
+    *chosen = wanted;
+    return true;
+}
+
 static bool apply_option(context *ctx, option which, const char *value, words *given,
                          arguments *read) {
     switch (which) {
@@ -47,14 +56,11 @@ static bool apply_option(context *ctx, option which, const char *value, words *g
     case SET:
         given->overrides[names_count(given->overrides)] = value;
         return true;
-    case OVERWRITE:
-        read->overwrite = true;
-        return true;
     case QUIET:
         read->quiet = true;
         return true;
     default:
-        return REFUSE(ctx, "--resume continues a simulation, and simulations are " NOT_AVAILABLE);
+        return choose_mode(ctx, which == RESUME ? OUTPUT_RESUME : OUTPUT_OVERWRITE, &read->mode);
     }
 }
 
@@ -108,5 +114,6 @@ bool arguments_read(context *ctx, int argc, char **argv, const char *purpose, ar
         return false;
     if (given.output)
         read->settings.output.directory = given.output;
-    return true;
+    return read->mode != OUTPUT_RESUME || config_simulates(&read->settings) ||
+           REFUSE(ctx, "--resume continues a simulation, but time.steps is 0; use --overwrite");
 }

@@ -2,11 +2,12 @@
 #ifndef SILT_CLI_ARGUMENTS_H
 #define SILT_CLI_ARGUMENTS_H
 
-#include "io/config.h"
+#include "io/output.h"
 
 typedef struct arguments {
     silt_backend backend;
-    bool overwrite, quiet;
+    output_mode mode;
+    bool quiet;
     config settings;
 } arguments;
 

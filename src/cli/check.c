@@ -3,18 +3,32 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/summary.h"
+#include "sim/checkpoint.h"
 #include "support/names.h"
 
-static void check(context *ctx, const arguments *asked) {
+static void print_verdict(context *ctx, const job *work) {
+    summary_print_setup(work);
+    summary_print_results(ctx, work);
+    printf("memory needed: %s", format_bytes(ctx, work->host_bytes));
+    if (work->backend.gpu)
+        printf(", and %s on the GPU", format_bytes(ctx, work->gpu_bytes));
+    printf("\n%s is valid\n", work->settings->file);
+}
+
+static void check_deposits(context *ctx, const arguments *asked) {
     job work;
-    if (!job_plan(ctx, &asked->settings, &work) || !job_load(ctx, &work, asked->backend) ||
-        !job_compute(ctx, &work, true) || asked->quiet)
-        return;
-    summary_print(ctx, &work);
-    printf("memory needed: %s", format_bytes(ctx, work.host_bytes));
-    if (work.backend.gpu)
-        printf(", and %s on the GPU", format_bytes(ctx, work.gpu_bytes));
-    printf("\n%s is valid\n", asked->settings.file);
+    if (job_open(ctx, &asked->settings, &work) && job_plan(ctx, &work) &&
+        backend_open(ctx, asked->backend, &work.backend) && job_load(ctx, &work) &&
+        job_compute(ctx, &work, true) && !asked->quiet)
+        print_verdict(ctx, &work);
+}
+
+static void check_simulation(context *ctx, const arguments *asked) {
+    simulation *run = context_allocate(ctx, 1, sizeof *run);
+    if (simulation_plan(ctx, &asked->settings, run) && simulation_start(ctx, run, asked->backend) &&
+        (asked->mode != OUTPUT_RESUME || checkpoint_restore(ctx, run)) &&
+        simulation_observe(ctx, run) && job_compute(ctx, &run->work, true) && !asked->quiet)
+        print_verdict(ctx, &run->work);
 }
 
 int command_check(int argc, char **argv) {
@@ -24,6 +38,6 @@ int command_check(int argc, char **argv) {
                        "Validates the config and its particles, and prints sizes, memory and "
                        "warnings.\nIt writes nothing, and takes the options of `silt run`.",
                        &asked))
-        check(&ctx, &asked);
+        (config_simulates(&asked.settings) ? check_simulation : check_deposits)(&ctx, &asked);
     return context_finish(&ctx);
 }

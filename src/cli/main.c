@@ -10,10 +10,10 @@
 static const char USAGE[] =
     "Usage: silt COMMAND [OPTIONS]\n"
     "\n"
-    "Deposits particles onto grids, on the GPU or the CPU.\n"
+    "Deposits particles onto grids and runs particle-in-cell simulations, on the GPU or the CPU.\n"
     "\n"
     "Commands:\n"
-    "  run CONFIG    deposit the config's particles and write an openPMD file\n"
+    "  run CONFIG    deposit or simulate the config's particles, and write openPMD files\n"
     "  check CONFIG  validate the config and its files, and write nothing\n"
     "  devices       list the back ends and GPUs\n"
     "  bench         time the library\n"

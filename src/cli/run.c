@@ -3,35 +3,38 @@
 
 #include "cli/arguments.h"
 #include "cli/commands.h"
+#include "cli/simulate.h"
 #include "cli/summary.h"
-#include "io/output.h"
 
-static void run(context *ctx, const arguments *asked) {
+static void deposit_once(context *ctx, const arguments *asked) {
     const double started = omp_get_wtime();
     job work;
-    if (!job_plan(ctx, &asked->settings, &work) ||
-        !output_check(ctx, &asked->settings, asked->overwrite) ||
-        !job_load(ctx, &work, asked->backend))
+    if (!job_open(ctx, &asked->settings, &work) || !job_plan(ctx, &work))
+        return;
+    output_folder *folder = output_open(ctx, &asked->settings, asked->mode);
+    if (!folder || !backend_open(ctx, asked->backend, &work.backend) || !job_load(ctx, &work))
         return;
     const double loaded = omp_get_wtime();
     if (!job_compute(ctx, &work, false))
         return;
     const double computed = omp_get_wtime();
     const snapshot contents = job_snapshot(ctx, &work);
-    const char *file = NULL;
-    if (!output_write(ctx, &contents, asked->overwrite, &file) || asked->quiet)
+    if (!output_write(ctx, folder, &contents) || asked->quiet)
         return;
     const double finished = omp_get_wtime();
-    summary_print(ctx, &work);
+    summary_print_setup(&work);
+    summary_print_results(ctx, &work);
     printf("time: %.3f s (start and read %.3f, deposit %.3f, write %.3f)\nwrote %s\n",
-           finished - started, loaded - started, computed - loaded, finished - computed, file);
+           finished - started, loaded - started, computed - loaded, finished - computed,
+           output_step_path(ctx, &asked->settings, 0));
 }
 
 int command_run(int argc, char **argv) {
     context ctx = {0};
     arguments asked;
     if (arguments_read(&ctx, argc, argv,
-                       "Deposits the config's particles and writes an openPMD file.", &asked))
-        run(&ctx, &asked);
+                       "Deposits or simulates the config's particles, and writes openPMD files.",
+                       &asked))
+        (config_simulates(&asked.settings) ? simulate : deposit_once)(&ctx, &asked);
     return context_finish(&ctx);
 }

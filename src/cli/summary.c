@@ -61,8 +61,21 @@ static void print_deposit(const deposit *of) {
         print_numbers("lost at open edges", wanted, of->lost);
 }
 
-void summary_print(context *ctx, const job *work) {
+void summary_print_setup(const job *work) {
+    const config *settings = work->settings;
     printf("back end: %s\n", work->backend.description);
+    if (!config_simulates(settings))
+        return;
+    const pic_solver solver = settings->fields.solver;
+    printf("simulation: %s, %s, on ",
+           solver == PIC_NO_SOLVER ? "test particles" : SOLVER_NAMES[solver],
+           settings->float64 ? "float64" : "float32");
+    for (int axis = 0; axis < settings->grid.dimensions; axis++)
+        printf("%s%" PRId64, axis ? " x " : "", settings->grid.axes[axis].cells);
+    printf(" cells, %" PRId64 " steps of dt = %.9g\n", settings->steps, settings->dt);
+}
+
+void summary_print_results(context *ctx, const job *work) {
     for (int s = 0; s < work->settings->species_count; s++) {
         const species *next = &work->species[s];
         printf("species %s: %" PRId64 " particles, %s", next->config->name, next->source.count,

@@ -3,7 +3,10 @@
 
 #include "sim/job.h"
 
-/* The back end, the species, and each deposit's grid, particles and totals, on standard output. */
-void summary_print(context *ctx, const job *work);
+/* The back end, and a simulation's grid and steps, on standard output. */
+void summary_print_setup(const job *work);
+
+/* The species, and each deposit's grid, particles and totals. */
+void summary_print_results(context *ctx, const job *work);
 
 #endif

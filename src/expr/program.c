@@ -6,8 +6,12 @@ enum { BATCH = 128 };
 static expression_step *emit(const node *tree, int target, bool on_device, expression_step *next) {
     expression_step step = {
         .number = tree->number, .op = (uint8_t)tree->op, .target = (uint8_t)target};
-    if (tree->op == OP_COLUMN)
+    if (tree->op == OP_COLUMN && tree->column->uniform) {
+        step.op = OP_NUMBER;
+        step.number = tree->column->value;
+    } else if (tree->op == OP_COLUMN) {
         step.column = on_device ? tree->column->device : tree->column->host;
+    }
     int order[3];
     node_operand_order(tree, order);
     for (int i = 0; i < tree->arity && i < 3; i++) {
@@ -37,4 +41,13 @@ void program_run_on_cpu(const expression_task *task) {
 void program_evaluate(context *ctx, const node *tree, int64_t count, double *out) {
     program_run_on_cpu(
         &(expression_task){program_compile(ctx, tree, false), tree->steps, count, 1, out});
+}
+
+const double *program_values(context *ctx, const node *tree, int64_t count) {
+    if (tree->op == OP_COLUMN && !tree->column->uniform)
+        return tree->column->host;
+    double *values = context_allocate_array(ctx, count, sizeof *values);
+    if (values)
+        program_evaluate(ctx, tree, count, values);
+    return values;
 }

@@ -39,6 +39,10 @@ const node *node_column(context *ctx, column *stored, unit of) {
 
 const node *node_row(context *ctx) { return keep(ctx, (node){.op = OP_ROW, .unit = UNIT_ONE}); }
 
+const node *node_variable(context *ctx, int variable, unit of) {
+    return keep(ctx, (node){.op = OP_VARIABLE, .number = variable, .unit = of});
+}
+
 const node *node_name(context *ctx, const char *name) {
     return keep(ctx, (node){.op = OP_NAME, .name = name});
 }
@@ -111,12 +115,20 @@ const node *node_apply(context *ctx, expression_op op, const node *a, const node
     return finish(ctx, (node){.op = op, .arity = c ? 3 : b ? 2 : 1, .operands = {a, b, c}});
 }
 
-void node_mark_columns(const node *tree) {
-    if (tree->op == OP_COLUMN)
-        tree->column->used = true;
+bool node_visit_columns(const node *tree, bool (*visit)(column *stored, void *data), void *data) {
     for (int i = 0; i < tree->arity; i++)
-        node_mark_columns(tree->operands[i]);
+        if (!node_visit_columns(tree->operands[i], visit, data))
+            return false;
+    return tree->op != OP_COLUMN || visit(tree->column, data);
 }
+
+static bool mark_used(column *stored, void *unused) {
+    (void)unused;
+    stored->used = true;
+    return true;
+}
+
+void node_mark_columns(const node *tree) { node_visit_columns(tree, mark_used, NULL); }
 
 typedef struct binder {
     context *ctx;

@@ -8,6 +8,9 @@
 /* One stored number a particle. Only the columns that an expression uses are ever read. */
 typedef struct column {
     bool used;
+    bool uploaded; /* a simulation needs it on the back end, at least for a while */
+    bool uniform;  /* for now every row holds `value`, and there are no arrays */
+    double value;
     double *host, *device;
 } column;
 
@@ -26,6 +29,7 @@ typedef struct node {
 const node *node_number(context *ctx, double number, unit of);
 const node *node_column(context *ctx, column *stored, unit of);
 const node *node_row(context *ctx);
+const node *node_variable(context *ctx, int variable, unit of);
 const node *node_name(context *ctx, const char *name);
 const node *node_with_unit(context *ctx, const node *tree, unit of);
 
@@ -41,6 +45,9 @@ static inline bool node_is_number(const node *tree) { return tree->op == OP_NUMB
 
 /* The operands' indices in the order of evaluation: those that need most registers first. */
 void node_operand_order(const node *tree, int order[3]);
+
+/* Calls `visit` at each use of a column, until it gives false. */
+bool node_visit_columns(const node *tree, bool (*visit)(column *stored, void *data), void *data);
 
 void node_mark_columns(const node *tree);
 

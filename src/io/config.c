@@ -19,30 +19,6 @@ static bool read_switches(json root, config *settings) {
                         &settings->memory_limit);
 }
 
-static bool read_time(json time) {
-    const json steps = json_member(time, "steps");
-    int64_t count = 0;
-    if (!json_object(time, NAMES("steps", "dt", "cfl")) ||
-        !json_integer(steps, 0, MAX_EXACT_INTEGER, &count))
-        return false;
-    if (count > 0)
-        return JSON_REFUSE(steps, "simulations are " NOT_AVAILABLE "; use 0 to deposit once");
-    return json_unavailable(time, NAMES("dt", "cfl"), "simulations");
-}
-
-static bool read_fields(json fields, config *settings) {
-    const json solver = json_member(fields, "solver");
-    int kind = 0;
-    if (!json_object(fields,
-                     NAMES("solver", "external", "initial", "self_field", "relativistic")) ||
-        !json_choice(solver, NAMES("none", "electrostatic", "electromagnetic"), &kind))
-        return false;
-    if (kind != 0)
-        return JSON_REFUSE(solver, "field solvers are " NOT_AVAILABLE "; use \"none\"");
-    return json_unavailable(fields, NAMES("external", "initial", "self_field"), "simulations") &&
-           json_bool(json_member(fields, "relativistic"), &settings->relativistic);
-}
-
 static bool read_particle_output(json particles, output_config *output) {
     if (!particles.item || cJSON_IsBool(particles.item))
         return json_bool(particles, &output->particles);
@@ -52,12 +28,19 @@ static bool read_particle_output(json particles, output_config *output) {
     return read_expression(particles, &output->particle_condition);
 }
 
-static bool read_output(json object, output_config *output) {
+static bool read_cadence(json value, const config *settings, int64_t *steps) {
+    return read_whole_number(value, settings, 1, MAX_EXACT_INTEGER, steps);
+}
+
+static bool read_output(json object, config *settings) {
+    output_config *output = &settings->output;
     int layout = 0;
     if (!json_object(object, NAMES("directory", "every", "particles", "history_every",
                                    "checkpoint_every", "complex")) ||
-        !json_unavailable(object, NAMES("every", "history_every", "checkpoint_every"),
-                          "simulations") ||
+        !read_cadence(json_member(object, "every"), settings, &output->every) ||
+        !read_cadence(json_member(object, "history_every"), settings, &output->history_every) ||
+        !read_cadence(json_member(object, "checkpoint_every"), settings,
+                      &output->checkpoint_every) ||
         !json_string(json_member(object, "directory"), &output->directory) ||
         !json_choice(json_member(object, "complex"), NAMES("compound", "split"), &layout))
         return false;
@@ -66,19 +49,22 @@ static bool read_output(json object, output_config *output) {
 }
 
 bool config_load(context *ctx, const char *file, const char *const *overrides, config *loaded) {
-    *loaded = (config){
-        .file = file, .overrides = overrides, .relativistic = true, .output.directory = "output"};
+    *loaded = (config){.file = file,
+                       .overrides = overrides,
+                       .output = {.directory = "output", .history_every = 10}};
     json root;
     return json_load(ctx, file, overrides, &loaded->text, &root) &&
            json_object(root,
                        NAMES("precision", "units", "accumulate", "memory_limit", "constants",
                              "grid", "shape", "species", "deposits", "time", "fields", "output")) &&
-           read_switches(root, loaded) && read_time(json_member(root, "time")) &&
+           read_switches(root, loaded) && read_constants(json_member(root, "constants"), loaded) &&
            read_fields(json_member(root, "fields"), loaded) &&
-           read_output(json_member(root, "output"), &loaded->output) &&
-           read_constants(json_member(root, "constants"), loaded) &&
+           read_output(json_member(root, "output"), loaded) &&
            read_grid(json_member(root, "grid"), loaded, true, &loaded->grid) &&
            read_shape(json_member(root, "shape"), loaded, &loaded->shape) &&
+           read_time(json_member(root, "time"), loaded) &&
            read_species(json_member(root, "species"), loaded) &&
-           read_deposits(json_member(root, "deposits"), loaded);
+           read_deposits(json_member(root, "deposits"), loaded) &&
+           (!config_simulates(loaded) ||
+            (check_simulation(root, loaded) && declare_clock(ctx, loaded)));
 }

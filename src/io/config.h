@@ -5,6 +5,7 @@
 #include <silt.h>
 
 #include "expr/tree.h"
+#include "pic/pic.h"
 
 /* "x", "y", "z", NULL */
 extern const char *const SPACE_AXES[4];
@@ -74,6 +75,7 @@ typedef struct species_config {
     source_config source;
     expression charge, mass, weight;
     expression amplitude[2]; /* modulus and phase */
+    expression omega;
     bool skip_invalid;
 } species_config;
 
@@ -106,7 +108,14 @@ typedef struct output_config {
     bool split_complex;
     bool particles;
     expression particle_condition;
+    int64_t every, history_every, checkpoint_every; /* 0: not given */
 } output_config;
+
+typedef struct fields_config {
+    pic_solver solver;
+    bool self_field;
+    expression external[6], initial[6]; /* E, then B */
+} fields_config;
 
 typedef struct config {
     const char *file, *text;
@@ -114,6 +123,10 @@ typedef struct config {
     bool float64, normalized, relativistic;
     silt_accumulation accumulation;
     int64_t memory_limit; /* 0: what fits */
+    int64_t steps;
+    double dt;
+    int directions[3]; /* of a simulation's axes: 0 for x, 1 for y, 2 for z */
+    fields_config fields;
     constant_table constants;
     grid_config grid;
     shape_config shape;
@@ -134,6 +147,14 @@ unit config_si_unit(const config *settings, const char *symbols);
 
 /* The grid as libsilt takes it. An "auto" bound holds a placeholder. */
 silt_grid config_library_grid(const grid_config *grid, shape_config shape);
+
+/* "none", "electrostatic", "electromagnetic", NULL: by pic_solver. */
+extern const char *const SOLVER_NAMES[4];
+
+/* The meshes that the solver writes; ends with NULL. */
+const char *const *config_solver_meshes(const config *settings);
+
+static inline bool config_simulates(const config *settings) { return settings->steps > 0; }
 
 static inline bool value_is_complex(value_form form) { return form >= VALUE_CARTESIAN; }
 static inline bool value_is_polar(value_form form) { return form >= VALUE_POLAR; }

@@ -163,9 +163,14 @@ bool read_deposits(json list, config *settings) {
     if (!json_list(list, 0, JSON_MAX_ENTRIES, "deposits"))
         return false;
     settings->deposit_count = json_length(list);
-    if (settings->deposit_count == 0 && !settings->output.particles)
-        return JSON_REFUSE(list, "there is nothing to write; give a deposit such as "
-                                 "[{\"name\": \"density\"}], or set output.particles");
+    if (settings->deposit_count == 0 && !settings->output.particles &&
+        !config_simulates(settings)) {
+        if (settings->dt == 0)
+            return JSON_REFUSE(list, "there is nothing to write; give a deposit such as "
+                                     "[{\"name\": \"density\"}], or set output.particles");
+        context_warn(list.ctx, "time.steps is 0, so no solver runs, and with no deposits and no "
+                               "output.particles the output file is empty");
+    }
     settings->deposits =
         context_allocate(list.ctx, (size_t)settings->deposit_count, sizeof *settings->deposits);
     for (int i = 0; i < settings->deposit_count; i++)

@@ -133,7 +133,7 @@ bool read_constants(json object, config *settings) {
     if (!json_object(object, NULL))
         return false;
     constant_table *table = &settings->constants;
-    const size_t room = (size_t)json_length(object) + LENGTH_OF(PHYSICAL) + 2;
+    const size_t room = (size_t)json_length(object) + LENGTH_OF(PHYSICAL) + 3; /* pi, t, NULL */
     table->names = context_allocate(object.ctx, room, sizeof *table->names);
     table->values = context_allocate(object.ctx, room, sizeof(const node *));
     expression *definitions = context_allocate(object.ctx, room, sizeof *definitions);
@@ -146,5 +146,12 @@ bool read_constants(json object, config *settings) {
     for (int i = 0; i < table->count; i++)
         if (!resolve(object.ctx, settings, definitions, i, 0))
             return false;
+    return true;
+}
+
+bool declare_clock(context *ctx, config *settings) {
+    if (config_constant(settings, "t"))
+        return REFUSE(ctx, "constants.t: 't' is the clock of a simulation; choose another name");
+    declare(&settings->constants, "t", node_number(ctx, 0, config_si_unit(settings, "s")));
     return true;
 }

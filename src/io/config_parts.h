@@ -16,11 +16,24 @@ bool read_whole_number(json value, const config *settings, int64_t least, int64_
 
 bool read_expression_or(json value, const char *default_text, expression *parsed);
 
+bool read_three_expressions(json list, expression parsed[3]);
+
+/* False unless the grid's axes are a selection of x, y and z. */
+bool find_directions(const grid_config *grid, int directions[3]);
+
 bool read_constants(json object, config *settings);
+bool read_fields(json object, config *settings);
 bool read_grid(json object, const config *settings, bool needs_boundary, grid_config *grid);
 bool read_shape(json value, const config *settings, shape_config *shape);
+bool read_time(json object, config *settings);
 bool read_species(json list, config *settings);
 bool read_source(json object, const config *settings, const char *species, source_config *source);
 bool read_deposits(json list, config *settings);
+
+/* Refuses what can be deposited once but not simulated. */
+bool check_simulation(json root, config *settings);
+
+/* Makes `t` a constant of 0, which a species replaces once it moves. */
+bool declare_clock(context *ctx, config *settings);
 
 #endif

@@ -45,8 +45,7 @@ static bool read_file(json object, const config *settings, file_config *file) {
            read_aliases(json_member(object, "columns"), file);
 }
 
-/* False unless the grid's axes are a selection of x, y and z. */
-static bool find_directions(const grid_config *grid, int directions[3]) {
+bool find_directions(const grid_config *grid, int directions[3]) {
     bool taken[3] = {false};
     for (int axis = 0; axis < grid->dimensions; axis++) {
         const node *coordinate = grid->coordinates[axis].tree;
@@ -60,7 +59,7 @@ static bool find_directions(const grid_config *grid, int directions[3]) {
     return grid->dimensions > 0;
 }
 
-static bool read_three_expressions(json list, expression parsed[3]) {
+bool read_three_expressions(json list, expression parsed[3]) {
     if (!json_list(list, 3, 3, "expressions, for x, y and z"))
         return false;
     for (int i = 0; i < 3; i++)

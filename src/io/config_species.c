@@ -3,7 +3,7 @@
 static bool read_amplitude(json object, species_config *species) {
     return !object.item ||
            (json_object(object, NAMES("abs", "arg", "omega")) &&
-            json_unavailable(object, NAMES("omega"), "simulations") &&
+            read_expression(json_member(object, "omega"), &species->omega) &&
             read_expression_or(json_member(object, "abs"), "1", &species->amplitude[0]) &&
             read_expression_or(json_member(object, "arg"), "0", &species->amplitude[1]));
 }
@@ -37,6 +37,8 @@ static bool read_one(json object, const config *settings, species_config *specie
 }
 
 bool read_species(json list, config *settings) {
+    if (!list.item && settings->fields.solver != PIC_NO_SOLVER)
+        return true;
     if (!json_require(
             list, "a list such as [{\"name\": \"beam\", \"source\": {\"file\": \"beam.h5\"}}]") ||
         !json_list(list, 0, JSON_MAX_ENTRIES, "species"))

@@ -34,6 +34,11 @@ bool h5_write_scalar(hid_t object, const char *name, hid_t type, const void *val
 bool h5_write_list(hid_t object, const char *name, hid_t type, int count, const void *values);
 bool h5_write_double(hid_t object, const char *name, double value);
 
+typedef bool h5_filler(context *ctx, hid_t file, const void *contents);
+
+/* Creates, fills and closes a file. After a failure, errno may say why. */
+bool h5_write_file(context *ctx, const char *path, h5_filler *fill, const void *contents);
+
 /* These give an open handle, or a negative one on a failure. */
 hid_t h5_create_group(hid_t parent, const char *name);
 hid_t h5_create_dataset(hid_t parent, const char *name, hid_t type, int rank, const int64_t *shape,

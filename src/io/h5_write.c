@@ -74,3 +74,16 @@ hid_t h5_create_dataset(hid_t parent, const char *name, hid_t type, int rank, co
 }
 
 bool h5_close(hid_t object, bool done) { return object >= 0 && H5Oclose(object) >= 0 && done; }
+
+bool h5_write_file(context *ctx, const char *path, h5_filler *fill, const void *contents) {
+    const hid_t access = h5_own(ctx, H5Pcreate(H5P_FILE_ACCESS));
+    /* The format of HDF5 1.8 lifts the limit of 64 KiB on an attribute, such as the config. */
+    H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
+    /* With an object left open, the close fails instead of being put off. */
+    H5Pset_fclose_degree(access, H5F_CLOSE_SEMI);
+    const hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, access);
+    if (file < 0)
+        return false;
+    const bool written = fill(ctx, file, contents);
+    return H5Fclose(file) >= 0 && written;
+}

@@ -1,4 +1,20 @@
+#include <float.h>
+
 #include "io/openpmd_write.h"
+
+/* Each float lands at or before the double that it came from. */
+bool mesh_narrow(void *numbers, int64_t count) {
+    unsigned char *bytes = numbers;
+    for (size_t i = 0; i < (size_t)count; i++) {
+        double wide = 0;
+        memcpy(&wide, bytes + i * sizeof wide, sizeof wide);
+        if (isfinite(wide) && fabs(wide) > FLT_MAX)
+            return false;
+        const float narrow = (float)wide;
+        memcpy(bytes + i * sizeof narrow, &narrow, sizeof narrow);
+    }
+    return true;
+}
 
 /* openPMD 1.1 gives all axes one unit, a length. Other axes keep the config's numbers. */
 static bool axes_are_lengths(const mesh *written) {
@@ -35,7 +51,8 @@ static bool write_geometry(context *ctx, hid_t record, const mesh *written) {
 
 static bool write_record_attributes(context *ctx, hid_t record, const mesh *written) {
     const char *label = written->deposit->unit;
-    return write_geometry(ctx, record, written) && openpmd_write_dimension(record, written->unit) &&
+    return write_geometry(ctx, record, written) &&
+           openpmd_write_dimension(record, written->unit, written->time_offset) &&
            h5_write_string(record, "unitLabel", label ? label : unit_format(ctx, written->unit));
 }
 
@@ -45,17 +62,23 @@ static hid_t element_type(silt_type type) {
                                   : H5T_NATIVE_INT64;
 }
 
+static mesh_part part_holding(const mesh *written, void *data) {
+    mesh_part part = {.data = data};
+    for (int axis = 0; axis < written->grid.dimensions; axis++) {
+        part.shape[axis] = written->shape[axis];
+        part.position[axis] = written->grid.axes[axis].centering == SILT_CELL ? 0.5 : 0;
+    }
+    return part;
+}
+
 static bool write_dataset(context *ctx, hid_t parent, const char *name, const mesh *written,
-                          hid_t type, const void *data, bool is_record) {
+                          hid_t type, mesh_part part, bool is_record) {
     const int dimensions = written->grid.dimensions;
-    double position[3];
-    for (int axis = 0; axis < dimensions; axis++)
-        position[axis] = written->grid.axes[axis].centering == SILT_CELL ? 0.5 : 0;
-    const hid_t dataset = h5_create_dataset(parent, name, type, dimensions, written->shape, data);
-    return h5_close(
-        dataset, openpmd_write_unit_si(dataset, written->unit) &&
-                     h5_write_list(dataset, "position", H5T_NATIVE_DOUBLE, dimensions, position) &&
-                     (!is_record || write_record_attributes(ctx, dataset, written)));
+    const hid_t dataset = h5_create_dataset(parent, name, type, dimensions, part.shape, part.data);
+    return h5_close(dataset, openpmd_write_unit_si(dataset, written->unit) &&
+                                 h5_write_list(dataset, "position", H5T_NATIVE_DOUBLE, dimensions,
+                                               part.position) &&
+                                 (!is_record || write_record_attributes(ctx, dataset, written)));
 }
 
 static bool write_compound(context *ctx, hid_t meshes, const mesh *written) {
@@ -63,7 +86,8 @@ static bool write_compound(context *ctx, hid_t meshes, const mesh *written) {
     const hid_t pair = h5_own(ctx, H5Tcreate(H5T_COMPOUND, 2 * size));
     return H5Tinsert(pair, "r", 0, element_type(written->type)) >= 0 &&
            H5Tinsert(pair, "i", size, element_type(written->type)) >= 0 &&
-           write_dataset(ctx, meshes, written->deposit->name, written, pair, written->data, true);
+           write_dataset(ctx, meshes, written->deposit->name, written, pair,
+                         part_holding(written, written->data), true);
 }
 
 /* Far faster than having HDF5 pick the elements out with a strided selection. */
@@ -81,11 +105,14 @@ static void copy_component(const mesh *written, int component, void *into) {
 static bool write_components(context *ctx, hid_t parent, const char *const *names,
                              const mesh *written, bool are_records) {
     const struct cleanup *mark = ctx->cleanups;
-    void *buffer = context_allocate_array(ctx, written->samples, mesh_element_size(written->type));
+    void *buffer = context_allocate_array(ctx, written->parts ? 0 : written->samples,
+                                          mesh_element_size(written->type));
     bool done = buffer != NULL;
     for (int c = 0; c < written->components && done; c++) {
-        copy_component(written, c, buffer);
-        done = write_dataset(ctx, parent, names[c], written, element_type(written->type), buffer,
+        if (!written->parts)
+            copy_component(written, c, buffer);
+        done = write_dataset(ctx, parent, names[c], written, element_type(written->type),
+                             written->parts ? written->parts[c] : part_holding(written, buffer),
                              are_records);
     }
     context_release_to(ctx, mark);
@@ -95,8 +122,9 @@ static bool write_components(context *ctx, hid_t parent, const char *const *name
 bool openpmd_write_mesh(context *ctx, hid_t meshes, const mesh *written) {
     const char *const *names = written->deposit->mesh_names;
     if (written->components == 1)
-        return write_dataset(ctx, meshes, names[0], written, element_type(written->type),
-                             written->data, true);
+        return write_dataset(
+            ctx, meshes, names[0], written, element_type(written->type),
+            written->parts ? *written->parts : part_holding(written, written->data), true);
     if (names[1])
         return write_components(ctx, meshes, names, written, true);
     if (value_is_complex(written->deposit->form))

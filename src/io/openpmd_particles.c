@@ -5,7 +5,7 @@
 static bool write_record_attributes(hid_t record, const char *name, unit of) {
     const uint32_t macro_weighted = strcmp(name, "weighting") == 0;
     const bool extensive = name_index(name, NAMES("weighting", "momentum", "charge", "mass")) >= 0;
-    return openpmd_write_dimension(record, of) &&
+    return openpmd_write_dimension(record, of, 0) &&
            h5_write_scalar(record, "macroWeighted", H5T_NATIVE_UINT32, &macro_weighted) &&
            h5_write_double(record, "weightingPower", extensive ? 1 : 0);
 }

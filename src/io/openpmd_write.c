@@ -5,9 +5,9 @@
 
 #include "support/names.h"
 
-bool openpmd_write_dimension(hid_t record, unit of) {
+bool openpmd_write_dimension(hid_t record, unit of, double time_offset) {
     return h5_write_list(record, "unitDimension", H5T_NATIVE_DOUBLE, BASE_UNITS, of.powers) &&
-           h5_write_double(record, "timeOffset", 0);
+           h5_write_double(record, "timeOffset", time_offset);
 }
 
 bool openpmd_write_unit_si(hid_t component, unit of) {
@@ -59,23 +59,15 @@ static bool write_particle_sets(hid_t iteration, const snapshot *contents) {
 static bool write_iteration(context *ctx, hid_t file, const snapshot *contents) {
     const hid_t data = h5_create_group(file, "data");
     const hid_t iteration = h5_create_group(data, context_format(ctx, "%" PRId64, contents->step));
-    const bool written = h5_write_double(iteration, "time", 0) &&
-                         h5_write_double(iteration, "dt", 1) &&
+    const double dt = config_simulates(contents->settings) ? contents->settings->dt : 1;
+    const bool written = h5_write_double(iteration, "time", (double)contents->step * dt) &&
+                         h5_write_double(iteration, "dt", dt) &&
                          h5_write_double(iteration, "timeUnitSI", 1) &&
                          (contents->mesh_count == 0 || write_meshes(ctx, iteration, contents)) &&
                          (contents->set_count == 0 || write_particle_sets(iteration, contents));
     return h5_close(data, h5_close(iteration, written));
 }
 
-bool openpmd_write(context *ctx, const snapshot *contents, const char *file) {
-    const hid_t access = h5_own(ctx, H5Pcreate(H5P_FILE_ACCESS));
-    /* The format of HDF5 1.8 lifts the limit of 64 KiB on an attribute, such as the config. */
-    H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18);
-    /* With an object left open, the close fails instead of being put off. */
-    H5Pset_fclose_degree(access, H5F_CLOSE_SEMI);
-    const hid_t handle = H5Fcreate(file, H5F_ACC_TRUNC, H5P_DEFAULT, access);
-    if (handle < 0)
-        return false;
-    const bool written = write_root(handle, contents) && write_iteration(ctx, handle, contents);
-    return H5Fclose(handle) >= 0 && written;
+bool openpmd_write(context *ctx, hid_t file, const void *snapshot_to_write) {
+    return write_root(file, snapshot_to_write) && write_iteration(ctx, file, snapshot_to_write);
 }

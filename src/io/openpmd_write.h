@@ -6,7 +6,7 @@
 #include "io/snapshot.h"
 
 /* An unknown unit is written as a pure number. */
-bool openpmd_write_dimension(hid_t record, unit of);
+bool openpmd_write_dimension(hid_t record, unit of, double time_offset);
 bool openpmd_write_unit_si(hid_t component, unit of);
 
 bool openpmd_write_mesh(context *ctx, hid_t meshes, const mesh *written);

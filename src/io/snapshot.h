@@ -3,6 +3,14 @@
 #define SILT_IO_SNAPSHOT_H
 
 #include "io/config.h"
+#include "io/h5.h"
+
+/* One dataset of a mesh. */
+typedef struct mesh_part {
+    int64_t shape[3];
+    double position[3]; /* of its samples within a cell */
+    void *data;
+} mesh_part;
 
 typedef struct mesh {
     const deposit_config *deposit;
@@ -10,7 +18,9 @@ typedef struct mesh {
     int64_t shape[3], samples;
     silt_type type; /* float32, float64 or int64 */
     int components;
-    void *data; /* C order, components last */
+    void *data;             /* C order, components last */
+    const mesh_part *parts; /* a solver's field has one a component, instead of `data` */
+    double time_offset;
     unit unit, axis_units[3];
 } mesh;
 
@@ -39,7 +49,10 @@ typedef struct snapshot {
 
 static inline size_t mesh_element_size(silt_type type) { return type == SILT_FLOAT32 ? 4 : 8; }
 
-/* Writes and closes an openPMD 1.1.0 file. After a failure, errno may say why. */
-bool openpmd_write(context *ctx, const snapshot *contents, const char *file);
+/* Turns float64 numbers into float32 in place; false if one overflows. */
+bool mesh_narrow(void *numbers, int64_t count);
+
+/* Fills an empty HDF5 file with a snapshot, as openPMD 1.1.0. */
+bool openpmd_write(context *ctx, hid_t file, const void *snapshot_to_write);
 
 #endif

@@ -70,6 +70,28 @@ void *backend_upload(context *ctx, const backend *on, void *host, int64_t count,
     return copy && backend_copy(ctx, on, copy, host, (size_t)count * size) ? copy : NULL;
 }
 
+typedef struct column_upload {
+    context *ctx;
+    const backend *on;
+    int64_t count;
+} column_upload;
+
+static void forget_device_copy(void *stored) { ((column *)stored)->device = NULL; }
+
+static bool upload_column(column *stored, void *data) {
+    const column_upload *upload = data;
+    if (stored->device || stored->uniform)
+        return true;
+    stored->device =
+        backend_upload(upload->ctx, upload->on, stored->host, upload->count, sizeof *stored->host);
+    context_defer(upload->ctx, forget_device_copy, stored);
+    return stored->device != NULL;
+}
+
+bool backend_upload_columns(context *ctx, const backend *on, const node *tree, int64_t count) {
+    return node_visit_columns(tree, upload_column, &(column_upload){ctx, on, count});
+}
+
 static bool check_kernel(context *ctx, const char *error) {
     return !error || FAIL(ctx, "a GPU kernel failed: %s", error);
 }

@@ -25,6 +25,9 @@ void *backend_allocate(context *ctx, const backend *on, int64_t count, size_t si
 /* The host array itself on the CPU, a copy of it on the GPU; NULL with the error stored. */
 void *backend_upload(context *ctx, const backend *on, void *host, int64_t count, size_t size);
 
+/* Uploads those of the tree's columns that the back end lacks, until the context releases them. */
+bool backend_upload_columns(context *ctx, const backend *on, const node *tree, int64_t count);
+
 /* To or from a host array; nothing if the two are one. */
 bool backend_copy(context *ctx, const backend *on, void *to, const void *from, size_t bytes);
 

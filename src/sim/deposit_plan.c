@@ -18,11 +18,16 @@ static bool plan_part(context *ctx, const deposit_config *wanted, species *of, d
     for (int axis = 0; axis < wanted->grid->dimensions; axis++)
         if (!bind(ctx, of, &wanted->grid->coordinates[axis], &part->coordinates[axis]))
             return false;
-    for (int c = 0; c < wanted->components; c++)
-        if (!bind(ctx, of, &values[c], &part->values[c]))
+    for (int c = 0; c < wanted->components; c++) {
+        part->values[c].origin = &values[c];
+        if (wanted->form == VALUE_AMPLITUDE
+                ? !species_bind_amplitude(ctx, of, c, &part->values[c].tree)
+                : !bind(ctx, of, &values[c], &part->values[c]))
             return false;
+    }
+    part->where.origin = &wanted->where;
     return bind(ctx, of, &wanted->weight, &part->weight) &&
-           bind(ctx, of, &wanted->where, &part->where);
+           species_bind_selection(ctx, of, &wanted->where, &part->where.tree);
 }
 
 static unit unit_of_axis(const deposit *of, int axis) {

@@ -68,21 +68,6 @@ static bool fail_overflow(context *ctx, const deposit *of) {
                 of->settings->float64 ? "float64;" : "float32; set \"precision\": \"float64\", or");
 }
 
-/* In place: each float lands at or before the double that it came from. */
-static bool narrow_result(context *ctx, const deposit *of) {
-    unsigned char *bytes = of->mesh.data;
-    const size_t count = (size_t)(of->mesh.samples * of->mesh.components);
-    for (size_t i = 0; i < count; i++) {
-        double wide = 0;
-        memcpy(&wide, bytes + i * sizeof wide, sizeof wide);
-        if (isfinite(wide) && fabs(wide) > FLT_MAX)
-            return fail_overflow(ctx, of);
-        const float narrow = (float)wide;
-        memcpy(bytes + i * sizeof narrow, &narrow, sizeof narrow);
-    }
-    return true;
-}
-
 bool deposit_run(context *ctx, const backend *on, deposit *of, const staged_rows *rows) {
     const size_t bytes = (size_t)deposit_result_bytes(of);
     void *result = on->gpu ? backend_allocate(ctx, on, (int64_t)bytes, 1) : of->mesh.data;
@@ -100,5 +85,7 @@ bool deposit_run(context *ctx, const backend *on, deposit *of, const staged_rows
     of->tally[ROW_USED] = report.used;
     of->tally[ROW_OUTSIDE] += report.outside;
     return backend_copy(ctx, on, of->mesh.data, result, bytes) &&
-           (library_type(of) == of->mesh.type || narrow_result(ctx, of));
+           (library_type(of) == of->mesh.type ||
+            mesh_narrow(of->mesh.data, of->mesh.samples * of->mesh.components) ||
+            fail_overflow(ctx, of));
 }

@@ -2,10 +2,14 @@
 
 #include "sim/deposit.h"
 
+static bool has_conditions(const deposit *of) {
+    return of->config->where.tree || config_simulates(of->settings);
+}
+
 double deposit_staged_bytes(const deposit *of) {
     const deposit_config *wanted = of->config;
     const int doubles = wanted->grid->dimensions + wanted->components +
-                        (wanted->weight.tree != NULL) + (wanted->where.tree != NULL);
+                        (wanted->weight.tree != NULL) + has_conditions(of);
     const double narrowed =
         deposit_narrows_values(of) ? wanted->components * (sizeof(float) + 1.0) : 0;
     return (double)deposit_row_count(of) * (doubles * 8.0 + narrowed + 2);
@@ -29,7 +33,7 @@ static bool allocate_rows(context *ctx, const backend *on, const deposit *of, st
         rows->values = backend_allocate(ctx, on, count * rows->components, sizeof(double));
     if (wanted->weight.tree)
         rows->weights = backend_allocate(ctx, on, count, sizeof(double));
-    if (wanted->where.tree)
+    if (has_conditions(of))
         rows->conditions = backend_allocate(ctx, on, count, sizeof(double));
     return !ctx->message;
 }
@@ -68,7 +72,8 @@ static bool evaluate_part(context *ctx, const backend *on, const deposit_part *p
     staged_column columns[MAX_STAGED_COLUMNS];
     const int count = list_columns(part, rows, columns);
     for (int i = 0; i < count; i++)
-        if (!backend_evaluate(ctx, on, columns[i].bound->tree, part->species->source.count,
+        if (!backend_upload_columns(ctx, on, columns[i].bound->tree, part->species->source.count) ||
+            !backend_evaluate(ctx, on, columns[i].bound->tree, part->species->source.count,
                               place_of(&columns[i], first), columns[i].stride))
             return false;
     return true;

@@ -1,33 +1,48 @@
 #include "sim/job.h"
 
-bool job_plan(context *ctx, const config *settings, job *planned) {
+bool job_open(context *ctx, const config *settings, job *opened) {
     const size_t species_count = (size_t)settings->species_count;
-    *planned =
+    *opened =
         (job){.settings = settings,
               .species = context_allocate(ctx, species_count, sizeof(species)),
               .deposits = context_allocate(ctx, (size_t)settings->deposit_count, sizeof(deposit)),
               .output_count = settings->output.particles ? settings->species_count : 0,
               .outputs = context_allocate(ctx, species_count, sizeof(particle_output))};
     for (int s = 0; s < settings->species_count; s++)
-        if (!species_open(ctx, settings, &settings->species[s], &planned->species[s]))
-            return false;
-    for (int d = 0; d < settings->deposit_count; d++)
-        if (!deposit_plan(ctx, settings, &settings->deposits[d], planned->species,
-                          &planned->deposits[d]))
-            return false;
-    for (int s = 0; s < planned->output_count; s++)
-        if (!particle_output_plan(ctx, &planned->species[s], &planned->outputs[s]))
+        if (!species_open(ctx, settings, &settings->species[s], &opened->species[s]))
             return false;
     return true;
 }
 
-bool job_load(context *ctx, job *work, silt_backend wanted) {
-    if (!backend_open(ctx, wanted, &work->backend) || !job_check_memory(ctx, work))
-        return false;
-    for (species *next = work->species; next < work->species + work->settings->species_count;
-         next++)
-        if (!next->source.read(ctx, &next->source) || !species_upload(ctx, next, &work->backend))
+bool job_plan(context *ctx, job *work) {
+    const config *settings = work->settings;
+    for (int d = 0; d < settings->deposit_count; d++)
+        if (!deposit_plan(ctx, settings, &settings->deposits[d], work->species, &work->deposits[d]))
             return false;
+    for (int s = 0; s < work->output_count; s++)
+        if (!particle_output_plan(ctx, &work->species[s], &work->outputs[s]))
+            return false;
+    return true;
+}
+
+static bool upload_source(context *ctx, const backend *on, const source *from) {
+    for (column *next = from->columns; next < from->columns + from->column_count; next++)
+        if (next->used &&
+            !backend_upload_columns(ctx, on, node_column(ctx, next, UNIT_UNKNOWN), from->count))
+            return false;
+    return true;
+}
+
+/* A simulation leaves the back end's memory to the time step, and uploads columns as it goes. */
+bool job_load(context *ctx, job *work) {
+    if (!job_check_memory(ctx, work))
+        return false;
+    for (int s = 0; s < work->settings->species_count; s++) {
+        source *from = &work->species[s].source;
+        if (!from->read(ctx, from) ||
+            (!config_simulates(work->settings) && !upload_source(ctx, &work->backend, from)))
+            return false;
+    }
     return true;
 }
 
@@ -97,7 +112,8 @@ snapshot job_snapshot(context *ctx, const job *work) {
     snapshot contents = {.settings = work->settings,
                          .mesh_count = work->settings->deposit_count,
                          .set_count = work->output_count};
-    contents.meshes = context_allocate(ctx, (size_t)contents.mesh_count, sizeof *contents.meshes);
+    contents.meshes = context_allocate(ctx, (size_t)contents.mesh_count + MAX_SOLVER_MESHES,
+                                       sizeof *contents.meshes);
     contents.sets = context_allocate(ctx, (size_t)contents.set_count, sizeof *contents.sets);
     for (int d = 0; d < contents.mesh_count; d++)
         contents.meshes[d] = work->deposits[d].mesh;

@@ -5,6 +5,8 @@
 #include "sim/deposit.h"
 #include "sim/particle_output.h"
 
+enum { MAX_SOLVER_MESHES = 4 };
+
 typedef struct job {
     const config *settings;
     backend backend;
@@ -12,18 +14,23 @@ typedef struct job {
     deposit *deposits;
     int output_count;
     particle_output *outputs;
-    double host_bytes, gpu_bytes; /* needed */
+    double extra_host_bytes, extra_backend_bytes; /* that a simulation holds besides */
+    double host_bytes, gpu_bytes;                 /* needed */
 } job;
 
-/* Opens the sources and binds every expression, but reads no particles. */
-bool job_plan(context *ctx, const config *settings, job *planned);
+/* Opens the sources, but reads no particles. */
+bool job_open(context *ctx, const config *settings, job *opened);
 
-/* Opens the back end and, if there is memory enough, brings the particles to it. */
-bool job_load(context *ctx, job *work, silt_backend wanted);
+/* Binds the expressions of every deposit and particle output. */
+bool job_plan(context *ctx, job *work);
+
+/* Reads the particles if there is memory enough on `backend`, which must be open. */
+bool job_load(context *ctx, job *work);
 
 /* With `only_check`, it stops short of filling any grid. */
 bool job_compute(context *ctx, job *work, bool only_check);
 
+/* Its list of meshes has room for a solver's too. */
 snapshot job_snapshot(context *ctx, const job *work);
 
 /* Sets the bytes needed, and refuses what exceeds `memory_limit` or the machine. */

@@ -15,11 +15,19 @@ static int used_columns(const source *from) {
     return used;
 }
 
+static int uploaded_columns(const source *from) {
+    int uploaded = 0;
+    for (int i = 0; i < from->column_count; i++)
+        uploaded += from->columns[i].uploaded;
+    return config_simulates(from->settings) ? uploaded : used_columns(from);
+}
+
 static bool estimate(context *ctx, job *work) {
-    double columns = 0, kept = 0, host_peak = 0, backend_peak = 0;
+    double columns = 0, uploads = 0, kept = work->extra_host_bytes, host_peak = 0, backend_peak = 0;
     for (int s = 0; s < work->settings->species_count; s++) {
         const source *from = &work->species[s].source;
         columns += column_bytes(from, used_columns(from));
+        uploads += column_bytes(from, uploaded_columns(from));
         host_peak = fmax(host_peak, column_bytes(from, from->scratch_columns));
     }
     for (int s = 0; s < work->output_count; s++)
@@ -36,7 +44,8 @@ static bool estimate(context *ctx, job *work) {
         if (next->mesh.components > 1) /* the writer copies out one component at a time */
             host_peak = fmax(host_peak, result / next->mesh.components);
     }
-    work->gpu_bytes = work->backend.gpu ? columns + backend_peak : 0;
+    backend_peak += work->extra_backend_bytes;
+    work->gpu_bytes = work->backend.gpu ? uploads + backend_peak : 0;
     work->host_bytes =
         columns + kept + (work->backend.gpu ? host_peak : fmax(host_peak, backend_peak));
     return true;

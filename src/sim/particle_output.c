@@ -56,7 +56,9 @@ static void add_motion(context *ctx, species *of, particle_set *set) {
     for (const char *const *name = NAMES("ux", "uy", "uz", "vx", "vy", "vz", "gamma"); *name;
          name++) {
         const node *value = NULL;
-        if (source_find(ctx, &of->source, *name, &value))
+        if (of->motion && **name == 'u')
+            add(set, *name, NULL, species_column(ctx, of, *name));
+        else if (!of->motion && source_find(ctx, &of->source, *name, &value))
             add(set, *name, NULL, value);
     }
 }
@@ -75,10 +77,10 @@ bool particle_output_plan(context *ctx, species *of, particle_output *planned) {
     *planned = (particle_output){
         .species = of, .id = species_column(ctx, of, "id"), .set.name = of->config->name};
     if (!planned->id ||
-        !species_bind(ctx, of, &of->source.settings->output.particle_condition,
-                      &planned->condition) ||
-        !species_bind(ctx, of, &of->config->amplitude[0], &amplitude[0]) ||
-        !species_bind(ctx, of, &of->config->amplitude[1], &amplitude[1]))
+        !species_bind_selection(ctx, of, &of->source.settings->output.particle_condition,
+                                &planned->condition) ||
+        !species_bind_amplitude(ctx, of, 0, &amplitude[0]) ||
+        !species_bind_amplitude(ctx, of, 1, &amplitude[1]))
         return false;
     if (planned->id != of->source.exact_ids)
         node_mark_columns(planned->id);

@@ -17,7 +17,7 @@ static const node *mass_of(context *ctx, const species *of) {
 
 /* u = gamma*v, where the source has it or has a momentum. */
 static const node *given_u(context *ctx, const species *of, int axis) {
-    const node *u = stored_component(ctx, of, 'u', axis);
+    const node *u = of->motion ? of->motion->momentum[axis] : stored_component(ctx, of, 'u', axis);
     if (u || !of->source.has_momenta)
         return u;
     const node *momentum = stored_component(ctx, of, 'p', axis);
@@ -26,7 +26,7 @@ static const node *given_u(context *ctx, const species *of, int axis) {
 }
 
 static const node *given_v(context *ctx, const species *of, int axis) {
-    return stored_component(ctx, of, 'v', axis);
+    return of->motion ? NULL : stored_component(ctx, of, 'v', axis);
 }
 
 /* |vector|^2/c^2; NULL if the species has none of its components. */
@@ -49,7 +49,8 @@ static const node *square_over_c2(context *ctx, const species *of, char vector) 
 }
 
 static const node *gamma_of(context *ctx, species *of) {
-    const node *one = node_number(ctx, 1, UNIT_ONE), *gamma = stored(ctx, of, "gamma");
+    const node *one = node_number(ctx, 1, UNIT_ONE);
+    const node *gamma = of->motion ? NULL : stored(ctx, of, "gamma");
     if (!of->source.settings->relativistic)
         return one;
     if (gamma)
@@ -79,7 +80,22 @@ static const node *velocity_of(context *ctx, species *of, char vector, int axis)
     return gamma ? node_binary(ctx, other, wants_u ? OP_MULTIPLY : OP_DIVIDE, gamma) : NULL;
 }
 
+/* NULL unless moving changes the column. Velocities follow from given_u. */
+static const node *moved_column(context *ctx, species *of, const char *name) {
+    const int along = name_index(name, SPACE_AXES);
+    if (along >= 0)
+        return of->motion->position[along];
+    if (strcmp(name, "gamma") == 0)
+        return gamma_of(ctx, of);
+    const int axis = of->source.has_momenta ? name_index(name, NAMES("px", "py", "pz")) : -1;
+    const node *mass = axis >= 0 ? mass_of(ctx, of) : NULL;
+    return mass ? node_binary(ctx, mass, OP_MULTIPLY, of->motion->momentum[axis]) : NULL;
+}
+
 const node *species_column(context *ctx, species *of, const char *name) {
+    const node *moved = of->motion ? moved_column(ctx, of, name) : NULL;
+    if (moved)
+        return moved;
     const int axis = *name == 'u' || *name == 'v' ? name_index(name + 1, SPACE_AXES) : -1;
     if (axis >= 0)
         return velocity_of(ctx, of, *name, axis);
@@ -128,7 +144,9 @@ static void remember_extra(species *of, const char *name, const node *value) {
 static const node *lookup(context *ctx, void *scope, const char *path, const char *name) {
     species *of = scope;
     const node *value = species_column(ctx, of, name);
-    const node *constant = config_constant(of->source.settings, name);
+    const node *constant = of->motion && strcmp(name, "t") == 0
+                               ? of->motion->time
+                               : config_constant(of->source.settings, name);
     if (value && constant)
         context_stop(ctx, STATUS_BAD_INPUT,
                      "%s: '%s' is both a column of species '%s' and a constant; rename the column "
@@ -143,13 +161,49 @@ static const node *lookup(context *ctx, void *scope, const char *path, const cha
     return ctx->message ? NULL : value ? value : constant;
 }
 
-bool species_bind(context *ctx, species *of, const expression *parsed, const node **tree) {
+static bool mark_uploaded(column *stored, void *unused) {
+    (void)unused;
+    stored->uploaded = true;
+    return true;
+}
+
+bool species_bind_at_start(context *ctx, species *of, const expression *parsed, const node **tree) {
     if (!parsed->tree)
         return true;
     *tree = expression_bind(ctx, parsed, lookup, of);
-    if (*tree)
-        node_mark_columns(*tree);
-    return *tree != NULL;
+    if (!*tree)
+        return false;
+    node_mark_columns(*tree);
+    return true;
+}
+
+bool species_bind(context *ctx, species *of, const expression *parsed, const node **tree) {
+    return species_bind_at_start(ctx, of, parsed, tree) &&
+           (!parsed->tree || node_visit_columns(*tree, mark_uploaded, NULL));
+}
+
+bool species_bind_selection(context *ctx, species *of, const expression *parsed,
+                            const node **tree) {
+    if (!species_bind(ctx, of, parsed, tree))
+        return false;
+    if (of->motion) {
+        node_mark_columns(of->motion->alive);
+        *tree =
+            parsed->tree ? node_binary(ctx, of->motion->alive, OP_AND, *tree) : of->motion->alive;
+    }
+    return true;
+}
+
+bool species_bind_amplitude(context *ctx, species *of, int part, const node **tree) {
+    const motion *moving = of->motion;
+    of->motion = NULL;
+    const bool bound = species_bind(ctx, of, &of->config->amplitude[part], tree);
+    of->motion = moving;
+    if (bound && part == 1 && moving && moving->turn) {
+        node_mark_columns(moving->turn);
+        *tree = node_with_unit(ctx, node_binary(ctx, *tree, OP_ADD, moving->turn), UNIT_ONE);
+    }
+    return bound;
 }
 
 /* An override may use the source's own column of that name, as in "weight": "2*weight". */
@@ -203,16 +257,4 @@ bool species_open(context *ctx, const config *settings, const species_config *wa
                          &opened->charge) &&
            bind_override(ctx, opened, &wanted->weight, UNIT_ONE, &opened->weight) &&
            check_physical(ctx, opened);
-}
-
-bool species_upload(context *ctx, species *of, const backend *on) {
-    for (int i = 0; i < of->source.column_count; i++) {
-        column *next = &of->source.columns[i];
-        if (!next->used)
-            continue;
-        next->device = backend_upload(ctx, on, next->host, of->source.count, sizeof *next->host);
-        if (!next->device)
-            return false;
-    }
-    return true;
 }

@@ -13,6 +13,7 @@ struct cleanup {
 
 struct warning {
     struct warning *previous;
+    const char *format;
     char *text;
 };
 
@@ -46,20 +47,27 @@ void context_stop(context *ctx, exit_status status, const char *format, ...) {
     ctx->status = status;
 }
 
+void context_fail_at_step(context *ctx, int64_t step) {
+    const char *cause = ctx->message;
+    ctx->message = NULL;
+    context_stop(ctx, STATUS_FAILED, "step %lld: %s", (long long)step, cause);
+    free((void *)cause);
+}
+
 void context_warn(context *ctx, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     char *text = format_text(format, arguments);
     va_end(arguments);
     for (const struct warning *given = ctx->warnings; given; given = given->previous) {
-        if (strcmp(given->text, text) == 0) {
+        if (strcmp(given->text, text) == 0 || (ctx->repeating && given->format == format)) {
             free(text);
             return;
         }
     }
     fprintf(stderr, "silt: warning: %s\n", text);
     struct warning *warning = allocate_or_exit(1, sizeof *warning);
-    *warning = (struct warning){ctx->warnings, text};
+    *warning = (struct warning){ctx->warnings, format, text};
     ctx->warnings = warning;
 }
 

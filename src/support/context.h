@@ -17,6 +17,7 @@ typedef struct context {
     struct warning *warnings;
     exit_status status;
     const char *message;
+    bool repeating; /* the same work is being done again, so each kind of warning is given once */
 } context;
 
 /* Macros, so that the compiler and analysers see the `false`. */
@@ -25,6 +26,9 @@ typedef struct context {
 #define NOT_AVAILABLE "not available in this version"
 
 void context_stop(context *ctx, exit_status status, const char *format, ...) PRINTF_LIKE(3);
+
+/* Makes the stored error a failure of the run, and says at which step it came. */
+void context_fail_at_step(context *ctx, int64_t step);
 
 /* Prints to standard error, each distinct text once. */
 void context_warn(context *ctx, const char *format, ...) PRINTF_LIKE(2);

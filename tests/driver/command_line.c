@@ -9,7 +9,7 @@ Test(command_line, help_and_bad_usage) {
     require_words(SILT("--help")->out, "run CONFIG|check CONFIG|devices|bench");
     const Run *help = SILT("run", "--help");
     require_status(help, 0, "");
-    require_words(help->out, "--output|--backend|--set|--overwrite|--quiet");
+    require_words(help->out, "--output|--backend|--set|--overwrite|--resume|--quiet");
     require_status(run_program((const char *[]){NULL}), 2, "Usage");
     require_status(SILT("chek"), 2, "did you mean 'check'");
     require_status(SILT("run"), 2, "config is needed");
@@ -18,7 +18,8 @@ Test(command_line, help_and_bad_usage) {
     require_status(SILT("run", "a", "--output"), 2, "--output needs a value");
     require_status(SILT("run", "a", "--backend=cuda"), 2, "auto, cpu, gpu");
     require_status(SILT("devices", "all"), 2, "no arguments");
-    require_status(SILT("run", "a", "--resume"), 2, "not available in this version");
+    require_status(SILT("run", "a", "--resume", "--overwrite"), 2, "give one");
+    require_status(SILT("run", config(PLAIN), "--resume"), 2, "--resume|time.steps is 0");
     require_status(SILT("inspect", "a"), 2, "not available in this version");
     setenv("OMPI_COMM_WORLD_SIZE", "2", 1);
     require_status(SILT("run", "a"), 2, "MPI|not available in this version");

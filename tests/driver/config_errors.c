@@ -96,14 +96,8 @@ Test(config_errors, species_and_deposits) {
 
 Test(config_errors, features_that_are_not_built) {
     write_file("p.csv", "x\n1\n");
-    for (const char *const *set =
-             WORDS("time.steps=1", "time.dt=1", "time.cfl=1", "fields.solver='electrostatic'",
-                   "fields.external={}", "fields.initial={}", "fields.self_field=true",
-                   "output.every=1", "output.history_every=1", "output.checkpoint_every=1",
-                   "species.0.amplitude.omega=1", "species.0.source.group='g'");
-         *set; set++)
-        refused(config(PLAIN), WORDS(*set),
-                text("%.*s: |not available in this version", (int)strcspn(*set, "="), *set));
+    refused(config(PLAIN), WORDS("species.0.source.group='g'"),
+            "species.0.source.group: |not available in this version");
 }
 
 Test(config_errors, overrides) {

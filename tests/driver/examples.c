@@ -1,4 +1,5 @@
-/* Each config in configs/ against what its description promises. */
+/* Each config in configs/ against what its description promises. Simulations are in tests/physics.
+ */
 #include <glob.h>
 #include <string.h>
 
@@ -13,7 +14,8 @@ static const char *example(const char *name) {
 }
 
 Test(examples, each_has_a_test) {
-    const char *tests = read_file(in_source_tree("tests/driver/examples.c"));
+    const char *tests = text("%s%s", read_file(in_source_tree("tests/driver/examples.c")),
+                             read_file(in_source_tree("tests/physics/examples.c")));
     glob_t found;
     cr_assert(glob(example("*"), 0, NULL, &found) == 0);
     for (size_t i = 0; i < found.gl_pathc; i++) {

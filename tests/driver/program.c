@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
+#include <signal.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -106,7 +107,7 @@ const char *config(const char *json) {
     return "config.json";
 }
 
-Run *run_program(const char *const *arguments) {
+Run *start_program(const char *const *arguments) {
     Run *run = allocate(sizeof *run);
     char *words[MAX_ARGUMENTS] = {text("%s", program)};
     run->command = "silt";
@@ -120,16 +121,36 @@ Run *run_program(const char *const *arguments) {
                                      0600);
     posix_spawn_file_actions_addopen(&redirections, 2, "stderr", O_WRONLY | O_CREAT | O_TRUNC,
                                      0600);
-    pid_t child = 0;
-    int status = 0;
-    cr_assert(posix_spawn(&child, program, &redirections, NULL, words, environ) == 0);
+    cr_assert(posix_spawn(&run->process, program, &redirections, NULL, words, environ) == 0);
     posix_spawn_file_actions_destroy(&redirections);
-    cr_assert(waitpid(child, &status, 0) == child);
+    return run;
+}
+
+Run *finish_program(Run *run) {
+    int status = 0;
+    cr_assert(waitpid(run->process, &status, 0) == run->process);
     run->out = read_file("stdout");
     run->err = read_file("stderr");
-    cr_assert(WIFEXITED(status), "%s crashed:\n%s", run->command, run->err);
-    run->status = WEXITSTATUS(status);
+    cr_assert(WIFEXITED(status) || WTERMSIG(status) == SIGKILL, "%s crashed:\n%s", run->command,
+              run->err);
+    run->status = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
     return run;
+}
+
+Run *run_program(const char *const *arguments) { return finish_program(start_program(arguments)); }
+
+static void allow_no_gpu(const char *reason) {
+    const char *required = getenv("SILT_REQUIRE_GPU");
+    cr_assert(!required || strcmp(required, "1") != 0, "SILT_REQUIRE_GPU is set, but %s", reason);
+}
+
+const char *const *back_ends(void) {
+    static const char *names[3] = {"cpu"};
+    const char *listing = SILT("devices")->out;
+    names[1] = strstr(listing, "gpu 0: ") ? "gpu" : NULL;
+    if (!names[1])
+        allow_no_gpu(listing);
+    return names;
 }
 
 void require_words(const char *output, const char *patterns) {
@@ -146,15 +167,22 @@ void require_status(const Run *run, int status, const char *error_patterns) {
     require_words(run->err, error_patterns);
 }
 
-static Run *run_on(const char *backend, const char *file, const char *const *sets) {
-    static int runs;
-    const char *folder = text("%s%d", backend, runs++);
+Run *start_run(const char *backend, const char *file, const char *folder, const char *const *sets,
+               const char *option) {
     const char *words[MAX_ARGUMENTS] = {"run", file, "--backend", backend, "--output", folder};
-    for (int at = 6; sets && *sets && at + 3 < MAX_ARGUMENTS; at += 2) {
+    int at = 6;
+    for (; sets && *sets && at + 4 < MAX_ARGUMENTS; at += 2) {
         words[at] = "--set";
         words[at + 1] = *sets++;
     }
-    Run *run = run_program(words);
+    words[at] = option;
+    return start_program(words);
+}
+
+static Run *run_on(const char *backend, const char *file, const char *const *sets) {
+    static int runs;
+    const char *folder = text("%s%d", backend, runs++);
+    Run *run = finish_program(start_run(backend, file, folder, sets, NULL));
     run->file = text("%s/silt_000000.h5", folder);
     cr_assert(exists(folder) == (run->status == 0), "%s: output must exist just after success",
               run->command);
@@ -166,8 +194,7 @@ static const Run *run_on_gpu(const char *file, const char *const *sets) {
     const Run *run = run_on("gpu", file, sets);
     if (run->status != 2 || !strstr(run->err, "no GPU can be used"))
         return run;
-    const char *required = getenv("SILT_REQUIRE_GPU");
-    cr_assert(!required || strcmp(required, "1") != 0, "SILT_REQUIRE_GPU is set, but %s", run->err);
+    allow_no_gpu(run->err);
     return NULL;
 }
 

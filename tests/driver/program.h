@@ -19,7 +19,7 @@
 #define PLAIN "{" LINE ", " TABLE ", 'deposits': [{'name': 'n'}]}"
 
 typedef struct Run {
-    int status;
+    int status, process;
     const char *command, *out, *err;
     const char *file;        /* that a deposit wrote */
     const struct Run *other; /* the same on the GPU, if there is one */
@@ -41,6 +41,17 @@ const char *in_source_tree(const char *path);
 const char *config(const char *json);
 
 Run *run_program(const char *const *arguments);
+
+/* The same in two halves, one program at a time. One that SIGKILL ended has the status -1. */
+Run *start_program(const char *const *arguments);
+Run *finish_program(Run *run);
+
+/* "cpu", then "gpu" if there is one, then NULL. */
+const char *const *back_ends(void);
+
+/* Starts `silt run` with each KEY=JSON of `sets` and an `option`; either may be NULL. */
+Run *start_run(const char *backend, const char *file, const char *folder, const char *const *sets,
+               const char *option);
 
 /* `patterns` are separated by |, and the text must hold every one. */
 void require_words(const char *output, const char *patterns);

@@ -37,35 +37,38 @@ def run_table(folder, table, *overrides):
     return run(folder / "config.json", folder, *overrides)
 
 
-def stored_meshes(file):
+def stored_meshes(file, step=0):
     """Maps (record, component or None) to its array."""
     found = {}
     with h5py.File(file) as contents:
-        for name, record in contents["data/0"].get("meshes", {}).items():
+        for name, record in contents[f"data/{step}"].get("meshes", {}).items():
             parts = record.items() if isinstance(record, h5py.Group) else [(None, record)]
             found.update({(name, axis): part[...] for axis, part in parts})
     return found
 
 
-def check_with_validator_and_api(file):
+def check_with_validator_and_api(file, step=0):
     errors, _warnings = check_file(str(file))
     assert errors == 0
     series = openpmd_api.Series(str(file.parent / "silt_%T.h5"), openpmd_api.Access.read_only)
-    iteration = series.iterations[0]
-    for (name, axis), expected in stored_meshes(file).items():
+    iteration = series.iterations[step]
+    for (name, axis), expected in stored_meshes(file, step).items():
         data = iteration.meshes[name][axis or openpmd_api.Mesh_Record_Component.SCALAR].load_chunk()
         series.flush()
         assert data.dtype == expected.dtype
         np.testing.assert_array_equal(data, expected)
     with h5py.File(file) as contents:
-        for name, species in contents["data/0"].get("particles", {}).items():
+        for name, species in contents[f"data/{step}"].get("particles", {}).items():
             assert set(iteration.particles[name]) == set(species)
     series.close()
 
 
 @pytest.fixture(scope="module", params=EXAMPLES, ids=lambda path: path.stem)
 def example(request, tmp_path_factory):
-    return run(request.param, tmp_path_factory.mktemp("example"), "output.particles=true")
+    overrides = ["output.particles=true"]
+    if json.loads(request.param.read_text(encoding="utf-8")).get("time", {}).get("steps"):
+        overrides.append("time.steps=1")
+    return run(request.param, tmp_path_factory.mktemp("example"), *overrides)
 
 
 def test_examples_are_valid_and_open_in_the_api(example):
@@ -76,7 +79,7 @@ def test_examples_are_valid_and_open_in_the_api(example):
 def test_examples_open_in_the_viewer(example, backend):
     series = OpenPMDTimeSeries(str(example.parent), backend=backend)
     meshes = stored_meshes(example)
-    assert set(series.avail_fields) == {name for name, _ in meshes}
+    assert set(series.avail_fields or []) == {name for name, _ in meshes}
     for (name, axis), expected in meshes.items():
         data, _ = series.get_field(name, coord=axis, iteration=0)
         np.testing.assert_array_equal(data, expected)
@@ -115,6 +118,40 @@ def test_the_viewer_reads_particles(tmp_path, backend):
     series = OpenPMDTimeSeries(str(run_table(tmp_path, table, *overrides).parent), backend=backend)
     values = series.get_particle(["z", "ux", "w", "charge"], species="p", iteration=0)
     np.testing.assert_allclose(np.ravel(values), [33, 2, 5, -1.602176634e-19], rtol=1e-12)
+
+
+@pytest.fixture(scope="module", params=["electromagnetic", "electrostatic"])
+def simulation(request, tmp_path_factory):
+    """The folder of 4 steps of one electron, with a history and a checkpoint in it."""
+    boundary = "periodic" if request.param == "electrostatic" else ["periodic", "reflect", "open"]
+    return run_table(
+        tmp_path_factory.mktemp("simulation"),
+        "x,y,z,ux,charge,mass\n11,24,33,1e6,-1.6e-19,9.1e-31\n",
+        f"grid.boundary={json.dumps(boundary)}",
+        f'fields={{"solver": "{request.param}", "initial": {{"E": ["1e-3*x", 0, 0]}}}}',
+        'time={"steps": 4, "dt": 1e-9}',
+        'output={"every": 2, "checkpoint_every": 2, "particles": true}',
+    ).parent
+
+
+def test_simulations_are_valid_and_open_in_the_api(simulation):
+    check_with_validator_and_api(simulation / "silt_000004.h5", step=4)
+
+
+@pytest.mark.parametrize("backend", VIEWER_BACKENDS)
+def test_simulations_open_in_the_viewer(simulation, backend):
+    series = OpenPMDTimeSeries(str(simulation), backend=backend)
+    assert series.iterations.tolist() == [0, 2, 4]
+    np.testing.assert_allclose(series.t, [0, 2e-9, 4e-9], rtol=1e-15)
+    meshes = stored_meshes(simulation / "silt_000004.h5", step=4)
+    for (name, axis), expected in meshes.items():
+        data, _ = series.get_field(name, coord=axis, iteration=4)
+        np.testing.assert_array_equal(data, expected)
+    field, info = series.get_field("E", coord="x", iteration=0)
+    assert info.x[0] == (10.5 if ("B", "x") in meshes else 10)
+    np.testing.assert_allclose(field[:, 1, 1], 1e-3 * info.x, rtol=1e-4)
+    (x,) = series.get_particle(["x"], species="p", iteration=4)
+    np.testing.assert_allclose(x, [11.004], rtol=1e-6)
 
 
 def test_a_missing_filter_is_named(tmp_path, capfd, monkeypatch):

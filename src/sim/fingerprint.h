@@ -1,0 +1,13 @@
+/* Digests that tell a changed run or a damaged array from the original. They are not secure. */
+#ifndef SILT_SIM_FINGERPRINT_H
+#define SILT_SIM_FINGERPRINT_H
+
+#include "sim/simulation.h"
+
+uint64_t digest_of_bytes(const void *data, size_t bytes);
+
+/* Lists all that decides the physics, by what the config works out to rather than by its text,
+ * in memory that the context owns. A simulation that has its list keeps it. */
+void fingerprints_take(context *ctx, simulation *run);
+
+#endif

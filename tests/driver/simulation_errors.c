@@ -1,0 +1,87 @@
+#include <string.h>
+
+#include "simulations.h"
+
+SUITE(simulation_errors);
+
+Test(simulation_errors, set_ups_that_cannot_run) {
+    static const char *const cases[][2] = {
+        {"time.dt=0.2", "time.dt: |unstable|0.176776695296636"},
+        {"time={'steps': 1, 'cfl': 1.01}", "time.cfl: |unstable"},
+        {"time.cfl=0.5", "time.cfl: |keep one"},
+        {"time={'steps': 1}", "time.dt: |required"},
+        {"time.dt=-1", "time.dt: |above 0"},
+        {"time.steps=1.5", "time.steps: |not whole"},
+        {"output.every=0", "output.every: |too small"},
+        {"grid.centering='cell'", "grid.centering: |node"},
+        {"shape='nearest'", "shape: |cubic"},
+        {"shape='quartic'", "shape: |cubic"},
+        {"fields={'initial': {'B': [0, 0, 1]}}", "fields.initial: |fields.solver"},
+        {"fields.initial={'E': [0, '1/x', 0]}", "fields.initial.E.1: |not finite at x = 0"},
+        {"fields.initial={'E': [0, 'ux', 0]}", "fields.initial.E.1: |'ux'"},
+        {"fields.external.E=[1, 2]", "fields.external.E: |list of 3"},
+        {"fields.external.B.0='q'", "fields.external.B.0: |no column 'q'"},
+        {"constants={'t': 1}", "constants.t: |clock"},
+        {"deposits.0.name='rho'", "deposits.0.name: |E, B, J, rho"},
+        {"deposits.0.grid={'cells': [4], 'lower': 'auto', 'upper': 'auto'}",
+         "deposits.0.grid.lower.0: |auto"},
+        {"species.0.mass=0", "species.0.mass: "},
+        {"species.0.mass='if(x < 1, 1, 0)'", "species.0.mass is 0|particle index"},
+        {"species.0.source.density=-1", "species.0.source.density: |not negative"}};
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        refused(config(PLASMA), WORDS(cases[i][0]), cases[i][1]);
+    refused(config(PLASMA), WORDS("fields.solver='electrostatic'", "grid.boundary='open'"),
+            "grid.boundary: |periodic");
+    refused(config(PLASMA), WORDS("fields.relativistic=false", "species.0.source.drift=[2, 0, 0]"),
+            "species.0.source|speed of c");
+}
+
+Test(simulation_errors, particles_that_cannot_move) {
+    write_file("p.csv", "x,vx,t\n1,0.5,0\n2,1,0\nnan,0,0\n");
+    const char *file = config(FREE_FLIGHT), *relativistic = "fields.relativistic=true";
+    refused(file, WORDS(relativistic), "line 3|species.0.source: vx|below c");
+    refused(file, NULL, "line 4|x is not a number|species.0.on_invalid");
+    refused(file, WORDS("grid.axes=['vx']"), "grid.axes: |selection of x, y and z");
+    refused(file, WORDS("grid.upper='auto'"), "grid.upper.0: |time.steps is 0");
+    refused(file, WORDS("output.particles='t > 0'"), "'t' is both a column|source.columns");
+    refused(file, WORDS("species.0={'name': 'p', 'charge': 1, 'source': {'file': 'p.csv'}}"),
+            "species.0.mass: ");
+    refused(file,
+            WORDS("species.0={'name': 'p', 'source': {'file': 'p.csv'}}",
+                  "fields.external={'E': [1, 0, 0]}"),
+            "species.0.charge: ");
+    ON_EACH_BACK_END(on) {
+        require_words(
+            simulate(on, on, WORDS(relativistic, "species.0.on_invalid='skip'"), NULL)->err,
+            "skipped 2 invalid particles of species 'p'");
+        REQUIRE_NUMBERS(at_step(on, 4, "particles/p/position/x"), 1e-14, 2);
+    }
+}
+
+static const char *warnings_with(const char *set) {
+    const Run *run = SILT("check", config(PLASMA), "--backend", "cpu", "--set", set);
+    require_status(run, 0, "");
+    require_words(run->out, "simulation: |12 x 8 cells|192 particles|memory needed: |is valid");
+    cr_assert(!exists("output"));
+    return run->err;
+}
+
+Test(simulation_errors, check_warns_of_what_is_not_resolved) {
+    cr_assert_str_empty(warnings_with("time.steps=1e6"));
+    cr_assert_str_empty(warnings_with("species.0.source.thermal=[0, 0, 0]"));
+    require_words(warnings_with("species.0.source.thermal=[0.01, 0.01, 0.01]"),
+                  "Debye length|grid.cells");
+    require_words(warnings_with("species.0.source.density=100"), "plasma frequency|time.dt");
+    require_words(warnings_with("species.0.source.density='exp(-4*x)'"), "spans a factor|float64");
+}
+
+Test(simulation_errors, with_no_steps_a_simulation_is_a_deposit) {
+    const Run *run =
+        deposit_on_cpu(config(PLASMA), WORDS("time.steps=0", "time.dt=9", "shape='nearest'",
+                                             "deposits.0={'name': 'rho', 'value': 'charge'}"));
+    require_near(sum_of(result(run, "rho")), -6, 1e-5);
+    cr_assert(!has_object(run, "E"));
+    require_words(
+        deposit_on_cpu(config(PLASMA), WORDS("time.steps=0", "deposits=[]", "output={}"))->err,
+        "empty");
+}
