@@ -7,6 +7,7 @@
 #define SCALAR .type = SILT_FLOAT32, .components = 1
 #define VECTOR .type = SILT_FLOAT32, .components = 3
 #define COMPLEX .type = SILT_COMPLEX64, .components = 1
+#define PLASMA .count = FULL_COUNT / 2, .cells = 128, .type = SILT_FLOAT32, .steps = 200
 #define BASELINE(ratio) .measure = BENCH_OVER_BASELINE, .target = (ratio)
 #define FLOOR(ratio) .measure = BENCH_OVER_FLOOR, .target = (ratio)
 
@@ -29,6 +30,8 @@ static const bench_case CASES[] = {
     {"counts-256", BY_INDEX(256), .type = SILT_INT64, .components = 1, FLOOR(2)},
     {"features-100", .count = 1 << 23, .bins = 256, .features = 100, .index_type = SILT_UINT8,
      VECTOR, BASELINE(10)},
+    {"pic-linear", PLASMA, FLOOR(6)},
+    {"pic-quadratic", PLASMA, .shape = SILT_QUADRATIC, FLOOR(11)},
 };
 
 int bench_case_count(void) { return (int)(sizeof CASES / sizeof CASES[0]); }
@@ -44,6 +47,8 @@ bench_case bench_case_at(int index, silt_backend backend) {
 }
 
 double bench_case_tolerance(const bench_case *spec) {
+    if (spec->steps > 0)
+        return 1e-3;
     if (spec->type == SILT_INT64)
         return 0;
     return spec->type == SILT_FLOAT64 || spec->type == SILT_COMPLEX128 ? 1e-13 : 1e-6;

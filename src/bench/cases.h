@@ -32,6 +32,8 @@ typedef struct bench_case {
     int features;         /* indices a row */
     silt_type index_type; /* int32 or uint8 */
 
+    int steps; /* of a plasma on that cube, with the count a multiple of its cells; 0: a deposit */
+
     bench_measure measure;
     double target; /* 0: none */
 } bench_case;
@@ -39,7 +41,7 @@ typedef struct bench_case {
 int bench_case_count(void);
 bench_case bench_case_at(int index, silt_backend backend);
 
-/* The largest relative L2 error that counts as right. */
+/* The largest relative L2 error, or residual of a plasma, that counts as right. */
 double bench_case_tolerance(const bench_case *spec);
 
 #endif

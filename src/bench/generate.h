@@ -16,14 +16,17 @@ BENCH_INLINE double bench_uniform(bench_sequence sequence, int64_t at) {
     return (double)((bits ^ (bits >> 31)) >> 11) * 0x1p-53;
 }
 
+BENCH_INLINE double bench_normal(bench_sequence sequence, int64_t at) {
+    const double angle = 6.283185307179586 * bench_uniform(BENCH_ANGLES, at);
+    return sqrt(-2 * log(1 - bench_uniform(sequence, at))) * cos(angle);
+}
+
 /* As a share of the box's side. */
 BENCH_INLINE double bench_coordinate(const bench_case *spec, int64_t at) {
-    const double uniform = bench_uniform(BENCH_PLACES, at);
     if (spec->order != BENCH_CLUSTERED)
-        return uniform;
+        return bench_uniform(BENCH_PLACES, at);
     const double sigma = 2.0 / (double)spec->cells;
-    const double angle = 6.283185307179586 * bench_uniform(BENCH_ANGLES, at);
-    const double unwrapped = 0.5 + sigma * sqrt(-2 * log(1 - uniform)) * cos(angle);
+    const double unwrapped = 0.5 + sigma * bench_normal(BENCH_PLACES, at);
     return unwrapped - floor(unwrapped);
 }
 

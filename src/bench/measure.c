@@ -2,6 +2,7 @@
 
 #include "bench/arrays.h"
 #include "bench/call.h"
+#include "bench/plasma.h"
 #include "bench/timing.h"
 
 #include <math.h>
@@ -74,12 +75,30 @@ static void time_baseline(trial *run) {
         run->outcome.baseline_ms = ms;
 }
 
+static void time_plasma(trial *run, double bytes_per_ms) {
+    bench_outcome *outcome = &run->outcome;
+    const bench_case *spec = &outcome->spec;
+    const double tolerance = bench_case_tolerance(spec);
+    silt_report report = SILT_REPORT();
+    outcome->floor_ms = bench_plasma_bytes(spec) / bytes_per_ms;
+    bench_failure failure =
+        bench_plasma_run(run->machine, spec, &outcome->ms, &outcome->error, &report);
+    if (succeeded(run, failure) && !(outcome->error <= tolerance))
+        snprintf(outcome->failure, sizeof outcome->failure,
+                 "charge is not conserved: Gauss's residual is %.3g, and at most %g is allowed",
+                 outcome->error, tolerance);
+}
+
 bench_outcome bench_measure_case(const bench_machine *machine, const bench_case *spec,
                                  double bytes_per_ms) {
     trial run = {
         .machine = machine,
         .outcome = {.spec = *spec, .ms = NAN, .baseline_ms = NAN, .floor_ms = NAN, .error = NAN},
     };
+    if (spec->steps > 0) {
+        time_plasma(&run, bytes_per_ms);
+        return run.outcome;
+    }
     bench_problem *problem = &run.problem;
     /* The reference is made before any sort, so that it checks the sort too. */
     if (succeeded(&run, bench_problem_create(machine, spec, problem))) {

@@ -8,7 +8,7 @@
 typedef struct bench_outcome {
     bench_case spec;
     double ms, baseline_ms, floor_ms;
-    double error;                    /* relative L2, against the float64 reference */
+    double error;                    /* relative L2 against the reference, or Gauss's residual */
     char failure[SILT_MESSAGE_SIZE]; /* empty if the case ran and its result is right */
 } bench_outcome;
 

@@ -50,9 +50,11 @@ static void print_json_case(const bench_outcome *outcome, bool first) {
 static void print_table_row(const bench_outcome *outcome) {
     const bench_case *spec = &outcome->spec;
     const bool over_floor = spec->measure == BENCH_OVER_FLOOR;
-    printf("%-24s %10.3f %12.3f %9.3f %8.1e %7.2fx %s", spec->name, outcome->ms,
-           outcome->baseline_ms, outcome->floor_ms, outcome->error, ratio(outcome),
-           over_floor ? "floor   " : "baseline");
+    char baseline[32] = "-";
+    if (isfinite(outcome->baseline_ms))
+        snprintf(baseline, sizeof baseline, "%.3f", outcome->baseline_ms);
+    printf("%-24s %10.3f %12s %9.3f %8.1e %7.2fx %s", spec->name, outcome->ms, baseline,
+           outcome->floor_ms, outcome->error, ratio(outcome), over_floor ? "floor   " : "baseline");
     if (outcome->failure[0])
         printf("  FAILED\n");
     else if (spec->target > 0)

@@ -14,6 +14,7 @@ static const char USAGE[] =
     "Usage: silt bench [--backend auto|cpu|gpu] [--only SUBSTRING] [--json]\n"
     "\n"
     "Times the library, and checks each result against a float64 reference.\n"
+    "The pic- cases time a whole step of a simulation, and check Gauss's law.\n"
     "A wrong result fails the command; a missed speed target does not.\n"
     "\n"
     "  --backend auto|cpu|gpu  where to run; auto takes the GPU if there is one\n"

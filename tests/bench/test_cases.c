@@ -2,11 +2,18 @@
 #include "bench/measure.h"
 
 #include <criterion/criterion.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 static bench_case shrunk(int index) {
     bench_case spec = bench_case_at(index, SILT_BACKEND_CPU);
+    if (spec.steps > 0) {
+        spec.count = spec.count / (spec.cells * spec.cells * spec.cells) * 10 * 10 * 10;
+        spec.cells = 10;
+        spec.steps = 8;
+        return spec;
+    }
     spec.count = 3001;
     spec.cells = spec.cells > 0 ? 24 : 0;
     spec.bins = spec.bins > 70000 ? 70000 : spec.bins;
@@ -35,7 +42,7 @@ static void expect_every_case_right(const bench_machine *original) {
         const bench_case spec = shrunk(i);
         const bench_outcome outcome = bench_measure_case(&machine, &spec, 1);
         cr_expect_str_empty(outcome.failure, "%s: %s", spec.name, outcome.failure);
-        cr_expect_leq(outcome.error, 1e-6, "%s", spec.name);
+        cr_expect_leq(outcome.error, spec.steps > 0 ? 1e-5 : 1e-6, "%s", spec.name);
     }
 }
 
@@ -60,6 +67,17 @@ Test(bench, the_floor_is_the_input_and_the_grid) {
     cr_expect_eq(bench_measure_case(&machine, &spec, 4).floor_ms, bytes / 4);
 }
 
+Test(bench, a_plasma_has_a_time_per_step_a_floor_and_no_baseline) {
+    const bench_machine machine = untimed(bench_cpu());
+    const bench_case spec = shrunk(bench_case_count() - 1);
+    const bench_outcome outcome = bench_measure_case(&machine, &spec, 4);
+    cr_expect_str_eq(spec.name, "pic-quadratic");
+    cr_expect_eq(outcome.ms, 100.0 / 4);
+    cr_expect_eq(outcome.floor_ms, 1000.0 * (32 * 52 + 72) / 4);
+    cr_expect(isnan(outcome.baseline_ms));
+    cr_expect_gt(outcome.error, 0, "float32 cannot meet Gauss's law exactly");
+}
+
 static bench_problem without_last_row(const bench_problem *problem) {
     bench_problem shorter = *problem;
     shorter.spec.count--;
@@ -76,11 +94,13 @@ static bench_failure sum64_losing_a_row(const bench_problem *problem, double *su
     return bench_cpu()->sum64(&shorter, sums);
 }
 
-Test(bench, one_row_of_difference_from_the_reference_fails_every_case) {
+Test(bench, one_row_of_difference_from_the_reference_fails_every_deposit) {
     bench_machine machine = untimed(bench_cpu());
     machine.sum64 = sum64_losing_a_row;
     for (int i = 0; i < bench_case_count(); i++) {
         const bench_case spec = shrunk(i);
+        if (spec.steps > 0)
+            continue;
         const bench_outcome outcome = bench_measure_case(&machine, &spec, 1);
         cr_expect(strstr(outcome.failure, "library's result is wrong"), "%s", spec.name);
     }
