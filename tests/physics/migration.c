@@ -1,0 +1,148 @@
+/* Crowds of particles that change tile at once. Their charge is too faint to deflect them, so each
+ * must end on a straight line, while Gauss's residual, which is relative, still tests the current.
+ */
+#include "plasma.h"
+
+TestSuite(migration, .fini = arena_clear);
+
+enum { TILE = 8 }; /* cells an axis, in 3-D */
+
+static const double FAINT = 1e-18;
+
+static void meet_walls(const silt_axis *along, double *position, double *momentum, uint8_t *alive) {
+    while (along->boundary == SILT_REFLECT &&
+           (*position < along->lower || *position > along->upper)) {
+        *position = 2 * (*position < along->lower ? along->lower : along->upper) - *position;
+        *momentum = -*momentum;
+    }
+    if (along->boundary == SILT_OPEN && (*position < along->lower || *position > along->upper))
+        *alive = 0;
+}
+
+static Species in_free_flight(const Plasma *plasma, double time) {
+    const Species *start = &plasma->species[0];
+    Species end = *start;
+    end.alive = arena_host((size_t)start->rows);
+    for (int axis = 0; axis < 3; axis++) {
+        end.position[axis] = arena_host((size_t)start->rows * sizeof(double));
+        end.momentum[axis] = arena_host((size_t)start->rows * sizeof(double));
+    }
+    for (int64_t row = 0; row < start->rows; row++) {
+        double squares = 1;
+        for (int direction = 0; direction < 3 && plasma->setup.relativistic; direction++)
+            squares += pow(start->momentum[direction][row], 2);
+        end.alive[row] = 1;
+        for (int axis = 0; axis < 3; axis++) {
+            double *position = &end.position[axis][row], *momentum = &end.momentum[axis][row];
+            *momentum = start->momentum[axis][row];
+            *position = start->position[axis][row] + time * *momentum / sqrt(squares);
+            meet_walls(&plasma->setup.grid.axes[axis], position, momentum, &end.alive[row]);
+        }
+    }
+    return end;
+}
+
+static void check_flight(Plasma plasma, int64_t looks, int64_t steps_between) {
+    FOR_BACKENDS(backend) {
+        for (int bits = 64; bits >= 32; bits -= 32) {
+            plasma.setup.float64 = bits == 64;
+            const Simulation run = simulation_start(&plasma, backend);
+            for (int64_t look = 1; look <= looks; look++) {
+                simulation_advance(&run, steps_between);
+                const pic_measures now = simulation_measure(&run);
+                const Species seen = simulation_observe(&run, 0);
+                const Species expected =
+                    in_free_flight(&plasma, (double)(look * steps_between) * plasma.setup.dt);
+                const double tolerance = bits == 64 ? 1e-8 : 1e-4;
+                REQUIRE(now.particles == species_alive(&expected), "%ld particles are left",
+                        (long)now.particles);
+                REQUIRE(now.gauss_residual <= (bits == 64 ? 1e-10 : 1e-3), "Gauss's residual is %g",
+                        now.gauss_residual);
+                require_same_particles(&plasma.setup, &seen, &expected, tolerance, tolerance);
+            }
+            pic_destroy(run.handle);
+        }
+    }
+}
+
+static void place(Plasma *plasma, int64_t row, int axis, double in_cells, double momentum) {
+    const Species *species = &plasma->species[0];
+    species->position[axis][row] = plasma->setup.grid.axes[axis].lower + SPACING * in_cells;
+    species->momentum[axis][row] = momentum;
+    species->weight[row] = FAINT;
+}
+
+Test(migration, a_relativistic_beam_crosses_an_empty_box) {
+    static const double drift[] = {20, -12, 7};
+    Plasma plasma =
+        plasma_box(PIC_ELECTROMAGNETIC, SILT_QUADRATIC, SILT_PERIODIC, (int64_t[]){32, 28, 24});
+    const int64_t rows = plasma_add(&plasma, full_or_quick(10000, 2000), -1, 1)->rows;
+    for (int64_t row = 0; row < rows; row++)
+        for (int axis = 0; axis < 3; axis++)
+            place(&plasma, row, axis, random_between(2, 5), drift[axis] + random_between(-1, 1));
+    check_flight(plasma, full_or_quick(5, 1), 20);
+}
+
+static Plasma tiled_box(pic_solver solver) {
+    Plasma plasma = plasma_box(solver, SILT_LINEAR, SILT_PERIODIC, (int64_t[]){24, 24, 24});
+    plasma_add(&plasma, full_or_quick(40000, 4000), -1, 1);
+    return plasma;
+}
+
+/* Each particle lies a tenth of a cell or less from a tile's corner, and flies through it. */
+static void check_corners(int64_t corners_an_axis) {
+    const pic_solver solvers[] = {PIC_NO_SOLVER, PIC_ELECTROSTATIC, PIC_ELECTROMAGNETIC};
+    for (int i = 0; i < COUNT_OF(solvers); i++) {
+        name_case("solver %d", solvers[i]);
+        Plasma plasma = tiled_box(solvers[i]);
+        const bool converges = corners_an_axis == 1;
+        for (int64_t row = 0; row < plasma.species[0].rows; row++)
+            for (int axis = 0; axis < 3; axis++) {
+                const double side = random_chance(0.5) ? 1 : -1, gap = random_between(0.01, 0.1);
+                const double face = converges ? TILE * (1.5 + side / 2)
+                                              : TILE * (double)random_below(corners_an_axis);
+                place(&plasma, row, axis, face + side * gap, -side * random_between(0.4, 0.5));
+            }
+        check_flight(plasma, 3, 1);
+        arena_clear();
+    }
+}
+
+Test(migration, every_particle_changes_tile_in_one_step) { check_corners(3); }
+Test(migration, every_particle_enters_one_empty_tile) { check_corners(1); }
+
+Test(migration, particles_jump_several_tiles_and_periods) {
+    const pic_solver solvers[] = {PIC_NO_SOLVER, PIC_ELECTROSTATIC};
+    for (int i = 0; i < COUNT_OF(solvers); i++) {
+        name_case("solver %d", solvers[i]);
+        Plasma plasma = tiled_box(solvers[i]);
+        plasma.setup.dt = 20;
+        for (int64_t row = 0; row < plasma.species[0].rows; row++)
+            for (int axis = 0; axis < 3; axis++)
+                place(&plasma, row, axis, random_between(0, 24), random_between(-0.5, 0.5));
+        check_flight(plasma, 2, 1);
+        arena_clear();
+    }
+}
+
+Test(migration, walls_mirror_or_remove_particles) {
+    for (int variant = 0; variant < 4; variant++) {
+        name_case("variant %d", variant);
+        Plasma plasma = plasma_box(variant / 2 ? PIC_ELECTROMAGNETIC : PIC_NO_SOLVER, SILT_CUBIC,
+                                   SILT_REFLECT, (int64_t[]){9, 12, 10});
+        plasma.setup.grid.axes[1].boundary = variant % 2 ? SILT_OPEN : SILT_REFLECT;
+        const int64_t rows = plasma_add(&plasma, 200, -1, 1)->rows;
+        for (int64_t row = 0; row < rows; row++)
+            for (int axis = 0; axis < 3; axis++)
+                place(&plasma, row, axis, random_between(0, 9), random_between(-2, 2));
+        check_flight(plasma, full_or_quick(3, 1), 13);
+    }
+}
+
+Test(migration, a_particle_creeps_through_a_periodic_seam) {
+    Plasma plasma =
+        plasma_box(PIC_ELECTROMAGNETIC, SILT_LINEAR, SILT_PERIODIC, (int64_t[]){4, 0, 0});
+    plasma_add(&plasma, 1, -1, 1);
+    place(&plasma, 0, 0, 0, -1e-9 * SPACING / plasma.setup.dt);
+    check_flight(plasma, 2, full_or_quick(500, 5));
+}
