@@ -64,17 +64,16 @@ static hid_t element_type(silt_type type) {
 
 static mesh_part part_holding(const mesh *written, void *data) {
     mesh_part part = {.data = data};
-    for (int axis = 0; axis < written->grid.dimensions; axis++) {
-        part.shape[axis] = written->shape[axis];
+    for (int axis = 0; axis < written->grid.dimensions; axis++)
         part.position[axis] = written->grid.axes[axis].centering == SILT_CELL ? 0.5 : 0;
-    }
     return part;
 }
 
 static bool write_dataset(context *ctx, hid_t parent, const char *name, const mesh *written,
                           hid_t type, mesh_part part, bool is_record) {
     const int dimensions = written->grid.dimensions;
-    const hid_t dataset = h5_create_dataset(parent, name, type, dimensions, part.shape, part.data);
+    const hid_t dataset =
+        h5_create_dataset(parent, name, type, dimensions, written->shape, part.data);
     return h5_close(dataset, openpmd_write_unit_si(dataset, written->unit) &&
                                  h5_write_list(dataset, "position", H5T_NATIVE_DOUBLE, dimensions,
                                                part.position) &&

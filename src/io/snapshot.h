@@ -7,7 +7,6 @@
 
 /* One dataset of a mesh. */
 typedef struct mesh_part {
-    int64_t shape[3];
     double position[3]; /* of its samples within a cell */
     void *data;
 } mesh_part;

@@ -111,10 +111,14 @@ bool fields_write_initial(context *ctx, simulation *run) {
 }
 
 double fields_output_bytes(const simulation *run) {
+    const int64_t nodes = fields_sample_count(run, PIC_RHO, 0);
     double bytes = 0;
     for (const char *const *name = config_solver_meshes(run->work.settings); *name; name++) {
         const pic_field which = (pic_field)name_index(*name, FIELD_NAMES);
-        bytes += 8.0 * components_of(which) * (double)fields_sample_count(run, which, 0);
+        for (int component = 0; component < components_of(which); component++) {
+            const int64_t own = fields_sample_count(run, which, component);
+            bytes += 8.0 * (double)(own < nodes ? own + nodes : own); /* with its padded copy */
+        }
     }
     return bytes;
 }
@@ -129,15 +133,30 @@ double *fields_read(context *ctx, const simulation *run, pic_field which, int co
                : NULL;
 }
 
+/* openPMD-api skips a record whose components differ in shape. Between walls, a staggered one
+ * therefore gets a last sample of 0, half a cell outside. */
+static double *pad_to_nodes(context *ctx, const mesh *into, pic_layout layout,
+                            const double *values) {
+    double *padded = context_allocate_array(ctx, into->samples, sizeof *padded);
+    for (int64_t sample = 0, taken = 0; padded && sample < into->samples; sample++) {
+        bool inside = true;
+        int64_t rest = sample;
+        for (int axis = into->grid.dimensions - 1; axis >= 0; rest /= into->shape[axis--])
+            inside = inside && rest % into->shape[axis] < layout.samples[axis];
+        padded[sample] = inside ? values[taken++] : 0;
+    }
+    return padded;
+}
+
 static bool read_part(context *ctx, const simulation *run, pic_field which, int component,
-                      mesh_part *part) {
+                      const mesh *of, mesh_part *part) {
     const pic_layout layout = pic_field_layout(&run->setup, which, component);
-    memcpy(part->shape, layout.samples, sizeof part->shape);
     memcpy(part->position, layout.offsets, sizeof part->position);
     part->data = fields_read(ctx, run, which, component);
+    if (part->data && fields_sample_count(run, which, component) < of->samples)
+        part->data = pad_to_nodes(ctx, of, layout, part->data);
     return part->data &&
-           (run->setup.float64 ||
-            mesh_narrow(part->data, fields_sample_count(run, which, component)) ||
+           (run->setup.float64 || mesh_narrow(part->data, of->samples) ||
             FAIL(ctx, "the field %s overflows float32; set \"precision\": \"float64\"",
                  FIELD_NAMES[which]));
 }
@@ -152,11 +171,13 @@ static mesh describe_mesh(context *ctx, const simulation *run, pic_field which) 
     mesh made = {.deposit = naming,
                  .grid = run->setup.grid,
                  .type = settings->float64 ? SILT_FLOAT64 : SILT_FLOAT32,
+                 .samples = fields_sample_count(run, PIC_RHO, 0),
                  .components = components_of(which),
                  .time_offset = which == PIC_J ? -settings->dt / 2 : 0,
                  .unit = config_si_unit(settings, FIELD_UNITS[which])};
     for (int axis = 0; axis < settings->grid.dimensions; axis++) {
         const char *given = settings->grid.units[axis];
+        made.shape[axis] = pic_field_layout(&run->setup, PIC_RHO, 0).samples[axis];
         made.axis_units[axis] = given ? unit_parse(given) : config_si_unit(settings, "m");
     }
     return made;
@@ -166,11 +187,12 @@ bool fields_add_meshes(context *ctx, const simulation *run, snapshot *contents) 
     for (const char *const *name = config_solver_meshes(run->work.settings); *name; name++) {
         const pic_field which = (pic_field)name_index(*name, FIELD_NAMES);
         mesh_part *parts = context_allocate(ctx, 3, sizeof *parts);
-        for (int component = 0; component < components_of(which); component++)
-            if (!read_part(ctx, run, which, component, &parts[component]))
+        mesh *added = &contents->meshes[contents->mesh_count++];
+        *added = describe_mesh(ctx, run, which);
+        added->parts = parts;
+        for (int component = 0; component < added->components; component++)
+            if (!read_part(ctx, run, which, component, added, &parts[component]))
                 return false;
-        contents->meshes[contents->mesh_count] = describe_mesh(ctx, run, which);
-        contents->meshes[contents->mesh_count++].parts = parts;
     }
     return true;
 }

@@ -77,7 +77,8 @@ Test(stepping, a_solvers_meshes_say_where_and_when_they_are) {
         cr_assert_str_empty(simulate(on, on, NULL, "--quiet")->out);
         const Run *last = &(Run){.file = step_file(on, 1)};
         const double dt = 0.5 / (299792458 * sqrt(2));
-        REQUIRE_NUMBERS(at_step(on, 0, "meshes/E/x"), 1e-6, 10.5, 11.5, 12.5, 110.5, 111.5, 112.5);
+        REQUIRE_NUMBERS(at_step(on, 0, "meshes/E/x"), 1e-6, 10.5, 11.5, 12.5, 0, 110.5, 111.5,
+                        112.5, 0);
         cr_assert(at_step(on, 1, "meshes/rho").count == 8 &&
                   at_step(on, 1, "meshes/rho").number_size == 4);
         REQUIRE_NUMBERS(attribute(last, "/data/1", "time"), 1e-15, dt);
