@@ -19,6 +19,15 @@ SILT_ON_GPU char *dynamic_shared() {
     return reinterpret_cast<char *>(shared_words);
 }
 
+// Stepping through an array this way keeps it in registers in a loop that is not unrolled.
+template <class T, int Count> SILT_ON_GPU T take_first(T (&values)[Count]) {
+    const T first = values[0];
+    SILT_UNROLL
+    for (int k = 1; k < Count; k++)
+        values[k - 1] = values[k];
+    return first;
+}
+
 // The sum over this lane and those below it.
 template <class T> SILT_ON_GPU T warp_running_sum(T value) {
     const int lane = lane_number();

@@ -27,14 +27,15 @@ __global__ void __launch_bounds__(ROW_BLOCK)
         job.field.type = SILT_FLOAT32;
         job.field.divisors = nullptr;
     }
+    const int first_sample = (int)blockIdx.y * ROW_BLOCK + thread_number();
+    const int step = (int)gridDim.y * ROW_BLOCK;
     for (int64_t box = blockIdx.x; box < silt_boxes_total(&boxes); box += gridDim.x) {
         int64_t corner[3];
         silt_box_corner(&boxes, (uint32_t)box, corner);
         const bool empty = silt_box_is_empty(&job, &schedule, &boxes, corner);
         if (empty && job.field.add)
             continue;
-        for (int sample = (int)(blockIdx.y * ROW_BLOCK) + thread_number();
-             sample < SILT_BOX_SAMPLES; sample += (int)gridDim.y * ROW_BLOCK)
+        for (int sample = first_sample; sample < SILT_BOX_SAMPLES; sample += step)
             if (silt_combine_sample(&job, &schedule, &pass, &boxes, corner, sample, empty))
                 job.audit.ledger->overflow = 1;
     }

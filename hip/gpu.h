@@ -113,6 +113,7 @@ TileKernel plain_grid_kernel(const silt_job &job);
 TileKernel narrow_grid_kernel(const silt_job &job);
 TileKernel wide_grid_kernel(const silt_job &job);
 TileKernel general_grid_kernel(const silt_job &job);
+TileKernel current_kernel(const silt_job &job);
 TileKernel table_kernel(const silt_job &job, int pass_components);
 
 silt_status settle(const silt_queue *queue, const silt_job &job, const silt_schedule &schedule,

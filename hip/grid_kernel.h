@@ -8,15 +8,6 @@
 
 namespace silt {
 
-// Stepping through an array this way keeps it in registers in a loop that is not unrolled.
-template <class T, int Count> SILT_ON_GPU T take_first(T (&values)[Count]) {
-    const T first = values[0];
-    SILT_UNROLL
-    for (int k = 1; k < Count; k++)
-        values[k - 1] = values[k];
-    return first;
-}
-
 template <silt_kind Kind, int Width, bool Plain, class Real>
 SILT_ON_GPU void spread(const silt_geometry &geometry, Tile<Kind> &tile, int components,
                         Particle<Real> particle) {
@@ -91,16 +82,14 @@ template <silt_form Form, silt_kind Kind, int Width, int Components = 0>
 __global__ void __launch_bounds__(FULL_BLOCK)
     grid_kernel(silt_job job, silt_schedule schedule, silt_pass pass, TileStore store) {
     silt_assume_form(&job, Form);
+    silt_assume_still(&job);
     silt_assume_kind(&job, Kind);
     silt_assume_width(&job, Form, Width);
     silt_assume_values(&job, Components);
     pass.components = Components > 0 ? Components : pass.components;
     store.replica_shift = 0;
     store.deals &= Width > 2;
-    Tile<Kind> tile(job, schedule, pass, store,
-                    Width == 0 && store.overflowing
-                        ? store.overflowing + blockIdx.x * store.tile_bytes
-                        : dynamic_shared());
+    Tile<Kind> tile(job, schedule, pass, store, Width == 0 ? tile_memory(store) : dynamic_shared());
     Dealer<typename Tile<Kind>::Real> dealer(dynamic_shared() + store.tile_bytes, pass.components,
                                              store.deals);
     tile.run([&](const silt_piece &piece) {

@@ -27,6 +27,8 @@ Reduction lay_out(const silt_queue *queue, const silt_job &job, silt_arena *aren
 TileKernel choose_kernel(const silt_job &job, const silt_tiling &tiling, const TileStore &store) {
     if (job.by_index)
         return table_kernel(job, tiling.components);
+    if (job.motion.moves)
+        return current_kernel(job);
     if (silt_is_common_deposit(&job, tiling.components) && job.rows.has_values && tiling.binned &&
         tiling.components == job.rows.components)
         return plain_grid_kernel(job);
@@ -40,7 +42,7 @@ TileKernel choose_kernel(const silt_job &job, const silt_tiling &tiling, const T
 silt_status fill_tiles(const silt_queue *queue, const silt_job &job, const Reduction &work,
                        const silt_pass &pass, bool on_records) {
     silt_job rotated = job;
-    for (int c = 0; c < job.rows.components; c++)
+    for (int c = 0; c < job.rows.components && !job.motion.moves; c++)
         rotated.rows.values[c] = job.rows.values[(pass.first + c) % job.rows.components];
     rotated.audit.counts &= pass.first == 0;
     TileStore store = work.store;

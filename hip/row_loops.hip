@@ -30,6 +30,7 @@ __global__ void __launch_bounds__(ROW_BLOCK) gather_kernel(silt_job job) {
     if (job.audit.ledger->first_failure)
         return;
     silt_assume_form(&job, SILT_ANY_GRID);
+    silt_assume_still(&job);
     silt_assume_width(&job, SILT_ANY_GRID, Width);
     job.rows.has_values = job.rows.allows_infinity = false;
     job.rows.term_type = SILT_FLOAT64;

@@ -29,6 +29,10 @@ SILT_INLINE int nodes_an_exponent(const silt_job &job, const silt_tiling &tiling
     return job.by_index ? tiling.nodes : silt_region_nodes(&job.geometry);
 }
 
+SILT_ON_GPU char *tile_memory(const TileStore &store) {
+    return store.overflowing ? store.overflowing + blockIdx.x * store.tile_bytes : dynamic_shared();
+}
+
 // Memory holds planes of words, by component and word, and then the exponents by component.
 template <silt_kind Kind> class Tile {
   public:

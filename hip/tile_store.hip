@@ -27,7 +27,7 @@ bool worth_dealing(const silt_job &job) {
         adds *= job.geometry.width;
     const bool specialised =
         job.kind == SILT_FIXED_1 || (job.kind == SILT_FIXED_2 && job.geometry.width <= 4);
-    return specialised && job.geometry.width > 2 && adds >= ADDS_WORTH_DEALING;
+    return specialised && !job.motion.moves && job.geometry.width > 2 && adds >= ADDS_WORTH_DEALING;
 }
 
 size_t deal_bytes(const silt_job &job, int threads, int components) {
@@ -62,12 +62,12 @@ silt_tiling choose_tiles(const silt_queue *queue, const silt_job &job, TileStore
         store->threads = threads;
         store->shared_bytes =
             store->tile_bytes + (store->deals ? deal_bytes(job, threads, tiling.components) : 0);
-        if (store->shared_bytes <= half)
+        if (store->shared_bytes <= half || job.motion.moves) // a current needs the registers
             break;
     }
     if (store->shared_bytes > full)
         store->shared_bytes = 0;
-    *most_shares = queue->multiprocessors * (FULL_BLOCK / store->threads);
+    *most_shares = queue->multiprocessors * (store->shared_bytes <= half ? 2 : 1);
     return tiling;
 }
 

@@ -34,7 +34,7 @@ static silt_tiling tile_grid(const silt_job *job, silt_limits limits) {
     const int32_t regions = region_count(&job->geometry);
     const int32_t nodes = silt_region_nodes(&job->geometry);
     const size_t region_bytes = (size_t)nodes * limits.cell_bytes + sizeof(uint32_t);
-    const int components = even_portion(job->rows.components, region_bytes, limits.tile_bytes);
+    const int components = even_portion(silt_job_outputs(job), region_bytes, limits.tile_bytes);
     const int64_t fitting = (int64_t)(limits.tile_bytes / (region_bytes * (size_t)components));
     int shift = 0;
     if (regions <= fitting)
@@ -147,6 +147,6 @@ bool silt_passes_next(const silt_job *job, const silt_schedule *schedule, silt_p
     const int first = passes->main.first + passes->main.components;
     passes->main.first = passes->peak.first = first;
     passes->main.components = passes->peak.components =
-        (int)silt_min(schedule->tiling.components, job->rows.components - first);
+        (int)silt_min(schedule->tiling.components, silt_job_outputs(job) - first);
     return passes->main.components > 0;
 }

@@ -1,10 +1,14 @@
 /* Deposits a piece's particles into a thread's tile. */
 #include "cpu/cell.h"
 #include "cpu/cpu.h"
+#include "numerics/current.h"
 #include "numerics/forms.h"
 #include "numerics/shapes.h"
 
 #define SILT_TYPED_HEADER "cpu/spread_typed.h"
+#include "numerics/both_precisions.h"
+
+#define SILT_TYPED_HEADER "cpu/current_typed.h"
 #include "numerics/both_precisions.h"
 
 /* A width or a component count of 0 is read from the job. */
@@ -28,6 +32,10 @@ SILT_INLINE void fill_as(silt_form form, silt_kind kind, int width, int componen
             for (int c = 0; c < components; c++)
                 silt_cpu_add_term(&job, tile->words + (ptrdiff_t)node * components + c,
                                   row.terms[tile->pass->first + c], 0);
+        else if (job.motion.moves && silt_kind_is_narrow(kind))
+            spread_current_f32(&job, tile, &row, region, node);
+        else if (job.motion.moves)
+            spread_current_f64(&job, tile, &row, region, node);
         else if (silt_kind_is_narrow(kind))
             spread_f32(&job, tile, components, &row, region, node);
         else

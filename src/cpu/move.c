@@ -2,10 +2,9 @@
 #include "cpu/cpu.h"
 
 silt_status silt_cpu_move(const silt_queue *queue, const silt_move *move) {
-    const int parts = silt_cpu_parts(queue, move->count);
     if (*move->guard)
         return SILT_OK;
-#pragma omp parallel for num_threads(parts)
+#pragma omp parallel for num_threads(silt_cpu_parts(queue, move->count))
     for (int64_t row = 0; row < move->count; row++)
         silt_move_ordered(move, row);
     return SILT_OK;

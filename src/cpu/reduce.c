@@ -131,9 +131,10 @@ static bool combine(const silt_queue *queue, const silt_job *whole, const silt_s
     const silt_job job = silt_job_for_combine(whole, pass);
     const silt_boxes boxes = silt_boxes_cover(job.field.samples);
     const int64_t total = silt_boxes_total(&boxes);
-    const int threads = silt_cpu_parts(queue, total * SILT_BOX_SAMPLES);
     bool overflow = false;
-#pragma omp parallel for num_threads(threads) schedule(guided) reduction(| : overflow)
+#pragma omp parallel for num_threads(silt_cpu_parts(queue, total *SILT_BOX_SAMPLES))               \
+    schedule(guided) reduction(|                                                                   \
+                               : overflow)
     for (int64_t box = 0; box < total; box++) {
         int64_t corner[3];
         silt_box_corner(&boxes, (uint32_t)box, corner);

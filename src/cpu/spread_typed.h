@@ -1,22 +1,27 @@
 /* See grid_tile.c. */
 
+SILT_INLINE SILT_REAL SILT_TYPED(scaled_term)(const silt_job *job, const silt_cpu_tile *tile,
+                                              const silt_row *row, int32_t region, int component) {
+    const SILT_REAL term = (SILT_REAL)silt_decode_real(row->terms[component], job->rows.term_type);
+    if (!silt_kind_scales(job->kind))
+        return term;
+    const uint32_t largest = silt_group_exponents(job, tile->schedule, region)[component];
+    return SILT_TYPED(silt_in_quanta)(term, silt_kind_exponent(job->kind, largest));
+}
+
 SILT_INLINE void SILT_TYPED(spread)(const silt_job *job, const silt_cpu_tile *tile, int components,
                                     const silt_row *row, int32_t region, int32_t first_node) {
     const silt_geometry *geometry = &job->geometry;
     const int width = geometry->width, extent = silt_region_extent(width);
     const int words = silt_kind_words(job->kind);
-    SILT_REAL weights[3][SILT_MAX_WIDTH], line[SILT_MAX_WIDTH * SILT_GROUP];
+    SILT_REAL weights[3][SILT_MAX_WIDTH], line[SILT_MAX_WIDTH * SILT_GROUP] = {0};
     for (int axis = 0; axis < 3; axis++) {
         const SILT_REAL offset = (SILT_REAL)row->spots[axis].offset;
         SILT_TYPED(silt_axis_weights)(geometry, axis, offset, weights[axis]);
     }
     for (int c = 0; c < components; c++) {
-        const int component = tile->pass->first + c;
-        SILT_REAL term = (SILT_REAL)silt_decode_real(row->terms[component], job->rows.term_type);
-        if (silt_kind_scales(job->kind)) {
-            const uint32_t largest = silt_group_exponents(job, tile->schedule, region)[component];
-            term = SILT_TYPED(silt_in_quanta)(term, silt_kind_exponent(job->kind, largest));
-        }
+        const SILT_REAL term =
+            SILT_TYPED(scaled_term)(job, tile, row, region, tile->pass->first + c);
         for (int k = 0; k < width; k++)
             line[k * components + c] = weights[2][k] * term;
     }

@@ -121,6 +121,16 @@ silt_status silt_geometry_build(const silt_grid *grid, bool nearest, silt_geomet
     return SILT_OK;
 }
 
+void silt_geometry_widen(silt_geometry *geometry, int nodes) {
+    geometry->width += nodes;
+    for (int axis = 3 - geometry->dimensions; axis < 3; axis++) {
+        silt_ruler *ruler = &geometry->axes[axis];
+        ruler->width += nodes;
+        ruler->lead += nodes / 2;
+        ruler->folded += ruler->boundary == SILT_OPEN ? 0 : nodes / 2;
+    }
+}
+
 void silt_geometry_samples(const silt_geometry *geometry, int64_t samples[3]) {
     for (int axis = 0; axis < 3; axis++)
         samples[axis] = geometry->axes[axis].samples;

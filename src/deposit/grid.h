@@ -11,6 +11,9 @@ silt_status silt_geometry_build(const silt_grid *grid, bool nearest, silt_geomet
 /* A geometry with no axes, as tables have. */
 silt_geometry silt_geometry_none(void);
 
+/* Makes room for an even number of further nodes, half on either side of each stencil. */
+void silt_geometry_widen(silt_geometry *geometry, int nodes);
+
 void silt_geometry_samples(const silt_geometry *geometry, int64_t samples[3]);
 
 /* The factor that options.scale and options.per_volume ask for. */

@@ -22,10 +22,25 @@ static bool takes_several_jobs(const silt_reduction *reduction) {
            features_a_job(table) < table->features;
 }
 
+/* Puts a current's components in the order of the grid's axes, and adds the value 1. */
+static void align_with_axes(silt_job *job) {
+    const silt_job given = *job;
+    const silt_type type = job->rows.value_type;
+    for (int a = 0; a < 3; a++) {
+        job->rows.values[a] = given.rows.values[job->motion.directions[a]];
+        job->field.planes[a] = given.field.planes[job->motion.directions[a]];
+    }
+    job->rows.values[3] = job->rows.values[0];
+    job->rows.last_value = silt_type_is_integer(type) ? 1 : silt_encode_real(1, type);
+    job->rows.components = 4;
+}
+
 static silt_job make_job(const silt_reduction *reduction, int first_column) {
     silt_job job = reduction->model;
     silt_job_take_rows(&job, &reduction->inputs, first_column, reduction->result.columns);
     silt_job_take_field(&job, &reduction->result, first_column);
+    if (job.motion.moves)
+        align_with_axes(&job);
     job.table.features = features_a_job(&job.table);
     job.field.samples[1] = job.by_index ? job.table.features : job.field.samples[1];
     if (job.field.divisors) {

@@ -6,18 +6,19 @@ typedef struct SILT_PATH {
     int nodes, faces;
 } SILT_PATH;
 
-/* `from` and `to` are the spline's weights at both ends, and `shift` (-1, 0 or 1) is how far the
- * second stencil lies above the first. The fluxes are multiplied by `scale`. */
+/* `from` and `to` are the spline's SILT_MAX_WIDTH weights at both ends, and `shift` (-1, 0 or 1) is
+ * how far the second stencil lies above the first. The fluxes are multiplied by `scale`. */
 SILT_INLINE SILT_PATH SILT_TYPED(silt_path_along)(int width, const SILT_REAL *from,
                                                   const SILT_REAL *to, int shift, SILT_REAL scale) {
     SILT_PATH path;
-    SILT_REAL flux = 0;
+    SILT_REAL flux = 0, from_lower = 0, to_lower = 0;
     SILT_UNROLL
     for (int k = 0; k < SILT_MAX_PATH_NODES; k++) {
-        const bool has_own = k<width, has_lower = k> 0 && k <= width;
-        const int own = has_own ? k : 0, lower = has_lower ? k - 1 : 0;
-        const SILT_REAL start = shift < 0 ? (has_lower ? from[lower] : 0) : has_own ? from[own] : 0;
-        const SILT_REAL end = shift > 0 ? (has_lower ? to[lower] : 0) : has_own ? to[own] : 0;
+        const SILT_REAL from_own = k < width ? from[k] : 0, to_own = k < width ? to[k] : 0;
+        const SILT_REAL start = shift < 0 ? from_lower : from_own;
+        const SILT_REAL end = shift > 0 ? to_lower : to_own;
+        from_lower = from_own;
+        to_lower = to_own;
         path.mean[k] = (start + end) * (SILT_REAL)0.5;
         path.change[k] = end - start;
         flux -= path.change[k];

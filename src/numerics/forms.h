@@ -24,7 +24,7 @@ SILT_INLINE bool silt_columns_adjoin(const silt_column *columns, int count) {
 
 SILT_INLINE silt_form silt_form_of(const silt_job *job) {
     const silt_rows *rows = &job->rows;
-    const bool plain = !rows->has_weight && !rows->allows_infinity &&
+    const bool plain = !job->motion.moves && !rows->has_weight && !rows->allows_infinity &&
                        rows->term_type == SILT_FLOAT32 &&
                        silt_columns_adjoin(rows->values, rows->has_values ? rows->components : 1);
     if (job->by_index)
@@ -49,9 +49,16 @@ SILT_INLINE void silt_assume_narrow(silt_job *job) {
     job->rows.value_size = job->rows.weight_size = 4;
 }
 
+SILT_INLINE void silt_assume_still(silt_job *job) {
+    job->motion.moves = false;
+    job->rows.last_value = 0;
+}
+
 SILT_INLINE void silt_assume_form(silt_job *job, silt_form form) {
     silt_rows *rows = &job->rows;
     job->by_index = form == SILT_ANY_TABLE || form == SILT_PLAIN_TABLE;
+    if (form != SILT_ANY_GRID)
+        silt_assume_still(job);
     if (form == SILT_PLAIN_GRID || form == SILT_PLAIN_TABLE) {
         rows->has_weight = rows->allows_infinity = false;
         silt_assume_narrow(job);

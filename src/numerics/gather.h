@@ -5,6 +5,10 @@
 #include "numerics/job.h"
 #include "numerics/shapes.h"
 
+/* array[at] for a stencil's array. On a GPU, indexing would move the array out of registers. */
+#define SILT_PICK_OF_4(array, at, first)                                                           \
+    ((at)&2 ? ((at)&1 ? (array)[(first) + 3] : (array)[(first) + 2])                               \
+            : ((at)&1 ? (array)[(first) + 1] : (array)[first]))
 #define SILT_PICK(array, at)                                                                       \
     (job->geometry.width > 4 && (at)&4 ? SILT_PICK_OF_4(array, at, 4)                              \
                                        : SILT_PICK_OF_4(array, at, 0))

@@ -49,12 +49,23 @@ typedef struct silt_field {
     const double *divisors, *least_values, *greatest_values, *least_weight;
 } silt_field;
 
+/* For a current. Its three outputs lie along the grid's axes, and it reads a fourth term, the
+ * charge alone. The geometry is wider than the spline by the margins that a move may reach. */
+typedef struct silt_motion {
+    bool moves;
+    int directions[3];       /* the caller's component along each axis */
+    double cells_a_speed[3]; /* dt/h; 0 on an axis that the grid lacks */
+} silt_motion;
+
+enum { SILT_CURRENT_MARGINS = 2 };
+
 typedef struct silt_job {
     silt_rows rows;
     silt_geometry geometry;
     silt_table table;
     silt_field field;
     silt_audit audit;
+    silt_motion motion;
     double scale;
     silt_kind kind;
     bool by_index;
@@ -70,6 +81,10 @@ typedef struct silt_row {
 
 /* A fault packs call, row and verdict, in that order of significance. */
 enum { SILT_FAULT_ROW_SHIFT = 3, SILT_FAULT_CALL_SHIFT = 40, SILT_MAX_CALL = (1 << 23) - 1 };
+
+SILT_INLINE int silt_job_outputs(const silt_job *job) {
+    return job->motion.moves ? 3 : job->rows.components;
+}
 
 SILT_INLINE silt_verdict silt_worse(silt_verdict a, silt_verdict b) { return a > b ? a : b; }
 
@@ -89,12 +104,26 @@ SILT_INLINE silt_verdict silt_feature_locate(const silt_job *job, int64_t row, i
                              bin);
 }
 
+/* The slack is for the rounding of the terms. */
+SILT_INLINE bool silt_moves_too_far(const silt_job *job, const uint64_t *terms) {
+    const silt_type type = job->rows.term_type;
+    const double limit =
+        fabs(silt_decode_real(terms[3], type)) * (type == SILT_FLOAT32 ? 1 + 0x1p-22 : 1 + 0x1p-50);
+    bool too_far = false;
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++)
+        too_far |= fabs(silt_decode_real(terms[a], type) * job->motion.cells_a_speed[a]) > limit;
+    return too_far;
+}
+
 /* Judges all but the keys. */
 SILT_INLINE silt_row silt_row_terms(const silt_job *job, const silt_raw_row *raw) {
     silt_row row = {SILT_USED, {{0, 0}, {0, 0}, {0, 0}}, 0, {0, 0, 0, 0}};
     silt_rows_terms(&job->rows, raw, row.terms);
     const bool accepted = silt_rows_accept(&job->rows, row.terms);
     row.verdict = !raw->selected ? SILT_UNSELECTED : accepted ? SILT_USED : SILT_BAD_VALUE;
+    if (job->motion.moves && silt_moves_too_far(job, row.terms))
+        row.verdict = silt_worse(row.verdict, SILT_BAD_MOVE);
     return row;
 }
 

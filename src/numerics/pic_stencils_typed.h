@@ -30,12 +30,14 @@ PIC_INLINE PIC_STENCIL SILT_TYPED(pic_stencil_at)(const pic_mesh *mesh, int axis
 /* Planes 0 to 5 are E and B. */
 PIC_INLINE SILT_REAL SILT_TYPED(pic_gather)(const pic_mesh *mesh, const pic_patch *patch, int plane,
                                             const PIC_STENCIL *stencils) {
-    const SILT_REAL *weights[3];
+    SILT_REAL weights[3][SILT_MAX_PATH_WIDTH];
     int counts[3], first = plane;
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
         const bool between = (a == plane % 3) == (plane < 3);
-        weights[a] = between ? stencils[a].between : stencils[a].on_nodes;
+        SILT_UNROLL
+        for (int k = 0; k < SILT_MAX_PATH_WIDTH; k++)
+            weights[a][k] = between ? stencils[a].between[k] : stencils[a].on_nodes[k];
         counts[a] = between ? stencils[a].gaps : stencils[a].nodes;
         first = first * mesh->axes[a].field_extent + stencils[a].first + mesh->axes[a].field_margin;
     }
@@ -91,7 +93,10 @@ PIC_INLINE void SILT_TYPED(pic_deposit_charge_afar)(const pic_mesh *mesh,
         pic_unravel((uint32_t)at, stencils[1].nodes, stencils[2].nodes, node);
         SILT_UNROLL
         for (int a = 0; a < 3; a++) {
-            weights[a] = SILT_PICK_OF_4(stencils[a].on_nodes, node[a], 0);
+            weights[a] = 0;
+            SILT_UNROLL
+            for (int k = 0; k < SILT_MAX_PATH_WIDTH; k++) /* indexing would cost the registers */
+                weights[a] += stencils[a].on_nodes[k] * (SILT_REAL)(k == node[a]);
             node[a] += stencils[a].first;
         }
         silt_split_quanta(weights[0] * weights[1] * charge * weights[2], 2, words);

@@ -38,6 +38,7 @@ SILT_INLINE void silt_record_write(const silt_job *job, const silt_record *recor
 }
 
 /* The same job, reading records. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): a column is not const */
 SILT_INLINE silt_job silt_job_on_records(const silt_job *job, char *records) {
     const silt_record record = silt_record_of(job);
     silt_job binned = *job;
@@ -56,6 +57,7 @@ SILT_INLINE silt_job silt_job_on_records(const silt_job *job, char *records) {
     rows->value_size = record.term_size;
     rows->has_values = record.terms > 0;
     rows->has_weight = false;
+    rows->last_value = 0;
     rows->mask = NULL;
     binned.table.base = 0;
     binned.table.reachable = job->table.bins;

@@ -27,6 +27,7 @@ typedef struct silt_rows {
     silt_column values[SILT_GROUP];
     silt_column weight;
     int64_t feature_stride; /* bytes between the indices of a row */
+    uint64_t last_value;    /* if not 0, the bits that stand in for the fourth value */
     const uint8_t *mask;
     const int64_t *origin; /* the caller's row numbers, where they differ */
     silt_type key_type, value_type, weight_type, term_type;
@@ -119,6 +120,8 @@ SILT_INLINE silt_raw_row silt_rows_load(const silt_rows *rows, int64_t row) {
     silt_load_columns(rows->keys, 3 - rows->key_count, 3, 3, row, rows->key_size, raw.keys);
     silt_load_columns(rows->values, 0, rows->has_values ? rows->components : 0, SILT_GROUP, row,
                       rows->value_size, raw.values);
+    if (rows->last_value)
+        raw.values[SILT_GROUP - 1] = rows->last_value;
     raw.weight = 0;
     if (rows->has_weight)
         silt_load_columns(&rows->weight, 0, 1, 1, row, rows->weight_size, &raw.weight);

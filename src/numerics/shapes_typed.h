@@ -3,7 +3,7 @@
 
 /* exp(x) for x from -80 to 0. The back ends' own versions differ in their last bit. */
 SILT_INLINE SILT_REAL SILT_TYPED(silt_exp)(SILT_REAL x) {
-    const bool narrow = sizeof(SILT_REAL) == sizeof(float);
+    const bool narrow = sizeof x < 8;
     const SILT_REAL rounder = (SILT_REAL)(narrow ? 0x1.8p23 : SILT_ROUNDER);
     const SILT_REAL shifted = SILT_FMA(x, (SILT_REAL)1.4426950408889634, rounder);
     const SILT_REAL twos = shifted - rounder;

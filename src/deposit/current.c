@@ -1,0 +1,65 @@
+/* The current deposit is a sum of 3-vectors whose stencil leaves a node's room on either side. */
+#include "deposit/grid.h"
+#include "deposit/reduction.h"
+
+static silt_status check_request(const silt_reduction *reduction, double dt, silt_call *call) {
+    const silt_geometry *geometry = &reduction->model.geometry;
+    const silt_inputs *inputs = &reduction->inputs;
+    const char *wrong = NULL;
+    for (int a = 0; a < 3; a++)
+        if (geometry->axes[a].boundary == SILT_REFLECT || geometry->axes[a].centering != SILT_NODE)
+            wrong = "a current needs a grid whose centering is SILT_NODE and whose boundary is "
+                    "SILT_PERIODIC or SILT_OPEN";
+    if (reduction->reduce != SILT_SUM || call->options.lost)
+        wrong = "options.reduce and options.lost do not apply to a current";
+    else if (geometry->es || geometry->width < 2 || geometry->width > 4)
+        wrong = "grid.shape must be linear, quadratic or cubic for a current";
+    else if (reduction->result.columns != 3 || (!inputs->values.present && inputs->count > 0))
+        wrong = "values and result must have 3 real components for a current";
+    else if (!isfinite(dt) || dt == 0)
+        wrong = "dt must be finite and not 0";
+    return wrong ? SILT_FAIL(&call->report, SILT_ERROR_ARGUMENT, "%s", wrong) : SILT_OK;
+}
+
+static silt_status describe_motion(silt_job *model, double dt, const int *directions,
+                                   silt_report *report) {
+    const int lacking = 3 - model->geometry.dimensions;
+    bool taken[3] = {false};
+    model->motion.moves = true;
+    for (int a = lacking; a < 3; a++) {
+        const int direction = directions ? directions[a - lacking] : a - lacking;
+        if (direction < 0 || direction > 2 || taken[direction])
+            return SILT_FAIL(report, SILT_ERROR_ARGUMENT,
+                             "directions[%d] is %d; each axis needs its own one of 0, 1 and 2",
+                             a - lacking, direction);
+        taken[direction] = true;
+        model->motion.directions[a] = direction;
+        model->motion.cells_a_speed[a] = dt / model->geometry.axes[a].spacing;
+    }
+    for (int direction = 0, a = 0; direction < 3; direction++)
+        if (!taken[direction])
+            model->motion.directions[a++] = direction;
+    silt_geometry_widen(&model->geometry, SILT_CURRENT_MARGINS);
+    return SILT_OK;
+}
+
+static silt_status deposit(const silt_grid *grid, const silt_particles *particles, double dt,
+                           const int *directions, const silt_array *result,
+                           const silt_options *options, silt_call *call) {
+    silt_reduction reduction;
+    SILT_TRY(silt_call_open(call, options));
+    SILT_TRY(silt_reduction_on_grid(grid, particles, result, call, &reduction));
+    SILT_TRY(silt_view_require(&reduction.inputs.keys, &call->report));
+    SILT_TRY(check_request(&reduction, dt, call));
+    SILT_TRY(describe_motion(&reduction.model, dt, directions, &call->report));
+    SILT_TRY(silt_reduction_start(&reduction, call));
+    return silt_reduction_finish(&reduction, call);
+}
+
+silt_status silt_deposit_current(const silt_grid *grid, const silt_particles *particles, double dt,
+                                 const int *directions, const silt_array *result,
+                                 const silt_options *options, silt_report *report) {
+    silt_call call;
+    return silt_call_close(&call, deposit(grid, particles, dt, directions, result, options, &call),
+                           report);
+}
