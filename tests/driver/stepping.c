@@ -55,9 +55,9 @@ Test(stepping, expressions_see_the_clock_the_motion_and_the_source) {
                  WORDS("fields.external={'E': ['charge*y*t/4', 0, 0]}",
                        "time={'steps': 200, 'dt': '1/100'}",
                        "species.0.amplitude={'abs': 'x', 'arg': 'x', 'omega': 'y + t'}",
-                       "deposits=[{'name': 'v', 'value': ['t', 'vx', 'y'], 'where': 'y > t - 0.5'},"
-                       "{'name': 'a', 'value': 'amplitude'}]",
-                       "output.complex='split'"),
+                       "deposits=[{'name': 'v', 'value': ['t', 'vx', 'y']}]",
+                       "deposits.0.where='y > t - 0.5'",
+                       "deposits.1={'name': 'a', 'value': 'amplitude'}", "output.complex='split'"),
                  NULL);
         require_near(sum_of(at_step(on, 0, "meshes/v/z")), 3, 1e-14);
         require_near(sum_of(at_step(on, 200, "meshes/v/x")), 2, 1e-14);
