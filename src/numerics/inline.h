@@ -18,6 +18,7 @@
 
 /* Unrolled loops keep small arrays in a GPU's registers. SILT_FOR_UP_TO is a loop whose `count` is
  * known only at run time, and is at most the constant `most`. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declared name takes none */
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
 #define SILT_DEVICE_CODE
 #define SILT_UNROLL _Pragma("unroll")
@@ -32,6 +33,7 @@
 #define SILT_FOR_UP_TO(index, count, most)                                                         \
     for (int index = 0; (index) < silt_min32(count, most); (index)++)
 #endif
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Headers named *_typed.h are included once for float and once for double. C tells the two
  * versions apart by a suffix, HIP by overloading. */
