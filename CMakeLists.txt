@@ -23,6 +23,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Contraction would make the bits depend on the compiler and the back end.
 set(SILT_C_FLAGS -Wall -Wextra -Wpedantic -Wshadow -ffp-contract=off -fno-math-errno
                  -fno-trapping-math)
+# The hot loops are specialised by hand; -O3 would only take twice as long to compile them.
+string(REPLACE "-O3" "-O2 -ftree-vectorize" CMAKE_C_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")
 if(SILT_WERROR)
   list(APPEND SILT_C_FLAGS -Werror)
 endif()

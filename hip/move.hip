@@ -6,6 +6,7 @@ namespace silt {
 namespace {
 
 constexpr int COMPACT_BLOCKS_EACH = 4, DEPTH = 4;
+constexpr int64_t STRIDE = LANES;
 
 __global__ void __launch_bounds__(ROW_BLOCK) move_kernel(silt_move move) {
     if (*move.guard)
@@ -50,18 +51,18 @@ __global__ void __launch_bounds__(ROW_BLOCK, COMPACT_BLOCKS_EACH)
     for (int64_t warp = lane; warp < run.warp; warp += LANES)
         before += counts[warp];
     int64_t to = (int64_t)warp_sum(before);
-    for (int64_t first = run.begin; first < run.end; first += DEPTH * LANES) {
+    for (int64_t first = run.begin; first < run.end; first += DEPTH * STRIDE) {
         bool selected[DEPTH];
         silt_cargo cargo[DEPTH];
         SILT_UNROLL
         for (int d = 0; d < DEPTH; d++) {
-            const int64_t row = first + d * LANES + lane;
+            const int64_t row = first + d * STRIDE + lane;
             selected[d] = row < run.end && mask[row];
         }
         SILT_UNROLL
         for (int d = 0; d < DEPTH; d++)
             if (selected[d])
-                cargo[d] = silt_move_load(&move, first + d * LANES + lane);
+                cargo[d] = silt_move_load(&move, first + d * STRIDE + lane);
         SILT_UNROLL
         for (int d = 0; d < DEPTH; d++) {
             const uint64_t lanes = lanes_where(selected[d]);
@@ -85,7 +86,7 @@ size_t compact_scratch(const silt_queue *queue) {
 
 silt_status compact(const silt_queue *queue, const silt_move *move, const uint8_t *mask,
                     silt_audit audit, void *scratch) {
-    const int64_t blocks = silt_min(move->count / (DEPTH * ROW_BLOCK) + 1,
+    const int64_t blocks = silt_min(move->count / DEPTH / ROW_BLOCK + 1,
                                     (int64_t)COMPACT_BLOCKS_EACH * queue->multiprocessors);
     const Shape shape = {dim3((unsigned)blocks), ROW_BLOCK, 0};
     if (audit.counts) // later columns reuse the counts

@@ -32,7 +32,8 @@ SILT_ON_GPU Batch carve_batch(const Scatter &scatter, int record_size) {
     Batch batch;
     batch.reserved = reinterpret_cast<Counter *>(dynamic_shared());
     batch.records = reinterpret_cast<char *>(batch.reserved + scatter.window);
-    batch.counts = reinterpret_cast<uint32_t *>(batch.records + scatter.batch * record_size);
+    batch.counts =
+        reinterpret_cast<uint32_t *>(batch.records + (ptrdiff_t)scatter.batch * record_size);
     batch.ranks = batch.counts + scatter.window;
     batch.sources = reinterpret_cast<uint16_t *>(batch.ranks + scatter.batch);
     return batch;
@@ -60,7 +61,7 @@ SILT_ON_GPU void rank_rows(const silt_job &job, const silt_tiling &tiling, const
             if (wanted && local < (uint32_t)scatter.window) {
                 rank = local << RANK_BITS | atomicAdd(&batch.counts[local], 1U);
                 silt_record_write(&job, &record, &raws[d], &row,
-                                  batch.records + source * record.size);
+                                  batch.records + (ptrdiff_t)source * record.size);
             } else if (wanted) {
                 const Counter place = atomicAdd(&scatter.cursors[key], 1ULL);
                 silt_record_write(&job, &record, &raws[d], &row,
@@ -118,7 +119,8 @@ SILT_ON_GPU void write_records(const Scatter &scatter, const Batch &batch, int r
     for (int place = thread_number() / parts; place < ranked; place += together) {
         const int source = batch.sources[place];
         const uint32_t rank = batch.ranks[source];
-        to[(batch.reserved[rank >> RANK_BITS] + (uint16_t)rank) * parts] = from[source * parts];
+        to[(batch.reserved[rank >> RANK_BITS] + (uint16_t)rank) * parts] =
+            from[(ptrdiff_t)source * parts];
     }
 }
 
@@ -199,7 +201,7 @@ __global__ void __launch_bounds__(FULL_BLOCK)
 
 // The keys may take under a third of shared memory; beyond that, two scatters are faster than one.
 int widest_window(const silt_queue *queue) {
-    return (int)silt_min((int64_t)(queue->shared_bytes / 40), KEYS_A_THREAD * FULL_BLOCK);
+    return (int)silt_min((int64_t)(queue->shared_bytes / 40), (int64_t)KEYS_A_THREAD * FULL_BLOCK);
 }
 
 silt_status scatter_once(const silt_queue *queue, const silt_job &job,
@@ -208,7 +210,7 @@ silt_status scatter_once(const silt_queue *queue, const silt_job &job,
     const size_t key_bytes = scatter.window * KEY_BYTES;
     // Two half blocks overlap their phases, but a full one has longer runs of each key.
     const bool halves = scatter.window <= KEYS_A_THREAD * HALF_BLOCK &&
-                        key_bytes + SHORTEST_RUN * scatter.window * row_bytes <= half_shared(queue);
+                        key_bytes + row_bytes * SHORTEST_RUN * scatter.window <= half_shared(queue);
     const int threads = halves ? HALF_BLOCK : FULL_BLOCK;
     const int64_t resident = queue->multiprocessors * (halves ? 2LL : 1LL);
     const size_t room = (halves ? half_shared(queue) : full_shared(queue)) - key_bytes;

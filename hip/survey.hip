@@ -65,7 +65,9 @@ class Findings {
     }
 
   private:
-    SILT_ON_GPU uint32_t *owners() const { return words + (1 + survey.exponents) * survey.entries; }
+    SILT_ON_GPU uint32_t *owners() const {
+        return words + (ptrdiff_t)(1 + survey.exponents) * survey.entries;
+    }
 
     SILT_ON_GPU void publish(const Run &run) const {
         if (schedule.tiling.binned)
@@ -136,7 +138,7 @@ __global__ void __launch_bounds__(HALF_BLOCK, 2)
                 const int offset = first + d * LANES + lane;
                 const silt_row row = silt_row_decode(&job, &raws[d]);
                 if (offset < rows) {
-                    if (silt_row_contributes(&job, &raws[d], row.verdict, begin + offset))
+                    if (silt_row_contributes(&job, &row, begin + offset))
                         extend(run, silt_row_group(&job, &tiling, &row), job, row, findings);
                     else
                         silt_tally_note(&tally, &job, row.verdict, begin + offset);

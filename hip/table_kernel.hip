@@ -71,7 +71,7 @@ __global__ void __launch_bounds__(FULL_BLOCK)
     if (Values == NARROW_VALUES)
         silt_assume_narrow(&job);
     if (Kind == SILT_COUNTER || Values > 0)
-        pass.components = job.rows.components = Values > 0 ? Values : 1;
+        pass.components = job.rows.components = max(Values, 1);
     if (Kind == SILT_COUNTER && Form == SILT_PLAIN_TABLE) { // see counts_plainly
         job.rows.key_count = 1;
         job.rows.key_size = 4;
@@ -106,7 +106,7 @@ __global__ void __launch_bounds__(FULL_BLOCK)
             SILT_UNROLL
             for (int d = 0; d < Depth; d++)
                 if (first + d * teams < rows)
-                    filler.add_row(raws[d], piece.begin + first + d * teams);
+                    filler.add_row(raws[d], piece.begin + (first + d * teams));
         }
     });
     record_tally(job.audit, tally);

@@ -8,11 +8,19 @@ add_library(criterion INTERFACE)
 target_include_directories(criterion SYSTEM INTERFACE ${CRITERION_INCLUDE})
 target_link_libraries(criterion INTERFACE ${CRITERION_LIBRARY})
 
+set(support_sources support/arena.c support/backend.c support/expect.c support/main.c
+                    support/random.c)
+add_library(test_support OBJECT ${support_sources})
+target_include_directories(test_support PRIVATE ${PROJECT_SOURCE_DIR}/src/include)
+target_link_libraries(test_support PUBLIC criterion m)
+
 find_package(Threads REQUIRED)
-file(GLOB library_tests CONFIGURE_DEPENDS support/*.c library/*.c)
+file(GLOB library_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} support/*.c
+     library/*.c)
+list(REMOVE_ITEM library_tests ${support_sources})
 add_executable(silt_tests ${library_tests})
 target_include_directories(silt_tests PRIVATE support)
-target_link_libraries(silt_tests PRIVATE silt::silt criterion Threads::Threads m)
+target_link_libraries(silt_tests PRIVATE silt::silt test_support Threads::Threads)
 if(NOT SILT_PLATFORM STREQUAL "none")
   target_sources(silt_tests PRIVATE gpu/own_kernels.c)
   silt_gpu_sources(silt_tests gpu/kernels.hip)
@@ -29,8 +37,6 @@ set_tests_properties(library library_large library_exports PROPERTIES TIMEOUT 12
 set_tests_properties(library_large PROPERTIES SKIP_RETURN_CODE 77 RUN_SERIAL ON)
 
 add_subdirectory(${PROJECT_SOURCE_DIR}/examples ${PROJECT_BINARY_DIR}/examples)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/driver/CMakeLists.txt)
-  add_subdirectory(driver)
-endif()
+add_subdirectory(driver)
 add_subdirectory(bench)
 add_subdirectory(physics)

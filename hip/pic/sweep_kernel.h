@@ -58,7 +58,7 @@ SILT_ON_GPU void pic_add_words(const pic_mesh *mesh, const pic_patch *patch, int
 template <class Real>
 SILT_ON_GPU void pic_patch_add(const pic_mesh *mesh, const pic_patch *patch, int word, int stride,
                                int count, const Real *quanta) {
-    pic_add_words<sizeof(Real) / sizeof(float)>(mesh, patch, word, stride, count, quanta);
+    pic_add_words<sizeof(Real) / 4>(mesh, patch, word, stride, count, quanta);
 }
 
 #include "numerics/pic_particle.h"

@@ -1,4 +1,5 @@
 /* A counting sort by tile, whose counting pass also finds each region's largest term. */
+#include "cpu/batch.h"
 #include "cpu/cpu.h"
 #include "numerics/forms.h"
 
@@ -33,17 +34,20 @@ SILT_INLINE void survey_as(silt_form form, const silt_job *any, const silt_sched
     const silt_tiling tiling = schedule->tiling;
     const silt_range range = silt_cpu_part(job.rows.count, binning->parts, part);
     int64_t *counts = tiling.binned ? cursors_of(schedule, binning, part) : NULL;
+    const int scaled = silt_kind_scales(job.kind) ? job.rows.components : 0;
     silt_tally tally = {0};
+    silt_cpu_batch batch = {.usual = {0}};
     for (int64_t index = range.begin; index < range.end; index++) {
-        const silt_raw_row raw = silt_rows_load(&job.rows, index);
-        const silt_row row = silt_row_decode(&job, &raw);
+        const silt_row row = silt_cpu_batch_read(&job, any, index, range.begin, range.end, &batch);
         int32_t tile = tiling.tiles;
-        if (silt_row_contributes(&job, &raw, row.verdict, index)) {
+        if (silt_row_contributes(&job, &row, index)) {
             const int32_t group = silt_row_group(&job, &tiling, &row);
             tile = silt_group_tile(&job, &tiling, group);
-            for (int c = 0; c < job.rows.components && silt_kind_scales(job.kind); c++)
-                raise_to(silt_group_exponents(&job, schedule, group) + c,
-                         silt_term_exponent(row.terms[c], job.rows.term_type));
+            SILT_UNROLL
+            for (int c = 0; c < SILT_GROUP; c++)
+                if (c < scaled)
+                    raise_to(silt_group_exponents(&job, schedule, group) + c,
+                             silt_term_exponent(row.terms[c], job.rows.term_type));
         } else {
             silt_tally_note(&tally, &job, row.verdict, index);
         }
@@ -55,14 +59,15 @@ SILT_INLINE void survey_as(silt_form form, const silt_job *any, const silt_sched
     silt_cpu_record_tally(&job.audit, &tally);
 }
 
-SILT_INLINE void survey_part_body(const silt_job *job, const silt_schedule *schedule,
-                                  const silt_cpu_binning *binning, int part) {
+SILT_INLINE void survey_part_body(bool specialise, const silt_job *job,
+                                  const silt_schedule *schedule, const silt_cpu_binning *binning,
+                                  int part) {
     const silt_form form = silt_form_of(job);
-    if (form == SILT_PLAIN_GRID)
+    if (specialise && form == SILT_PLAIN_GRID)
         survey_as(SILT_PLAIN_GRID, job, schedule, binning, part);
-    else if (form == SILT_ANY_GRID)
+    else if (!job->by_index)
         survey_as(SILT_ANY_GRID, job, schedule, binning, part);
-    else if (form == SILT_PLAIN_TABLE)
+    else if (specialise && form == SILT_PLAIN_TABLE)
         survey_as(SILT_PLAIN_TABLE, job, schedule, binning, part);
     else
         survey_as(SILT_ANY_TABLE, job, schedule, binning, part);

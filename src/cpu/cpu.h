@@ -5,22 +5,27 @@
 #include "backend/backend.h"
 #include "backend/strategy.h"
 
-/* Defines `name` from the inline function `name##_body`, twice over where the processor may lack
- * fused multiply-add: without it the arithmetic is the same, but calls the C library for each. */
+/* Defines `name` from the inline function `name##_body`, whose first argument says whether it is
+ * worth specialising. Where the processor may lack AVX2 and fused multiply-add there is a second,
+ * general version: its arithmetic is the same, but calls the C library for each fma. */
+#define SILT_CPU_SPREAD(...) __VA_ARGS__
 #if defined(__x86_64__) && !(defined(__AVX2__) && defined(__FMA__))
 #define SILT_CPU_VERSIONS(name, parameters, arguments)                                             \
     __attribute__((target("avx2,fma"))) static void name##_wide parameters {                       \
-        name##_body arguments;                                                                     \
+        name##_body(true, SILT_CPU_SPREAD arguments);                                              \
+    }                                                                                              \
+    __attribute__((cold, noinline)) static void name##_general parameters {                        \
+        name##_body(false, SILT_CPU_SPREAD arguments);                                             \
     }                                                                                              \
     static void name parameters {                                                                  \
         if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))                       \
             name##_wide arguments;                                                                 \
         else                                                                                       \
-            name##_body arguments;                                                                 \
+            name##_general arguments;                                                              \
     }
 #else
 #define SILT_CPU_VERSIONS(name, parameters, arguments)                                             \
-    static void name parameters { name##_body arguments; }
+    static void name parameters { name##_body(true, SILT_CPU_SPREAD arguments); }
 #endif
 
 typedef struct silt_range {

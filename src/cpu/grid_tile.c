@@ -1,4 +1,5 @@
 /* Deposits a piece's particles into a thread's tile. */
+#include "cpu/batch.h"
 #include "cpu/cell.h"
 #include "cpu/cpu.h"
 #include "numerics/current.h"
@@ -12,29 +13,32 @@
 #include "numerics/both_precisions.h"
 
 /* A width or a component count of 0 is read from the job. */
-SILT_INLINE void fill_as(silt_form form, silt_kind kind, int width, int components,
+SILT_INLINE void fill_as(silt_form form, bool moves, silt_kind kind, int width, int components,
                          const silt_job *any, const silt_cpu_tile *tile) {
     silt_job job = *any;
     silt_assume_form(&job, form);
+    job.motion.moves = moves;
     silt_assume_kind(&job, kind);
     silt_assume_width(&job, form, width);
     if (components == 0)
         components = tile->pass->components;
     const int32_t first_region = tile->piece.tile << tile->schedule->tiling.shift;
-    for (int64_t index = tile->piece.begin; index < tile->piece.end; index++) {
-        const silt_row row = silt_row_read(&job, index);
+    const int64_t begin = tile->piece.begin, end = tile->piece.end;
+    silt_cpu_batch batch = {.usual = {0}};
+    for (int64_t index = begin; index < end; index++) {
+        const silt_row row = silt_cpu_batch_read(&job, any, index, begin, end, &batch);
         if (row.verdict != SILT_USED)
             continue;
         const int32_t region = silt_row_region(&job.geometry, &row);
         const int32_t node = (region - first_region) * silt_region_nodes(&job.geometry) +
                              silt_row_node(&job.geometry, &row);
-        if (kind == SILT_COUNTER || kind == SILT_EXTREME)
+        if (!moves && (kind == SILT_COUNTER || kind == SILT_EXTREME))
             for (int c = 0; c < components; c++)
                 silt_cpu_add_term(&job, tile->words + (ptrdiff_t)node * components + c,
                                   row.terms[tile->pass->first + c], 0);
-        else if (job.motion.moves && silt_kind_is_narrow(kind))
+        else if (moves && silt_kind_is_narrow(kind))
             spread_current_f32(&job, tile, &row, region, node);
-        else if (job.motion.moves)
+        else if (moves)
             spread_current_f64(&job, tile, &row, region, node);
         else if (silt_kind_is_narrow(kind))
             spread_f32(&job, tile, components, &row, region, node);
@@ -45,37 +49,31 @@ SILT_INLINE void fill_as(silt_form form, silt_kind kind, int width, int componen
 
 SILT_INLINE void fill_plain(int width, const silt_job *job, const silt_cpu_tile *tile) {
     if (tile->pass->components == 1)
-        fill_as(SILT_PLAIN_GRID, SILT_FIXED_1, width, 1, job, tile);
+        fill_as(SILT_PLAIN_GRID, false, SILT_FIXED_1, width, 1, job, tile);
     else if (tile->pass->components == 2)
-        fill_as(SILT_PLAIN_GRID, SILT_FIXED_1, width, 2, job, tile);
+        fill_as(SILT_PLAIN_GRID, false, SILT_FIXED_1, width, 2, job, tile);
     else
-        fill_as(SILT_PLAIN_GRID, SILT_FIXED_1, width, 3, job, tile);
+        fill_as(SILT_PLAIN_GRID, false, SILT_FIXED_1, width, 3, job, tile);
 }
 
-SILT_INLINE void fill_common_body(const silt_job *job, const silt_cpu_tile *tile) {
-    if (job->geometry.width == 2)
+SILT_INLINE void fill_body(bool specialise, const silt_job *job, const silt_cpu_tile *tile) {
+    const bool common = specialise && silt_is_common_deposit(job, tile->pass->components);
+    if (job->motion.moves)
+        fill_as(SILT_ANY_GRID, true, job->kind, 0, 0, job, tile);
+    else if (common && job->geometry.width == 2)
         fill_plain(2, job, tile);
-    else if (job->geometry.width == 3)
+    else if (common && job->geometry.width == 3)
         fill_plain(3, job, tile);
-    else
+    else if (common)
         fill_plain(4, job, tile);
-}
-
-SILT_INLINE void fill_any_body(const silt_job *job, const silt_cpu_tile *tile) {
-    if (job->kind == SILT_FIXED_1)
-        fill_as(SILT_ANY_GRID, SILT_FIXED_1, 0, 0, job, tile);
-    else if (job->kind == SILT_FIXED_2)
-        fill_as(SILT_ANY_GRID, SILT_FIXED_2, 0, 0, job, tile);
+    else if (specialise && job->kind == SILT_FIXED_1)
+        fill_as(SILT_ANY_GRID, false, SILT_FIXED_1, 0, 0, job, tile);
+    else if (specialise && job->kind == SILT_FIXED_2)
+        fill_as(SILT_ANY_GRID, false, SILT_FIXED_2, 0, 0, job, tile);
     else
-        fill_as(SILT_ANY_GRID, job->kind, 0, 0, job, tile);
+        fill_as(SILT_ANY_GRID, false, job->kind, 0, 0, job, tile);
 }
 
-SILT_CPU_VERSIONS(fill_common, (const silt_job *job, const silt_cpu_tile *tile), (job, tile))
-SILT_CPU_VERSIONS(fill_any, (const silt_job *job, const silt_cpu_tile *tile), (job, tile))
+SILT_CPU_VERSIONS(fill, (const silt_job *job, const silt_cpu_tile *tile), (job, tile))
 
-void silt_cpu_fill_grid_tile(const silt_job *job, const silt_cpu_tile *tile) {
-    if (silt_is_common_deposit(job, tile->pass->components))
-        fill_common(job, tile);
-    else
-        fill_any(job, tile);
-}
+void silt_cpu_fill_grid_tile(const silt_job *job, const silt_cpu_tile *tile) { fill(job, tile); }

@@ -1,9 +1,25 @@
 /* Work that takes each row by itself. */
+#include "cpu/batch.h"
 #include "cpu/cpu.h"
 #include "numerics/forms.h"
 #include "numerics/gather.h"
 
-SILT_INLINE void screen_part_body(const silt_job *job, silt_screening screening, silt_range range) {
+SILT_INLINE void read_row_body(bool specialise, const silt_job *job, int64_t index, silt_row *row) {
+    (void)specialise;
+    *row = silt_row_read(job, index);
+}
+
+SILT_CPU_VERSIONS(read_row, (const silt_job *job, int64_t index, silt_row *row), (job, index, row))
+
+silt_row silt_cpu_read_unusual(const silt_job *job, int64_t index) {
+    silt_row row;
+    read_row(job, index, &row);
+    return row;
+}
+
+SILT_INLINE void screen_part_body(bool specialise, const silt_job *job, silt_screening screening,
+                                  silt_range range) {
+    (void)specialise;
     silt_tally tally = {0};
     for (int64_t index = range.begin; index < range.end; index++)
         silt_screen_row(job, screening, index, &tally);
@@ -22,7 +38,9 @@ silt_status silt_cpu_screen(const silt_queue *queue, const silt_job *job,
     return SILT_OK;
 }
 
-SILT_INLINE void lose_part_body(const silt_job *job, silt_range range, double *lost) {
+SILT_INLINE void lose_part_body(bool specialise, const silt_job *job, silt_range range,
+                                double *lost) {
+    (void)specialise;
     for (int64_t index = range.begin; index < range.end; index++)
         silt_row_lose(job, index, lost);
 }
@@ -41,9 +59,13 @@ silt_status silt_cpu_lose(const silt_queue *queue, const silt_job *job, double *
     return SILT_OK;
 }
 
-SILT_INLINE void gather_part_body(const silt_job *any, silt_range range) {
+SILT_INLINE void gather_part_body(bool specialise, const silt_job *any, silt_range range) {
     silt_job job = *any;
+    (void)specialise;
     silt_assume_form(&job, SILT_ANY_GRID);
+    silt_assume_still(&job);
+    job.rows.has_values = false;
+    job.rows.term_type = SILT_FLOAT64;
     for (int64_t index = range.begin; index < range.end; index++)
         if (job.field.type == SILT_FLOAT32)
             silt_gather_row_f32(&job, index, 0);

@@ -15,6 +15,7 @@ SILT_INLINE void SILT_TYPED(spread)(const silt_job *job, const silt_cpu_tile *ti
     const int width = geometry->width, extent = silt_region_extent(width);
     const int words = silt_kind_words(job->kind);
     SILT_REAL weights[3][SILT_MAX_WIDTH], line[SILT_MAX_WIDTH * SILT_GROUP] = {0};
+    SILT_UNROLL
     for (int axis = 0; axis < 3; axis++) {
         const SILT_REAL offset = (SILT_REAL)row->spots[axis].offset;
         SILT_TYPED(silt_axis_weights)(geometry, axis, offset, weights[axis]);

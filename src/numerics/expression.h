@@ -13,7 +13,7 @@ typedef enum expression_op {
     OP_COLUMN,
     OP_ROW,
     OP_VARIABLE, /* a simulation's pic_variable; only the time step can evaluate it */
-    OP_NAME, /* only in a tree that is not yet bound */
+    OP_NAME,     /* only in a tree that is not yet bound */
     OP_NEGATE,
     OP_NOT,
     OP_WHOLE_POWER,

@@ -16,7 +16,7 @@
 #define SILT_INLINE static inline __attribute__((always_inline))
 #endif
 
-/* Unrolled loops keep small arrays in a GPU's registers. SILT_FOR_UP_TO is a loop whose `count` is
+/* Unrolled loops keep small arrays in registers. SILT_FOR_UP_TO is a loop whose `count` is
  * known only at run time, and is at most the constant `most`. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): a declared name takes none */
 #if defined(__CUDA_ARCH__) || defined(__HIP_DEVICE_COMPILE__)
@@ -28,7 +28,11 @@
     for (int index = 0; (index) < (most); (index)++)                                               \
         if ((index) < (count))
 #else
+#if defined(__cplusplus)
 #define SILT_UNROLL
+#else
+#define SILT_UNROLL _Pragma("GCC unroll 16")
+#endif
 #define SILT_ROLLED
 #define SILT_FOR_UP_TO(index, count, most)                                                         \
     for (int index = 0; (index) < silt_min32(count, most); (index)++)

@@ -161,11 +161,10 @@ SILT_INLINE silt_row silt_row_read(const silt_job *job, int64_t index) {
 }
 
 /* Whether any of a row's indices takes its terms. */
-SILT_INLINE bool silt_row_contributes(const silt_job *job, const silt_raw_row *raw,
-                                      silt_verdict verdict, int64_t index) {
-    if (verdict != SILT_BAD_INDEX || job->table.features == 1)
-        return verdict == SILT_USED;
-    if (silt_row_terms(job, raw).verdict != SILT_USED)
+SILT_INLINE bool silt_row_contributes(const silt_job *job, const silt_row *row, int64_t index) {
+    if (row->verdict != SILT_BAD_INDEX || job->table.features == 1)
+        return row->verdict == SILT_USED;
+    if (!silt_rows_accept(&job->rows, row->terms))
         return false;
     int64_t bin;
     for (int32_t feature = 1; feature < job->table.features; feature++)

@@ -92,9 +92,7 @@ PIC_INLINE bool SILT_TYPED(pic_move)(const pic_mesh *mesh, const pic_patch *patc
         const int32_t was = pic_cell_along(axis, particle->cell);
         int32_t cell = was + (adjoins ? (int32_t)whole : 0);
         particle->fraction[a] = reach - whole;
-        if (mesh->width > 0)
-            stencils[a] =
-                SILT_TYPED(pic_stencil_at)(mesh, a, cell - patch->origin[a], reach - whole);
+        stencils[a] = SILT_TYPED(pic_stencil_at)(mesh, a, cell - patch->origin[a], reach - whole);
         if (!adjoins || (uint32_t)cell >= (uint32_t)axis->cells) {
             const pic_return back =
                 pic_bring_back(was + (double)whole, reach - whole, axis->cells, axis->boundary);
@@ -227,8 +225,7 @@ PIC_INLINE void SILT_TYPED(pic_visit)(const pic_mesh *mesh, const pic_store *sto
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
         const int32_t cell = pic_cell_along(&mesh->axes[a], particle.cell) - patch->origin[a];
-        if (mesh->width > 0)
-            stencils[a] = SILT_TYPED(pic_stencil_at)(mesh, a, cell, particle.fraction[a]);
+        stencils[a] = SILT_TYPED(pic_stencil_at)(mesh, a, cell, particle.fraction[a]);
     }
     if (sweep->kick != 0)
         SILT_TYPED(pic_push)(mesh, sweep, patch, stencils, row, &particle);

@@ -11,7 +11,7 @@ typedef struct PIC_STENCIL {
 PIC_INLINE PIC_STENCIL SILT_TYPED(pic_stencil_at)(const pic_mesh *mesh, int axis, int32_t cell,
                                                   SILT_REAL fraction) {
     PIC_STENCIL stencil = {{1}, {1}, 0, 1, 1};
-    if (!pic_has_axis(mesh, axis))
+    if (!pic_has_axis(mesh, axis) || mesh->width == 0)
         return stencil;
     const int width = mesh->width;
     const bool next = width == 3 && fraction >= (SILT_REAL)0.5;

@@ -22,10 +22,7 @@ SILT_INLINE SILT_REAL SILT_TYPED(silt_exp)(SILT_REAL x) {
 SILT_INLINE void SILT_TYPED(silt_es_weights)(int width, SILT_REAL beta, SILT_REAL past,
                                              SILT_REAL before, SILT_REAL *weights) {
     const SILT_REAL per_radius_squared = (SILT_REAL)4 / (SILT_REAL)(width * width);
-    SILT_UNROLL
-    for (int k = 0; k < SILT_MAX_WIDTH; k++) {
-        if (k >= width)
-            break;
+    SILT_FOR_UP_TO (k, width, SILT_MAX_WIDTH) {
         /* With z = 2d/width, 1 - z^2 comes from the distances to the two rims, and
          * sqrt(1 - z^2) - 1 is -z^2/(1 + sqrt(1 - z^2)). */
         const SILT_REAL rims = ((SILT_REAL)k + before) * ((SILT_REAL)(width - 1 - k) + past);
@@ -79,9 +76,9 @@ SILT_INLINE void SILT_TYPED(silt_spline_weights)(int width, SILT_REAL past, SILT
 /* Fills SILT_MAX_WIDTH weights. An axis that the grid lacks has the single weight 1. */
 SILT_INLINE void SILT_TYPED(silt_axis_weights)(const silt_geometry *geometry, int axis,
                                                SILT_REAL offset, SILT_REAL *weights) {
-    const bool from_end = silt_float_bits((float)offset) >> 31;
-    const SILT_REAL past = from_end ? 1 + offset : offset;
-    const SILT_REAL before = from_end ? -offset : 1 - offset;
+    /* 0 or 1. A branch on it would be mispredicted half the time. */
+    const SILT_REAL from_end = (SILT_REAL)(int32_t)(silt_float_bits((float)offset) >> 31);
+    const SILT_REAL past = from_end + offset, before = (1 - from_end) - offset;
     SILT_UNROLL
     for (int k = 0; k < SILT_MAX_WIDTH; k++)
         weights[k] = k == 0 ? 1 : 0;

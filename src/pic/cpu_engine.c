@@ -56,22 +56,23 @@ SILT_INLINE void visit_as(bool wide, int width, const sweeping *work) {
     }
 }
 
-SILT_INLINE void visit_by_width(bool wide, const sweeping *work) {
-    if (work->mesh->width == 0)
-        visit_as(wide, 0, work);
-    else if (work->mesh->width == 2)
+SILT_INLINE void visit_by_width(bool specialise, bool wide, const sweeping *work) {
+    if (specialise && work->mesh->width == 2)
         visit_as(wide, 2, work);
-    else if (work->mesh->width == 3)
+    else if (specialise && work->mesh->width == 3)
         visit_as(wide, 3, work);
     else
-        visit_as(wide, 4, work);
+        visit_as(wide, silt_min32(work->mesh->width, SILT_MAX_PATH_WIDTH), work);
 }
 
-SILT_INLINE void visit_narrow_body(const sweeping *work) { visit_by_width(false, work); }
-SILT_INLINE void visit_wide_body(const sweeping *work) { visit_by_width(true, work); }
+SILT_INLINE void visit_body(bool specialise, const sweeping *work) {
+    if (work->mesh->wide)
+        visit_by_width(specialise, true, work);
+    else
+        visit_by_width(specialise, false, work);
+}
 
-SILT_CPU_VERSIONS(visit_narrow, (const sweeping *work), (work))
-SILT_CPU_VERSIONS(visit_wide, (const sweeping *work), (work))
+SILT_CPU_VERSIONS(visit, (const sweeping *work), (work))
 
 static void sweep_share(sweeping work) {
     const pic_mesh *mesh = work.mesh;
@@ -84,10 +85,7 @@ static void sweep_share(sweeping work) {
         for (int node = 0; node < nodes; node++)
             pic_patch_load(mesh, &work.patch, node);
         memset(sums, 0, (size_t)words * sizeof *sums);
-        if (mesh->wide)
-            visit_wide(&work);
-        else
-            visit_narrow(&work);
+        visit(&work);
         for (int word = 0; word < words; word++)
             pic_patch_flush(mesh, &work.patch, word, sums[word]);
     }
@@ -108,8 +106,7 @@ static size_t sweep_scratch(const silt_queue *queue, const pic_mesh *mesh) {
 
 static silt_status sweep_all(const silt_queue *queue, const pic_mesh *mesh, const pic_store *store,
                              const pic_sweep *sweep, void *scratch) {
-    const int threads =
-        silt_cpu_parts(queue, (int64_t)store->now.first[store->tiles] * PIC_PAGE * 4);
+    const int threads = silt_cpu_parts(queue, (int64_t)store->now.first[store->tiles] * PIC_PAGE);
     const uint32_t shares = threads > 1 ? (uint32_t)threads * SHARES_A_THREAD : 1;
 #pragma omp parallel for num_threads(threads) schedule(dynamic)
     for (uint32_t share = 0; share < shares; share++) {
@@ -129,10 +126,26 @@ static silt_status sweep_all(const silt_queue *queue, const pic_mesh *mesh, cons
             pic_loop_run(name, loop, mesh, store, (uint32_t)index);                                \
         break;
 
-static void run_range(const pic_mesh *mesh, const pic_store *store, const pic_loop *loop,
-                      silt_range range) {
+SILT_INLINE void run_range_as(bool wide, const pic_mesh *given, const pic_store *store,
+                              const pic_loop *loop, silt_range range) {
+    pic_mesh own = *given; /* a copy that no store can touch stays in registers */
+    const pic_mesh *mesh = &own;
+    own.wide = wide;
     switch (loop->kind) { PIC_EACH_LOOP(RUN_RANGE) }
 }
+
+SILT_INLINE void run_range_body(bool specialise, const pic_mesh *mesh, const pic_store *store,
+                                const pic_loop *loop, silt_range range) {
+    if (specialise && !mesh->wide)
+        run_range_as(false, mesh, store, loop, range);
+    else
+        run_range_as(mesh->wide, mesh, store, loop, range);
+}
+
+SILT_CPU_VERSIONS(run_range,
+                  (const pic_mesh *mesh, const pic_store *store, const pic_loop *loop,
+                   silt_range range),
+                  (mesh, store, loop, range))
 
 static silt_status run_loop(const silt_queue *queue, const pic_mesh *mesh, const pic_store *store,
                             pic_loop loop) {

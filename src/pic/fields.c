@@ -47,12 +47,12 @@ static void exchange(const pic_mesh *mesh, const selection *chosen, void *copy, 
         for (at[1] = 0; at[1] < chosen->samples[1]; at[1]++)
             for (at[2] = 0; at[2] < chosen->samples[2]; at[2]++, sample++) {
                 const int64_t node = pic_node_at(mesh, at);
-                if (from)
+                if (to)
+                    to[sample] = chosen->axis < 0
+                                     ? ((const double *)copy)[node]
+                                     : chosen->sign * pic_get(mesh, copy, node, chosen->axis);
+                else if (from)
                     pic_put(mesh, copy, node, chosen->axis, chosen->sign * from[sample]);
-                else if (chosen->axis >= 0)
-                    to[sample] = chosen->sign * pic_get(mesh, copy, node, chosen->axis);
-                else
-                    to[sample] = ((const double *)copy)[node];
             }
 }
 

@@ -122,6 +122,22 @@ Test(stepping, bits_do_not_depend_on_threads_order_or_output) {
     }
 }
 
+/* Enough particles and cells that every loop is really shared out. */
+Test(stepping, bits_of_a_large_run_do_not_depend_on_threads) {
+    config(PLASMA);
+    for (const char *const *solver = WORDS("electromagnetic", "electrostatic"); *solver; solver++) {
+        for (const char *const *threads = WORDS("1", "3"); *threads; threads++) {
+            setenv("OMP_NUM_THREADS", *threads, 1);
+            simulate("cpu", *threads,
+                     WORDS("grid.cells=[144, 96]", "grid.upper=[36, 24]",
+                           text("fields.solver='%s'", *solver)),
+                     "--overwrite");
+        }
+        require_same_step("1", "3", 12);
+        cr_assert_str_eq(read_file("1/history.csv"), read_file("3/history.csv"));
+    }
+}
+
 Test(stepping, deposits_alone_follow_the_particles_that_are_left) {
     write_file("p.csv", "x,ux,weight\n1,0.5,3\n3,0.75,5\n");
     config(FREE_FLIGHT);
