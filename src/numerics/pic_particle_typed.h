@@ -125,7 +125,7 @@ PIC_INLINE bool SILT_TYPED(pic_stride)(const pic_mesh *mesh, const PIC_RECORD *p
         if (mesh->staggered)
             step[a] = step[a] > longest ? longest : step[a] < -longest ? -longest : step[a];
     }
-    if (!(check * 0 == 0)) {
+    if (!isfinite(check)) {
         mesh->faults->particle = 1;
         return false;
     }
@@ -238,6 +238,8 @@ PIC_INLINE void SILT_TYPED(pic_visit)(const pic_mesh *mesh, const pic_store *sto
     }
     if (sweep->action == PIC_ADVANCE)
         SILT_TYPED(pic_advance)(mesh, sweep, patch, stencils, row, charge, &particle);
+    else if (!isfinite(SILT_TYPED(pic_square)(particle.momentum)))
+        mesh->faults->particle = 1;
     SILT_TYPED(pic_post)(mesh, store, tile, index, slot, &particle);
     ((PIC_RECORD *)store->records)[slot] = particle;
 }

@@ -28,14 +28,16 @@ static Table current_of(const Motion *motion, const Backend *backend) {
     return outcome.result;
 }
 
-static void require_close(const Table *actual, const Table *expected, double tolerance) {
+/* The error is relative to the larger of `expected` and `scale` at each place. */
+static void require_close(const Table *actual, const Table *expected, const Table *scale,
+                          double tolerance) {
     for (int channel = 0; channel < table_channels(expected); channel++) {
         long double difference = 0, size = 0;
         for (int64_t place = 0; place < table_places(expected); place++) {
             const long double wanted = table_get(expected, place, channel);
             const long double error = table_get(actual, place, channel) - wanted;
             difference += error * error;
-            size += wanted * wanted;
+            size += fmaxl(wanted * wanted, powl(table_get(scale, place, channel), 2));
         }
         REQUIRE(difference <= size * tolerance * tolerance,
                 "component %d has a relative L2 error of %Lg", channel, sqrtl(difference / size));
@@ -46,7 +48,7 @@ static void require_close(const Table *actual, const Table *expected, double tol
 static void check_current(Motion motion, const Table *expected) {
     const double tolerance = type_is_single(motion.problem.result_type) ? 1e-6 : 1e-13;
     const Table on_cpu = current_of(&motion, &BACKENDS[CPU]);
-    require_close(&on_cpu, expected, tolerance);
+    require_close(&on_cpu, expected, expected, tolerance);
     FOR_ALL_BACKENDS(backend) {
         motion.problem.options.accumulation = SILT_REPRODUCIBLE;
         motion.problem.options.threads = 3;
@@ -54,7 +56,9 @@ static void check_current(Motion motion, const Table *expected) {
         require_same_bits(&same, &on_cpu, "another back end or thread count");
         motion.problem.options.accumulation = SILT_FLOAT;
         const Table rounded = current_of(&motion, backend);
-        require_close(&rounded, expected, tolerance);
+        /* Floating-point atomics round at the size of the running sum, which cancellation hides. */
+        const Table scale = backend == &BACKENDS[CPU] ? *expected : gross_current(&motion);
+        require_close(&rounded, expected, &scale, tolerance);
     }
 }
 
@@ -163,7 +167,7 @@ static void check_continuity(const Motion *motion, const Backend *backend) {
                       table_get(&carried, place, 0) -
                           outflow * motion->dt / spacing_of(&grid->axes[d]));
         }
-    require_close(&carried, &after, 1e-13);
+    require_close(&carried, &after, &after, 1e-13);
 }
 
 Test(current, carries_the_charge_that_a_deposit_gives) {

@@ -74,7 +74,7 @@ static bool trace(const Motion *motion, int64_t row, Path paths[3]) {
     return true;
 }
 
-static void add_paths(const Path paths[3], long double charge, long double *sums) {
+static void add_paths(const Path paths[3], long double charge, bool gross, long double *sums) {
     for (int node = 0; node < paths[0].nodes * paths[1].nodes * paths[2].nodes; node++) {
         const int at[] = {node % paths[0].nodes, node / paths[0].nodes % paths[1].nodes,
                           node / paths[0].nodes / paths[1].nodes};
@@ -86,27 +86,31 @@ static void add_paths(const Path paths[3], long double charge, long double *sums
             const int a = (own + 1) % 3, b = (own + 2) % 3;
             const long double sa = paths[a].start[at[a]], da = paths[a].change[at[a]],
                               sb = paths[b].start[at[b]], db = paths[b].change[at[b]];
-            sums[3 * (x + y + z) + own] += charge * paths[own].current[at[own]] *
-                                           (sa * sb + (da * sb + sa * db) / 2 + da * db / 3);
+            const long double term = charge * paths[own].current[at[own]] *
+                                     (sa * sb + (da * sb + sa * db) / 2 + da * db / 3);
+            sums[3 * (x + y + z) + own] += gross ? fabsl(term) : term;
         }
     }
 }
 
-Table plain_current(const Motion *motion) {
+static Table sum_currents(const Motion *motion, bool gross) {
     const Problem *problem = &motion->problem;
     const Table shape = result_shape(problem);
     const int64_t count = 3 * table_places(&shape);
     long double *sums = arena_host((size_t)count * sizeof *sums);
     long double factor = problem->options.scale != 0 ? problem->options.scale : 1;
     factor /= problem->options.per_volume ? sample_volume(&problem->grid, 0) : 1;
-    for (int64_t i = 0; problem->options.add && i < count; i++)
+    for (int64_t i = 0; problem->options.add && !gross && i < count; i++)
         sums[i] = table_get(&problem->samples, i / 3, (int)(i % 3));
     for (int64_t row = 0; row < problem->count; row++) {
         Path paths[3];
         const long double charge = problem->weights.data ? table_get(&problem->weights, row, 0) : 1;
         if ((!problem->mask.data || table_get(&problem->mask, row, 0) != 0) &&
             trace(motion, row, paths))
-            add_paths(paths, factor * charge, sums);
+            add_paths(paths, factor * charge, gross, sums);
     }
     return table_from(SILT_FLOAT64, 3, sums, (size_t)count);
 }
+
+Table plain_current(const Motion *motion) { return sum_currents(motion, false); }
+Table gross_current(const Motion *motion) { return sum_currents(motion, true); }

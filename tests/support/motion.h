@@ -18,5 +18,6 @@ Motion random_motion(silt_grid grid, silt_type type, const int *directions, int6
                      double reach);
 
 Table plain_current(const Motion *motion);
+Table gross_current(const Motion *motion); /* the sum of the contributions' magnitudes */
 
 #endif
