@@ -6,11 +6,10 @@
 silt_cpu_binning silt_cpu_binning_lay_out(const silt_queue *queue, const silt_job *job,
                                           const silt_tiling *tiling, silt_arena *arena) {
     silt_cpu_binning binning = {.parts = silt_cpu_parts(queue, job->rows.count)};
-    if (tiling->binned) {
-        binning.tile_of_row = silt_arena_take(arena, job->rows.count, sizeof(int32_t));
-        binning.cursors =
-            silt_arena_take(arena, binning.parts * (tiling->tiles + 1LL), sizeof(int64_t));
-    }
+    const int64_t rows = tiling->binned ? job->rows.count : 0;
+    const int64_t cursors = tiling->binned ? binning.parts * (tiling->tiles + 1LL) : 0;
+    binning.tile_of_row = silt_arena_take(arena, rows, sizeof(int32_t));
+    binning.cursors = silt_arena_take(arena, cursors, sizeof(int64_t));
     return binning;
 }
 
