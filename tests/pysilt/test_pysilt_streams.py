@@ -51,6 +51,32 @@ def test_a_call_sees_the_work_that_jax_has_queued(kind, planned):
         assert kind.get(deposit(values)).tolist() == [turn * STEPS * rows, 0]
 
 
+@only("jax-cpu", "jax-gpu")
+@pytest.mark.parametrize("planned", [False, True])
+def test_results_that_jax_allocates_ahead_are_each_given_once(kind, planned):
+    deposit = depositor(kind.put(np.zeros(3, "float32")), planned)
+    results = [deposit(kind.put(np.full(3, turn, "float32"))) for turn in range(5)]
+    with pytest.raises(pysilt.InvalidRowError) as caught:
+        deposit(kind.put(np.array([1, np.nan, 1], "float32")))
+    assert caught.value.row == 1
+    results.append(deposit(kind.put(np.full(3, 5, "float32"))))
+    assert [kind.get(result).tolist() for result in results] == [[3 * n, 0] for n in range(6)]
+
+
+@only("jax-gpu")
+def test_release_memory_frees_the_spare_result(kind):
+    ones = kind.put(np.ones(3, "float32"))
+
+    def spares():
+        return sum(array.shape == (4321,) for array in kind.module.live_arrays())
+
+    for expected in (0, 1, 1):
+        pysilt.deposit(ones, **{**LINE, "cells": 4321})
+        assert spares() == expected
+    pysilt.release_memory()
+    assert spares() == 0
+
+
 @only(*GPU_KINDS)
 def test_arrays_on_another_gpu_run_there(kind):
     if len(pysilt.gpus()) < 2:

@@ -1,7 +1,8 @@
 """One call of the library: its arrays, which share a framework and a device, and where it runs."""
 
 from collections.abc import Collection
-from ctypes import sizeof
+from ctypes import c_void_p, sizeof
+from typing import NamedTuple
 
 from . import _abi
 from ._arguments import integer
@@ -14,6 +15,15 @@ from ._view import CPU, Array, Device, View
 REALS = ("float32", "float64")
 FLOATING = (*REALS, "complex64", "complex128")
 INTEGERS = ("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64")
+REDUCTIONS = ("silt_deposit", "silt_accumulate", "silt_plan_deposit")
+
+
+class Later(NamedTuple):
+    """How to queue a call, and then wait for it."""
+
+    options: _abi.Options
+    wait: str
+    handle: c_void_p
 
 
 def options_of(threads: int | None, skip_invalid: bool = False) -> _abi.Options:
@@ -101,9 +111,12 @@ class Call:
             options.stream = self.framework.stream(device)
         with workspace_on(device) as workspace:
             options.workspace = workspace
-            return self.run_on_device(function, *arguments, options)
+            later = Later(options, "silt_workspace_wait", workspace)
+            return self.run_on_device(function, *arguments, options, later=later)
 
-    def run_on_device(self, function: str, *arguments: object) -> _abi.Report:
+    def run_on_device(
+        self, function: str, *arguments: object, later: Later | None = None
+    ) -> _abi.Report:
         silt, device = library(), self.device
         if device == CPU:
             return silt.call(function, *arguments)
@@ -116,4 +129,12 @@ class Call:
         # framework is the one to put it back.
         with self.framework.on(device):
             silt.call("silt_device_select", device.number)
-            return silt.call(function, *arguments)
+            if not (later and self.framework.prepares_calls and function in REDUCTIONS):
+                return silt.call(function, *arguments)
+            later.options.asynchronous = True
+            try:
+                silt.call(function, *arguments)
+                self.framework.prepare_next_call()
+            finally:
+                report = silt.call(later.wait, later.handle)
+            return report

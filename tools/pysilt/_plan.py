@@ -6,7 +6,7 @@ from ctypes import c_void_p
 
 from . import _abi
 from ._arguments import Accumulation, Reduce
-from ._call import REALS, Call, options_of
+from ._call import REALS, Call, Later, options_of
 from ._grid import Bounds, Cells, Shape, Words, geometry_of, grid_of_cells
 from ._library import library
 from ._rows import Rows, dimensions_of, reduction_options
@@ -19,12 +19,12 @@ def _particles(call: Call) -> _abi.Particles:
     return particles
 
 
-def _run(call: Call, function: str, *arguments: object) -> None:
+def _run(call: Call, function: str, *arguments: object, later: Later | None = None) -> None:
     # A plan keeps its stream for life, and a framework's may be destroyed before then. So it has
     # the default stream, and work that is queued on another is waited for.
     if call.device != CPU and call.framework.stream(call.device):
         call.framework.wait(call.device)
-    call.run_on_device(function, *arguments)
+    call.run_on_device(function, *arguments, later=later)
 
 
 class Plan:
@@ -95,7 +95,8 @@ class Plan:
             rows = Rows(call, self._count, values, weights, where)
             result = rows.result(self._grid.samples, reduce, out, self._dtype)
             array = result.describe(len(self._grid.samples))
-            _run(call, "silt_plan_deposit", self._handle, rows.struct, array, options)
+            later = Later(options, "silt_plan_wait", self._handle)
+            _run(call, "silt_plan_deposit", self._handle, rows.struct, array, options, later=later)
             return result.array
 
     def close(self) -> None:

@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from ctypes import c_void_p
 
 from ._errors import DeviceError, OutOfMemoryError
+from ._frameworks import frameworks_in_use
 from ._library import library
 from ._view import Device
 
@@ -37,6 +38,8 @@ def workspace_on(device: Device) -> Iterator[c_void_p]:
 
 def release_memory() -> None:
     """Frees the scratch memory that is kept between calls, on every device. Plans keep theirs."""
+    for framework in frameworks_in_use():
+        framework.release_memory()
     for idle in list(_idle.values()):
         with suppress(IndexError):
             while True:

@@ -26,3 +26,7 @@ def framework_of(array: Array) -> Framework:
             known = _by_type[type(array)] = _by_module.setdefault(name, kind(module))
             return known
     return NUMPY
+
+
+def frameworks_in_use() -> list[Framework]:
+    return list(_by_module.values())

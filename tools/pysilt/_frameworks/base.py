@@ -16,6 +16,7 @@ class Framework:
 
     name = "NumPy"
     is_mutable = True
+    prepares_calls = False
 
     def __init__(self, module: Any) -> None:
         self.module = module
@@ -66,6 +67,12 @@ class Framework:
 
     def wait(self, device: Device) -> None:
         """Waits for the work on that stream."""
+
+    def prepare_next_call(self) -> None:
+        """If `prepares_calls`, this runs while the GPU works."""
+
+    def release_memory(self) -> None:
+        """Frees what has been prepared."""
 
 
 @cache

@@ -1,27 +1,60 @@
 """JAX."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any
 
 from .._dlpack import view_of
-from .._view import Array, View
+from .._view import CPU, Array, View
 from .base import Context, Framework
+
+# Beside the time that a larger result takes to compute, that of allocating it does not show.
+LARGEST_SPARE_BYTES = 2**29
+
+Allocator = Callable[[], Array]
 
 
 class Jax(Framework):
-    """JAX does not show its streams, so each array is waited for. Only new arrays are written."""
+    """JAX hides its streams, so the default one waits for each array. Only new ones are written."""
 
     name = "JAX"
     is_mutable = False
+    prepares_calls = True
+
+    def __init__(self, module: Any) -> None:
+        super().__init__(module)
+        self._latest: Allocator | None = None
+        self._repeated: Allocator | None = None
+        self._spares: dict[Allocator, Array] = {}  # at most one; pop is atomic
 
     def view(self, array: Array) -> View:
         if isinstance(array, self.module.core.Tracer):
             raise TypeError("JAX cannot trace pysilt; call it outside jit, grad and vmap")
-        return view_of(array, array.block_until_ready().__dlpack__())
+        stream = _default_stream(next(iter(array.devices())))
+        view = view_of(array, array.__dlpack__(stream=stream))
+        if view.device == CPU:
+            array.block_until_ready()
+        return view
 
     def empty(self, shape: tuple[int, ...], dtype: str, like: Array) -> Array:
-        return _allocator(self, shape, dtype, *like.devices())()
+        allocate = _allocator(self, shape, dtype, *like.devices())
+        spare = self._spares.pop(allocate, None)
+        self._spares = {}
+        array = allocate() if spare is None else spare
+        repeats = allocate is self._latest and array.nbytes <= LARGEST_SPARE_BYTES
+        self._latest, self._repeated = allocate, allocate if repeats else None
+        return array
+
+    def prepare_next_call(self) -> None:
+        """Allocating takes JAX as long as all the rest of a call, so a loop gets a spare result."""
+        if allocate := self._repeated:
+            with suppress(RuntimeError):  # out of memory, which must not cost this call its result
+                self._spares = {allocate: allocate()}
+
+    def release_memory(self) -> None:
+        self._spares, self._latest = {}, None
 
     def copy(self, array: Array, dtype: str | None = None) -> Array:
         with self.wide_types():
@@ -39,6 +72,14 @@ class Jax(Framework):
         home = jax if hasattr(jax, "enable_x64") else import_module("jax.experimental")
         context: Context = home.enable_x64(True)
         return context
+
+
+@cache
+def _default_stream(device: Any) -> int | None:
+    """As DLPack numbers it."""
+    if device.platform != "gpu":
+        return None
+    return 0 if "rocm" in device.client.platform_version else 1
 
 
 @lru_cache(maxsize=256)
