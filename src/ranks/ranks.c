@@ -170,14 +170,19 @@ ranks_pile ranks_pile_open(context *ctx, size_t record_size) {
                         .cursors = context_allocate(ctx, (size_t)ranks_count(), sizeof(int64_t))};
 }
 
-bool ranks_pile_allocate(context *ctx, ranks_pile *pile) {
+static bool count_records(context *ctx, ranks_pile *pile) {
     for (int rank = 0; rank < ranks_count(); pile->count += pile->counts[rank++])
         pile->cursors[rank] = pile->count;
-    if (pile->count > INT_MAX)
-        return FAIL(ctx,
-                    "a rank would exchange %lld particles at once, and MPI takes up to %d; "
-                    "use more ranks",
-                    (long long)pile->count, INT_MAX);
+    return pile->count <= INT_MAX ||
+           FAIL(ctx,
+                "a rank would exchange %lld particles at once, and MPI takes up to %d; "
+                "use more ranks",
+                (long long)pile->count, INT_MAX);
+}
+
+bool ranks_pile_allocate(context *ctx, ranks_pile *pile) {
+    if (!count_records(ctx, pile))
+        return false;
     pile->records = context_allocate_array(ctx, pile->count, pile->size);
     return pile->records != NULL;
 }
@@ -190,6 +195,19 @@ bool ranks_deal(context *ctx, const ranks_pile *sent, ranks_pile *received) {
     if (!ranks_agree(ctx, ranks_pile_allocate(ctx, received)))
         return false;
     run.mpi->deal(sent, received);
+    return true;
+}
+
+bool ranks_deal_onto(context *ctx, const ranks_pile *sent, ranks_pile *kept) {
+    ranks_pile received = ranks_pile_open(ctx, sent->size);
+    if (!ranks_agree(ctx, true))
+        return false;
+    run.mpi->deal_counts(sent->counts, received.counts);
+    if (!ranks_agree(ctx, count_records(ctx, &received)))
+        return false;
+    received.records = ranks_pile_at(kept, kept->count);
+    kept->count += received.count;
+    run.mpi->deal(sent, &received);
     return true;
 }
 

@@ -90,6 +90,9 @@ enum { RANKS_ROWS_A_ROUND = 1 << 18 };
 
 bool ranks_deal(context *ctx, const ranks_pile *sent, ranks_pile *received);
 
+/* The same among several ranks, but after the records of a pile that is known to have the room. */
+bool ranks_deal_onto(context *ctx, const ranks_pile *sent, ranks_pile *kept);
+
 /* Messages between two ranks, which travel while both go on working. Those of one lane and tag
  * arrive in order. They hold no vote: a rank that fails among them ends the others by force. */
 typedef enum ranks_lane {

@@ -111,42 +111,44 @@ typedef struct takers {
     int count, ranks[MOST_TAKERS];
 } takers;
 
-static takers *list_takers(context *ctx, const silt_ruler *ruler) {
-    takers *by_layer = context_allocate(ctx, (size_t)ruler->regions, sizeof *by_layer);
-    for (int rank = 0; rank < ranks_count(); rank++) {
-        const silt_slab slab = silt_slab_of(ruler, ranks_count(), rank);
-        const int32_t ranges[][2] = {
-            {0, slab.head}, {slab.first, slab.end}, {slab.tail, ruler->regions}};
-        for (int r = 0; r < LENGTH_OF(ranges); r++)
-            for (takers *next = by_layer + ranges[r][0]; next < by_layer + ranges[r][1]; next++)
-                next->ranks[next->count++] = rank;
-    }
-    return by_layer;
-}
-
-/* Each row's layer of regions; negative for a row that is not used. */
-static int32_t *find_layers(context *ctx, const silt_ruler *ruler, const silt_particles *rows) {
-    const double *positions = rows->positions.data;
-    int32_t *layers = context_allocate_array(ctx, rows->count, sizeof *layers);
-    if (!layers)
-        return NULL;
-#pragma omp parallel for schedule(static)
-    for (int64_t row = 0; row < rows->count; row++)
-        layers[row] =
-            rows->mask[row]
-                ? silt_slab_spot(ruler, positions[row * rows->positions.components]).anchor >>
-                      SILT_REGION_SHIFT
-                : -1;
-    return layers;
-}
-
 typedef struct dispatch {
     silt_particles *rows;
-    const takers *by_layer;
-    const int32_t *layers;
+    silt_slab *slabs; /* by rank */
+    takers *by_layer;
+    int32_t *anchors; /* by row; negative for one that is not used */
     size_t record_size;
 } dispatch;
 
+static void list_takers(context *ctx, const silt_ruler *ruler, dispatch *of) {
+    of->slabs = context_allocate(ctx, (size_t)ranks_count(), sizeof *of->slabs);
+    of->by_layer = context_allocate(ctx, (size_t)ruler->regions, sizeof *of->by_layer);
+    for (int rank = 0; rank < ranks_count(); rank++) {
+        const silt_slab slab = of->slabs[rank] = silt_slab_of(ruler, ranks_count(), rank);
+        const int32_t ranges[][2] = {
+            {0, slab.head}, {slab.first, slab.end}, {slab.tail, ruler->regions}};
+        for (int r = 0; r < LENGTH_OF(ranges); r++)
+            for (int32_t layer = ranges[r][0]; layer < ranges[r][1]; layer++)
+                of->by_layer[layer].ranks[of->by_layer[layer].count++] = rank;
+    }
+}
+
+/* Replaces each row's first coordinate by its spot's offset. */
+static bool locate_rows(context *ctx, const silt_ruler *ruler, dispatch *of) {
+    const silt_particles *rows = of->rows;
+    of->anchors = context_allocate_array(ctx, rows->count, sizeof *of->anchors);
+    if (!of->anchors)
+        return false;
+#pragma omp parallel for schedule(static)
+    for (int64_t row = 0; row < rows->count; row++) {
+        double *first = (double *)rows->positions.data + row * rows->positions.components;
+        const silt_spot spot = rows->mask[row] ? silt_slab_spot(ruler, *first) : (silt_spot){-1, 0};
+        of->anchors[row] = spot.anchor;
+        *first = spot.offset;
+    }
+    return true;
+}
+
+/* A record has its position on the slab that it goes to. */
 static void pile_rows(const dispatch *of, row_range part, ranks_pile *pile) {
     size_t sizes[ARRAYS];
     const char *arrays[ARRAYS];
@@ -155,36 +157,33 @@ static void pile_rows(const dispatch *of, row_range part, ranks_pile *pile) {
         arrays[a] = array_of(of->rows, a)->data;
     }
     for (int64_t row = part.first; row < part.first + part.count; row++) {
-        if (of->layers[row] < 0)
+        const int32_t anchor = of->anchors[row];
+        if (anchor < 0)
             continue;
-        const takers *layer = &of->by_layer[of->layers[row]];
-        for (int taker = 0; taker < layer->count; taker++) {
-            char *record = ranks_pile_add(pile, layer->ranks[taker]);
-            for (int a = 0; a < ARRAYS && record; record += sizes[a++])
+        const takers *layer = &of->by_layer[anchor >> SILT_REGION_SHIFT];
+        for (const int *rank = layer->ranks; rank < layer->ranks + layer->count; rank++) {
+            double *record = ranks_pile_add(pile, *rank);
+            if (!record)
+                continue;
+            char *to = (char *)record;
+            for (int a = 0; a < ARRAYS; to += sizes[a++])
                 if (sizes[a] > 0)
-                    memcpy(record, arrays[a] + (size_t)row * sizes[a], sizes[a]);
+                    memcpy(to, arrays[a] + (size_t)row * sizes[a], sizes[a]);
+            const double offset = *(const double *)(arrays[0] + (size_t)row * sizes[0]);
+            *record = silt_slab_position(&of->slabs[*rank], (silt_spot){anchor, offset});
         }
     }
 }
 
-/* Appends the records that this rank gets, with their positions in its slab. */
-static bool deal_round(context *ctx, const silt_slab *slab, const dispatch *of, row_range part,
-                       ranks_pile *taken) {
+static bool deal_round(context *ctx, const dispatch *of, row_range part, ranks_pile *taken) {
     const struct cleanup *mark = ctx->cleanups;
-    ranks_pile sent = ranks_pile_open(ctx, of->record_size), received;
+    ranks_pile sent = ranks_pile_open(ctx, of->record_size);
     pile_rows(of, part, &sent);
     if (!ranks_pile_allocate(ctx, &sent))
         return false;
     pile_rows(of, part, &sent);
-    if (!ranks_deal(ctx, &sent, &received))
+    if (!ranks_deal_onto(ctx, &sent, taken))
         return false;
-#pragma omp parallel for schedule(static)
-    for (int64_t row = 0; row < received.count; row++) {
-        double *position = ranks_pile_at(taken, taken->count + row);
-        memcpy(position, ranks_pile_at(&received, row), received.size);
-        *position = silt_slab_position(slab, silt_slab_spot(&slab->ruler, *position));
-    }
-    taken->count += received.count;
     context_release_to(ctx, mark);
     return true;
 }
@@ -207,11 +206,11 @@ static bool send_to_slabs(context *ctx, const silt_slab *slab, silt_particles *r
     size_t size = sizeof(double) - 1;
     for (int a = 0; a < ARRAYS; a++)
         size += row_bytes(array_of(rows, a));
-    const dispatch all = {rows, list_takers(ctx, &slab->ruler),
-                          find_layers(ctx, &slab->ruler, rows), size - size % sizeof(double)};
+    dispatch all = {.rows = rows, .record_size = size - size % sizeof(double)};
+    list_takers(ctx, &slab->ruler, &all);
     ranks_pile taken = ranks_pile_open(ctx, all.record_size);
     int64_t most_rows = rows->count;
-    if (!all.layers)
+    if (!locate_rows(ctx, &slab->ruler, &all))
         return false;
     pile_rows(&all, (row_range){0, rows->count}, &taken);
     if (!ranks_reduce(ctx, taken.counts, ranks_count(), RANKS_SUM_INTEGERS) ||
@@ -222,7 +221,7 @@ static bool send_to_slabs(context *ctx, const silt_slab *slab, silt_particles *r
         return false;
     for (int64_t first = 0; first < most_rows; first += RANKS_ROWS_A_ROUND) {
         const row_range part = {first, silt_min(rows->count - first, RANKS_ROWS_A_ROUND)};
-        if (!deal_round(ctx, slab, &all, part, &taken))
+        if (!deal_round(ctx, &all, part, &taken))
             return false;
     }
     point_at_records(&taken, rows);

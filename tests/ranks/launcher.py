@@ -38,7 +38,7 @@ def require_mpi():
         (pytest.fail if os.environ.get("SILT_REQUIRE_MPI") == "1" else pytest.skip)("no MPI")
 
 
-def command_for(ranks, config, output, *options, verb="run"):
+def command_for(ranks, config, output, *options, verb="run", backend=BACKEND):
     """With no ranks, there is no mpirun."""
     require_mpi()
     if isinstance(config, dict):
@@ -46,7 +46,7 @@ def command_for(ranks, config, output, *options, verb="run"):
         path.write_text(json.dumps(config))
         config = path
     launcher = ["mpirun", "-n", str(ranks)] if ranks else []
-    return [*launcher, PROGRAM, verb, config, "--output", output, "--backend", BACKEND, *options]
+    return [*launcher, PROGRAM, verb, config, "--output", output, "--backend", backend, *options]
 
 
 def environment(**variables):

@@ -8,6 +8,7 @@ import time
 import h5py
 import pytest
 from launcher import (
+    BACKEND,
     HANG_SECONDS,
     PROGRAM,
     RANK_COUNTS,
@@ -95,19 +96,23 @@ def test_a_fault_in_one_slab_during_a_step(tmp_path):
     assert_same_bits(tmp_path / "alone", tmp_path / "shared")
 
 
-def test_allocations_that_fail_on_one_rank(tmp_path):
+@pytest.mark.parametrize(("on", "stride", "fewest"), [("cpu", 83, 500), ("gpu", 13, 20)])
+def test_allocations_that_fail_on_one_rank(tmp_path, on, stride, fewest):
+    """Host memory fails only in a CPU run, since CUDA's own runtime does not survive that."""
+    if on == "gpu" and BACKEND != "gpu":
+        pytest.skip("SILT_REQUIRE_GPU is not set")
     config = with_columns(plasma([48, 8], "periodic", "linear", steps=2, self_field=True))
     config["output"] = {"particles": True, "checkpoint_every": 2}
-    command = command_for(RANKS, config, tmp_path / "out", "--overwrite")
+    command = command_for(RANKS, config, tmp_path / "out", "--overwrite", backend=on)
     command = on_last_rank(command, f'shift; set -- {PROGRAM}_with_faults "$@"')
-    for number in itertools.count(10, 83):
-        fault = {"SILT_FAULT": "cpu memory", "SILT_FAULT_AT": str(number)}
+    for number in itertools.count(10, stride):
+        fault = {"SILT_FAULT": f"{on} memory", "SILT_FAULT_AT": str(number)}
         done = launch(command, status=(1, FAULT_NOT_REACHED), **fault)
         if done.returncode == FAULT_NOT_REACHED:
             break
         (error,) = [line for line in own_lines(done.stderr) if "error" in line]
         assert "memory" in error or "allocate" in error
-    assert number > 500
+    assert number > fewest
 
 
 @pytest.mark.parametrize("size", ["64k", "3m"])
