@@ -1,6 +1,7 @@
 // Bins rows without counting them first. A block sorts a batch by tile in shared memory and writes
 // it back in one piece, so a tile's records are a short run in every batch. Short runs are much
-// cheaper to read than to write. The same pass does the work of a survey.
+// cheaper to read than to write. The same pass does the work of a survey. Rows that stay in place
+// have their numbers within the batch written instead.
 #include "glance.h"
 #include "runs.h"
 #include "stages.h"
@@ -111,6 +112,12 @@ SILT_ON_GPU void write_records(const Batch &batch, int used, int size, char *rec
     }
 }
 
+SILT_ON_GPU void write_sources(const Batch &batch, int used, uint16_t *sources) {
+    for (int pair = thread_number(); 2 * pair < used; pair += FULL_BLOCK)
+        reinterpret_cast<silt_bits32 *>(sources)[pair] =
+            reinterpret_cast<const silt_bits32 *>(batch.sources)[pair];
+}
+
 template <silt_form Form, int Values, int Depth>
 __global__ void __launch_bounds__(FULL_BLOCK)
     batch_kernel(silt_job job, silt_schedule schedule, Binning binning, Glances glances) {
@@ -121,6 +128,7 @@ __global__ void __launch_bounds__(FULL_BLOCK)
         return;
     assume_rows<Form, Values>(job);
     job.table.features = 1;
+    job.table.bins = (uint32_t)job.table.bins; // with so few tiles
     schedule.tiling.binned = true;
     const silt_record record = silt_record_of(&job);
     const int32_t tiles = schedule.tiling.tiles;
@@ -183,7 +191,9 @@ __global__ void __launch_bounds__(FULL_BLOCK)
             order_rows(batch, tiles, rows, plan.starts + (size_t)number * (tiles + 1), totals);
         __syncthreads();
         char *records = binning.records + (size_t)begin * record.size;
-        if (record.size % 16 == 0)
+        if (binning.route->in_place)
+            write_sources(batch, used, reinterpret_cast<uint16_t *>(binning.records) + begin);
+        else if (record.size % 16 == 0)
             write_records<uint4>(batch, used, record.size, records);
         else if (record.size % 8 == 0)
             write_records<uint64_t>(batch, used, record.size, records);
@@ -210,6 +220,13 @@ template <silt_form Form, int Values> struct BatchKernels {
                                                            : 4;
     static auto kernel() { return batch_kernel<Form, Values, DEPTH>; }
 };
+
+auto choose_kernel(const silt_job &job) {
+    if (silt_form_of(&job) == SILT_PLAIN_PLANE && job.rows.has_values)
+        return with_values<BatchKernels, SILT_PLAIN_PLANE>(job.rows.components);
+    return counts_plainly(job) ? batch_kernel<SILT_PLAIN_TABLE, NO_VALUES, 14>
+                               : specialise<BatchKernels>(job, true);
+}
 
 size_t table_bytes(const silt_job &job, const silt_tiling &tiling, int known_groups) {
     const size_t word = job.rows.term_type == SILT_FLOAT32 ? sizeof(uint32_t) : sizeof(uint64_t);
@@ -246,9 +263,8 @@ silt_status sort_batches(const silt_queue *queue, const silt_job &job,
                          plan.rows * (silt_record_of(&job).size + RANKING_BYTES);
     const int64_t blocks =
         silt_min(silt_divide_up(job.rows.count, plan.rows), queue->multiprocessors);
-    return launch(queue, specialise<BatchKernels>(job, true),
-                  {dim3((unsigned)blocks), FULL_BLOCK, bytes}, job, schedule, binning,
-                  glances_at(job.geometry));
+    return launch(queue, choose_kernel(job), {dim3((unsigned)blocks), FULL_BLOCK, bytes}, job,
+                  schedule, binning, glances_at(job.geometry));
 }
 
 } // namespace silt

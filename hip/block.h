@@ -24,6 +24,13 @@ template <silt_form Form, int Values> SILT_ON_GPU void assume_rows(silt_job &job
     silt_assume_values(&job, Values);
     if (Values == NARROW_VALUES)
         silt_assume_narrow(&job);
+    if (Values == NO_VALUES) {
+        silt_assume_kind(&job, SILT_COUNTER);
+        job.rows.key_count = job.rows.components = 1;
+        job.rows.key_size = 4;
+        job.rows.mask = nullptr;
+        silt_assume_adjoining(&job.rows.keys[2], 1);
+    }
 }
 
 // Takes the lowest digit off a number.

@@ -245,7 +245,8 @@ silt_status combine_along(const silt_queue *queue, const silt_job &job,
                           const silt_schedule &schedule, const silt_pass &pass,
                           const Route *route) {
     const int64_t most_blocks = 64LL * queue->multiprocessors;
-    const Lines lines = cut_into_lines<Axis>(job, pass.components, most_blocks * ROW_BLOCK / 2);
+    const int64_t enough = most_blocks * ROW_BLOCK / (Axis < 2 ? 2 : 2 * COLUMN);
+    const Lines lines = cut_into_lines<Axis>(job, pass.components, enough);
     const int64_t blocks = silt_min(silt_divide_up(lines.total, ROW_BLOCK), most_blocks);
     const bool narrow_sum = job.by_index ? job.kind == SILT_FIXED_2 && !job.field.divisors
                                          : silt_kind_is_narrow(job.kind);
@@ -258,10 +259,7 @@ silt_status combine_along(const silt_queue *queue, const silt_job &job,
 silt_status combine(const silt_queue *queue, const silt_job &job, const silt_schedule &schedule,
                     const silt_pass &pass, const Route *route) {
     silt_job own = silt_job_for_combine(&job, &pass);
-    bool walls = false; // only there is anything left to do for `per_volume`
-    for (const silt_ruler &ruler : own.geometry.axes)
-        walls |= silt_ruler_on_wall(&ruler, 0);
-    own.field.per_volume &= walls;
+    own.field.per_volume = silt_has_half_cells(&job);
     return own.geometry.dimensions == 3   ? combine_along<0>(queue, own, schedule, pass, route)
            : own.geometry.dimensions == 2 ? combine_along<1>(queue, own, schedule, pass, route)
                                           : combine_along<2>(queue, own, schedule, pass, route);

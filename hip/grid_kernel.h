@@ -115,7 +115,7 @@ __global__ void __launch_bounds__(FULL_BLOCK)
                                              store.deals);
     tile.run([&](const silt_piece &piece) {
         const int rows = (int)(piece.end - piece.begin);
-        using Rows = Reader<Form, Components ? 3 + Components : 0>;
+        using Rows = Reader<Form, Form == SILT_PLAIN_GRID ? 3 + Components : 0>;
         std::conditional_t<Spots, SpotReader, Rows> reader(job, store, piece);
         uint32_t exponents[SILT_GROUP] = {}; // of a tile's only region
         SILT_FOR_UP_TO (c, Spots ? Components : 0, SILT_GROUP)

@@ -7,6 +7,8 @@ TileKernel narrow_grid_kernel(const silt_job &job) {
     const int width = job.geometry.width;
     if (job.kind == SILT_SUM_32)
         return width == 2 ? grid_kernel<SILT_ANY_GRID, SILT_SUM_32, 2> : nullptr;
+    if (silt_form_of(&job) == SILT_PLAIN_PLANE && width == 2 && !job.geometry.es)
+        return grid_kernel<SILT_PLAIN_PLANE, SILT_FIXED_1, 2>;
     switch (width) {
     case 1:
         return grid_kernel<SILT_ANY_GRID, SILT_FIXED_1, 1>;

@@ -9,10 +9,9 @@
 namespace silt {
 
 SILT_ON_GPU int64_t *spill_at(const silt_job *job, const silt_schedule *schedule,
-                              const silt_pass *pass, int32_t share, bool begins_tile, int component,
-                              int32_t node) {
+                              const silt_pass *pass, int32_t share, bool begins_tile, int cell) {
     const int64_t plane = ((int64_t)share * 2 + begins_tile) * silt_kind_words(job->kind);
-    return pass->spills + (plane * schedule->tiling.nodes + node) * pass->components + component;
+    return pass->spills + plane * schedule->tiling.nodes * pass->components + cell;
 }
 
 // Hands on a cell's total: to the spills if its tile is split, else as a partial result.
@@ -22,7 +21,8 @@ SILT_ON_GPU bool cell_deliver(const silt_job *job, const silt_schedule *schedule
                               int component, int32_t node, silt_total total, uint32_t exponent) {
     bool overflow = false;
     if (piece->split) {
-        int64_t *spill = spill_at(job, schedule, pass, share, piece->begins_tile, component, node);
+        int64_t *spill = spill_at(job, schedule, pass, share, piece->begins_tile,
+                                  node * pass->components + component);
         SILT_UNROLL
         for (int w = 0; w < SILT_MAX_WORDS; w++)
             if (w < silt_kind_words(job->kind))
@@ -58,14 +58,9 @@ SILT_ON_GPU void collect_sample(const silt_job *job, const silt_schedule *schedu
                                 int64_t *merged) {
     const silt_tiling *tiling = &schedule->tiling;
     const silt_geometry *geometry = &job->geometry;
-    if (job->by_index && tiling->binned) {
-        collect_cell(job, schedule, pass, (int32_t)(at[2] >> tiling->shift),
-                     (int32_t)(at[2] & (tiling->nodes - 1)), component, merged);
-    } else if (job->by_index) {
-        const int32_t feature = (int32_t)at[1];
-        collect_cell(job, schedule, pass, feature / tiling->features,
-                     (int32_t)(feature % tiling->features * job->table.bins + at[2]), component,
-                     merged);
+    if (job->by_index) {
+        const silt_bin_home home = silt_table_home(job, tiling, (int32_t)at[1], at[2]);
+        collect_cell(job, schedule, pass, home.tile, home.node, component, merged);
     } else {
         SILT_FOR_TAPS (i, &geometry->axes[0], at[0])
             SILT_FOR_TAPS (j, &geometry->axes[1], at[1])

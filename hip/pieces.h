@@ -13,28 +13,27 @@ struct Pieces {
     silt_piece piece;
     bool found, claimed;
 
-    SILT_ON_GPU void open(const Workload &workload, const silt_pass &pass) {
+    SILT_ON_GPU void open(const Workload &workload) {
         share = silt_share_open(&workload.heavy, (int32_t)blockIdx.x);
         claimed = false;
-        pass.split_slot[blockIdx.x] = -1;
+        workload.splits[blockIdx.x].shares = 0;
     }
 
-    SILT_ON_GPU void advance(const silt_schedule &schedule, const Workload &workload,
-                             const silt_pass &pass) {
-        found = next_heavy(schedule, workload, pass) ||
+    SILT_ON_GPU void advance(const silt_schedule &schedule, const Workload &workload) {
+        found = next_heavy(schedule, workload) ||
                 (schedule.tiling.binned && next_light(schedule, workload));
     }
 
   private:
-    SILT_ON_GPU bool next_heavy(const silt_schedule &schedule, const Workload &workload,
-                                const silt_pass &pass) {
+    SILT_ON_GPU bool next_heavy(const silt_schedule &schedule, const Workload &workload) {
         const silt_schedule &heavy = workload.heavy;
         if (claimed || !silt_share_next(&heavy, &share, &piece))
             return false;
-        if (piece.split && piece.begins_tile) {
-            pass.split_slot[blockIdx.x] = piece.tile;
-            workload.split_shares[blockIdx.x] =
-                silt_split_shares(&heavy, (int32_t)blockIdx.x, piece.slot);
+        if (!piece.begins_tile) {
+            const int32_t first =
+                (int32_t)(silt_cost_before(&heavy, piece.slot) / silt_share_cost(&heavy));
+            workload.splits[blockIdx.x] = {piece.tile, first,
+                                           silt_split_shares(&heavy, first, piece.slot)};
         }
         if (schedule.tiling.binned) {
             const int64_t light_rows = schedule.first_row[piece.tile] - heavy.first_row[piece.slot];

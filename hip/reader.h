@@ -14,16 +14,17 @@ template <silt_form Form> class PieceRows {
     const int count;
 
     SILT_ON_GPU PieceRows(const silt_job &job, const TileStore &store, const silt_piece &piece)
-        : rows(job.rows), count((int)(piece.end - piece.begin)), listed(store.places),
+        : rows(job.rows), count((int)(piece.end - piece.begin)),
+          listed(store.places && (store.on_records || store.route->in_place)),
           places(worked_out(store.places + (listed ? piece.begin : 0))),
           first(listed ? 0 : piece.begin) {
         if (Form == SILT_ANY_GRID || Form == SILT_ANY_TABLE)
             return;
-        silt_column &keys = rows.keys[Form == SILT_PLAIN_GRID ? 0 : 2];
+        silt_column &keys = rows.keys[3 - KEYS];
         keys.data = worked_out(silt_column_at(keys, first));
         rows.values[0].data = worked_out(silt_column_at(rows.values[0], first));
         rows.mask = rows.mask ? rows.mask + first : nullptr;
-        silt_assume_adjoining(&keys, Form == SILT_PLAIN_GRID ? 3 : 0);
+        silt_assume_adjoining(&keys, KEYS > 1 ? KEYS : 0);
         silt_assume_adjoining(rows.values, SILT_GROUP);
         first = 0;
     }
@@ -37,12 +38,14 @@ template <silt_form Form> class PieceRows {
     }
 
   private:
+    static constexpr int KEYS = Form == SILT_PLAIN_GRID ? 3 : Form == SILT_PLAIN_PLANE ? 2 : 1;
+
     const bool listed;
     const uint32_t *places;
     int64_t first;
 };
 
-// `Words` is how many plain rows have.
+// `Words` is how many a plain grid's rows have.
 template <silt_form Form, int Words> class Reader {
     static constexpr int MOST_SKIPPED = Words % 2 ? 3 : Words % 4,
                          QUADS = (MOST_SKIPPED + Words + 3) / 4;

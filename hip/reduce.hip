@@ -60,16 +60,17 @@ TileKernel choose_kernel(const silt_job &job, const silt_tiling &tiling, const T
     return specialised ? specialised : general_grid_kernel(job);
 }
 
-// Kernels take the pass's components first. They still read the others, to judge the row.
+// Most kernels take the pass's components first. They still read the others, to judge the row.
 silt_status fill_tiles(const silt_queue *queue, const silt_job &job, const Reduction &work,
                        const silt_pass &pass, bool on_records) {
     silt_job rotated = job;
-    for (int c = 0; c < job.rows.components && !job.motion.moves; c++)
+    const bool rotates = !job.motion.moves && !sums_in_pairs(job, work.schedule.tiling.components);
+    for (int c = 0; c < job.rows.components && rotates; c++)
         rotated.rows.values[c] = job.rows.values[(pass.first + c) % job.rows.components];
     rotated.audit.counts &= pass.first == 0;
     TileStore store = work.store;
     store.on_records = on_records;
-    store.places = on_records ? work.binning.batches.places : nullptr;
+    store.places = work.binning.batches.places;
     if (work.schedule.tiling.binned)
         store.workload.claims += 2 * pass.first + (job.kind == SILT_PEAK);
     return launch(queue, choose_kernel(rotated, work.schedule.tiling, store),

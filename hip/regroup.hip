@@ -1,5 +1,4 @@
-// Copies wide float32 rows into one packed array for each job's components. Otherwise each job, and
-// each pass that screens for it, would load the whole rows' cache lines.
+// See numerics/groups.h.
 #include "block.h"
 
 namespace silt {
@@ -8,19 +7,9 @@ namespace {
 // A thread takes one group of one row.
 __global__ void __launch_bounds__(ROW_BLOCK) regroup_kernel(silt_job job, silt_groups groups) {
     __shared__ bool spoilt[ROW_BLOCK];
-    silt_assume_narrow(&job);
-    silt_assume_still(&job);
-    job.rows.key_count = 0;
-    job.rows.has_values = true;
-    job.rows.mask = nullptr;
-    const int count = (groups.columns + SILT_GROUP - 1) / SILT_GROUP, together = ROW_BLOCK / count;
+    const int count = silt_group_count(groups), together = ROW_BLOCK / count;
     const int group = thread_number() % count, own = thread_number() / count;
-    job.rows.components = min(groups.columns - group * SILT_GROUP, (int)SILT_GROUP);
-    const silt_column first = job.rows.values[0];
-    SILT_UNROLL
-    for (int c = 0; c < SILT_GROUP; c++)
-        job.rows.values[c] = {first.data + (group * SILT_GROUP + c) * groups.column_stride,
-                              first.stride};
+    silt_job_take_group(&job, groups, group);
     uint4 *to = static_cast<uint4 *>(groups.memory) + group * job.rows.count;
     spoilt[thread_number()] = false;
     __syncthreads();
@@ -47,7 +36,7 @@ __global__ void __launch_bounds__(ROW_BLOCK) regroup_kernel(silt_job job, silt_g
 } // namespace
 
 silt_status regroup(const silt_queue *queue, const silt_job *job, silt_groups groups) {
-    const int64_t threads = job->rows.count * silt_divide_up(groups.columns, SILT_GROUP);
+    const int64_t threads = job->rows.count * silt_group_count(groups);
     return launch(queue, regroup_kernel, row_shape(queue, threads), *job, groups);
 }
 

@@ -1,34 +1,35 @@
-// Sums the totals that the shares of a split tile have spilled, and delivers them.
+// Sums the totals that the shares of a split tile have spilled, and delivers them. The blocks of
+// every share that continues the tile take part, so that a tile has threads in proportion to work.
 #include "partials.h"
 #include "stages.h"
 
 namespace silt {
 namespace {
 
-// A tile of many shares has this many threads a cell, or the loads would wait for one another.
-constexpr int WAYS = 8, FEWEST_SHARES_FOR_WAYS = 16, IN_FLIGHT = 4;
+constexpr int MOST_WAYS = 32, IN_FLIGHT = 4, BLOCKS_A_MULTIPROCESSOR = 16;
+constexpr int ANY_KIND = -1;
 
 SILT_ON_GPU void merge_into(silt_total &total, silt_kind kind, const silt_total &more) {
-    SILT_UNROLL
-    for (int w = 0; w < SILT_MAX_WORDS; w++)
+    SILT_FOR_UP_TO (w, silt_kind_words(kind), SILT_MAX_WORDS)
         total.words[w] = silt_word_merge(kind, total.words[w], more.words[w]);
 }
 
 // Sums every `step`th share's spill, from `first` on.
 SILT_ON_GPU silt_total sum_spills(const silt_job &job, const silt_schedule &schedule,
-                                  const silt_pass &pass, int32_t shares, int first, int step,
-                                  int component, int32_t node) {
-    const int words = silt_kind_words(job.kind);
+                                  const silt_pass &pass, const Split &split, int first, int step,
+                                  int cell) {
+    const int64_t cells = (int64_t)schedule.tiling.nodes * pass.components;
     silt_total total = {};
-    for (int32_t next = first; next < shares; next += IN_FLIGHT * step) {
+    SILT_ROLLED
+    for (int32_t next = first; next < split.shares; next += IN_FLIGHT * step) {
         silt_total parts[IN_FLIGHT] = {};
         SILT_UNROLL
         for (int k = 0; k < IN_FLIGHT; k++) {
             const int32_t own = next + k * step;
-            const int64_t *spill = spill_at(&job, &schedule, &pass, (int32_t)blockIdx.y + own,
-                                            own == 0, component, node);
-            SILT_FOR_UP_TO (w, own < shares ? words : 0, SILT_MAX_WORDS)
-                parts[k].words[w] = spill[(int64_t)w * schedule.tiling.nodes * pass.components];
+            const int64_t *spill =
+                spill_at(&job, &schedule, &pass, split.first_share + own, own == 0, cell);
+            SILT_FOR_UP_TO (w, own < split.shares ? silt_kind_words(job.kind) : 0, SILT_MAX_WORDS)
+                parts[k].words[w] = spill[w * cells];
         }
         SILT_UNROLL
         for (int k = 0; k < IN_FLIGHT; k++)
@@ -37,22 +38,28 @@ SILT_ON_GPU silt_total sum_spills(const silt_job &job, const silt_schedule &sche
     return total;
 }
 
+template <int Kind>
 __global__ void __launch_bounds__(ROW_BLOCK)
-    settle_kernel(silt_job job, silt_schedule schedule, silt_pass pass,
-                  const int32_t *split_shares) {
+    settle_kernel(silt_job job, silt_schedule schedule, silt_pass pass, const Split *splits) {
     __shared__ silt_total totals[ROW_BLOCK];
-    const int32_t slot = pass.split_slot[blockIdx.y], nodes = schedule.tiling.nodes;
-    if (slot < 0)
+    const Split split = splits[blockIdx.y];
+    if (split.shares == 0)
         return;
-    const silt_piece whole = {0, 0, slot, silt_tile_of(&schedule, slot), false, true};
-    const int32_t shares = split_shares[blockIdx.y], cells = nodes * pass.components;
-    const int ways = shares < FEWEST_SHARES_FOR_WAYS ? 1 : WAYS, together = ROW_BLOCK / ways;
-    for (int first = (int)blockIdx.x * together; first < cells;
-         first += (int)gridDim.x * together) {
-        const int cell = first + thread_number() % together, way = thread_number() / together;
-        const int component = cell % pass.components, node = cell / pass.components;
+    if (Kind != ANY_KIND)
+        job.kind = (silt_kind)Kind;
+    const silt_piece whole = {0, 0, split.slot, silt_tile_of(&schedule, split.slot), false, true};
+    const int cells = schedule.tiling.nodes * pass.components;
+    const int blocks = (split.shares - 1) * (int)gridDim.x;
+    const int block = ((int)blockIdx.y - split.first_share - 1) * (int)gridDim.x + (int)blockIdx.x;
+    int ways = 1; // threads a cell, where there are some to spare
+    while (ways < MOST_WAYS && ways * IN_FLIGHT < split.shares &&
+           2 * ways * cells <= blocks * ROW_BLOCK)
+        ways *= 2;
+    const int together = ROW_BLOCK / ways, way = thread_number() / together;
+    for (int first = block * together; first < cells; first += blocks * together) {
+        const int cell = first + thread_number() - way * together;
         silt_total total =
-            sum_spills(job, schedule, pass, cell < cells ? shares : 0, way, ways, component, node);
+            sum_spills(job, schedule, pass, split, cell < cells ? way : split.shares, ways, cell);
         if (ways > 1) {
             __syncthreads();
             totals[thread_number()] = total;
@@ -62,6 +69,7 @@ __global__ void __launch_bounds__(ROW_BLOCK)
             continue;
         for (int other = 1; other < ways; other++)
             merge_into(total, job.kind, totals[thread_number() + other * together]);
+        const int component = cell % pass.components, node = cell / pass.components;
         if (cell_deliver(&job, &schedule, &pass, 0, &whole, component, node, total,
                          silt_cell_exponent(&job, &schedule, &pass, &whole, component, node)))
             job.audit.ledger->overflow = 1;
@@ -74,13 +82,16 @@ silt_status settle(const silt_queue *queue, const silt_job &job, const silt_sche
                    const silt_pass &pass, const Workload &workload) {
     if (schedule.shares == 1)
         return SILT_OK;
-    // Fewer tiles are split over more shares each, and so need more threads.
     const int64_t cells = (int64_t)schedule.tiling.nodes * pass.components;
-    const int64_t blocks = silt_min(silt_divide_up(cells * WAYS, ROW_BLOCK),
-                                    silt_max(512 / schedule.tiling.tiles, 32));
-    const int32_t shares = schedule.tiling.tiles > 1 ? schedule.shares : 1;
-    return launch(queue, settle_kernel, {dim3((unsigned)blocks, (unsigned)shares), ROW_BLOCK, 0},
-                  job, schedule, pass, workload.split_shares);
+    const int64_t blocks = silt_min(
+        silt_divide_up(cells, ROW_BLOCK),
+        silt_divide_up((int64_t)BLOCKS_A_MULTIPROCESSOR * queue->multiprocessors, schedule.shares));
+    const auto kernel = job.kind == SILT_FIXED_1   ? settle_kernel<SILT_FIXED_1>
+                        : job.kind == SILT_FIXED_2 ? settle_kernel<SILT_FIXED_2>
+                        : job.kind == SILT_COUNTER ? settle_kernel<SILT_COUNTER>
+                                                   : settle_kernel<ANY_KIND>;
+    return launch(queue, kernel, {dim3((unsigned)blocks, (unsigned)schedule.shares), ROW_BLOCK, 0},
+                  job, schedule, pass, workload.splits);
 }
 
 } // namespace silt

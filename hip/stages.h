@@ -9,9 +9,15 @@ namespace silt {
 // What kernels find out and tell the later ones. It starts as zeros.
 struct Route {
     uint32_t unsurveyed; // the survey saw unsorted rows at a glance, and left them to the batches
+    uint32_t in_place;   // it also saw long runs of one tile, so the rows are listed but not copied
     uint32_t thin;       // see thin.hip
     Counter shared_samples;
     uint32_t claims[2 * SILT_GROUP]; // by pass: how many light tiles blocks have taken
+};
+
+// The split tile that a share continues. Without one, `shares` is 0.
+struct Split {
+    int32_t slot, first_share, shares;
 };
 
 // Light tiles go whole and in order to whichever block is free, so that neighbours read their
@@ -19,7 +25,7 @@ struct Route {
 struct Workload {
     silt_schedule heavy; // its tiles are the true schedule's slots
     int64_t most_light_rows;
-    int32_t *split_shares; // by share: how many the split tile that begins in it falls into
+    Split *splits; // by share
     uint32_t *claims;
 };
 
@@ -100,7 +106,7 @@ struct TileStore {
     int threads;
     int replica_shift; // a small table is held several times over, so that lanes rarely collide
     bool deals;        // see dealer.h
-    bool on_records;   // this launch is for rows that had to be binned
+    bool on_records;   // this launch is for rows that had to be copied
 };
 
 // Chooses the tiling, and how many blocks can run at once.
@@ -116,6 +122,7 @@ TileKernel narrow_grid_kernel(const silt_job &job);
 TileKernel wide_grid_kernel(const silt_job &job);
 TileKernel general_grid_kernel(const silt_job &job);
 TileKernel current_kernel(const silt_job &job);
+bool sums_in_pairs(const silt_job &job, int pass_components);
 TileKernel table_kernel(const silt_job &job, int pass_components);
 TileKernel features_kernel(const silt_job &job, int pass_components);
 

@@ -5,24 +5,22 @@
 namespace silt {
 namespace {
 
-// A thread has `Depth` rows in flight.
-template <silt_form Form, silt_kind Kind, int Depth, int Values = ANY_VALUES>
+// A thread has `Depth` rows in flight. With `Pairs`, it picks the pass's two terms itself.
+template <silt_form Form, silt_kind Kind, int Depth, int Values = ANY_VALUES, bool Pairs = false>
 __global__ void __launch_bounds__(FULL_BLOCK, 1)
     kernel(silt_job job, silt_schedule schedule, silt_pass pass, TileStore store) {
     assume_table<Form, Kind, Values>(job, pass);
-    if (Kind == SILT_COUNTER && Form == SILT_PLAIN_TABLE) { // see counts_plainly
-        job.rows.key_count = 1;
-        job.rows.key_size = 4;
-        job.rows.mask = nullptr;
-        silt_assume_adjoining(&job.rows.keys[2], 1);
-    }
+    if (Pairs)
+        pass.components = Values == 4 || pass.first == 0 ? 2 : 1;
     job.table.features = 1;
     Tile<Kind> tile(job, schedule, pass, store, dynamic_shared());
     SharedTally tally;
     tile.run([&](const silt_piece &piece) {
         const TableTile<Kind> table(job, schedule, pass, store, tile, piece);
         const auto add_row = [&](const silt_raw_row &raw, int own) {
-            const silt_row row = silt_row_terms(&job, &raw);
+            silt_row row = silt_row_terms(&job, &raw);
+            SILT_FOR_UP_TO (c, Pairs && pass.first > 0 ? Values - 2 : 0, 2)
+                row.terms[c] = row.terms[c + 2];
             int64_t bin;
             const silt_verdict located = silt_table_locate(&job, raw.keys[2], &bin);
             if (__builtin_expect(located == SILT_USED && row.verdict == SILT_USED, 1))
@@ -54,18 +52,20 @@ __global__ void __launch_bounds__(FULL_BLOCK, 1)
     tally.record(job.audit);
 }
 
-// A count reads so little a row that even deciding on the index's size would show.
-bool counts_plainly(const silt_job &job) {
-    return job.rows.key_count == 1 && job.rows.key_size == 4 && !job.rows.mask &&
-           silt_columns_adjoin(&job.rows.keys[2], 1);
-}
-
 } // namespace
 
+bool sums_in_pairs(const silt_job &job, int pass_components) {
+    return job.kind == SILT_FIXED_2 && job.table.features == 1 && pass_components == 2 &&
+           (sums_plainly(job, 3, 3) || sums_plainly(job, 4, 4));
+}
+
 TileKernel table_kernel(const silt_job &job, int pass_components) {
+    if (sums_in_pairs(job, pass_components))
+        return job.rows.components == 3 ? kernel<SILT_PLAIN_TABLE, SILT_FIXED_2, 3, 3, true>
+                                        : kernel<SILT_PLAIN_TABLE, SILT_FIXED_2, 3, 4, true>;
     switch (job.kind) {
     case SILT_COUNTER:
-        return counts_plainly(job) ? kernel<SILT_PLAIN_TABLE, SILT_COUNTER, 10>
+        return counts_plainly(job) ? kernel<SILT_PLAIN_TABLE, SILT_COUNTER, 10, NO_VALUES>
                                    : kernel<SILT_ANY_TABLE, SILT_COUNTER, 4>;
     case SILT_FIXED_2:
         return sums_plainly(job, pass_components, 3) ? kernel<SILT_PLAIN_TABLE, SILT_FIXED_2, 3, 3>

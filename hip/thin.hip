@@ -147,7 +147,7 @@ struct RegionQuanta {
 
 SILT_ON_GPU void write_sample(const silt_job &job, const int64_t *at,
                               const silt_sample_parts &parts) {
-    const silt_pass all = {0, job.rows.components, nullptr, nullptr, nullptr, nullptr};
+    const silt_pass all = {0, job.rows.components, nullptr, nullptr, nullptr};
     if (silt_write_sample(&job, &all, at, &parts))
         job.audit.ledger->overflow = 1;
 }

@@ -54,15 +54,16 @@ template <silt_kind Kind> class Tile {
     // Calls `fill` for each of the block's pieces, with the tile cleared.
     template <class Fill> SILT_ON_GPU void run(Fill fill) {
         __shared__ Pieces pieces;
-        if (schedule.tiling.binned && store.on_records != (schedule.census->unsorted != 0))
+        if (schedule.tiling.binned &&
+            store.on_records != (schedule.census->unsorted && !store.route->in_place))
             return;
         if (thread_number() == 0)
-            pieces.open(store.workload, pass);
+            pieces.open(store.workload);
         if (schedule.tiling.binned && store.route->thin)
             return;
         for (bool fresh = true;; fresh = false) {
             if (thread_number() == 0)
-                pieces.advance(schedule, store.workload, pass);
+                pieces.advance(schedule, store.workload);
             __syncthreads();
             if (!pieces.found)
                 return;

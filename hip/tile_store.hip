@@ -10,6 +10,8 @@ constexpr int ADDS_WORTH_DEALING = 48;
 constexpr int MOST_REPLICA_SHIFT = 5, CHEAP_TILES = 512;
 // With this many light tiles a block, those that finish last keep the others waiting little.
 constexpr int64_t LIGHT_TILES_A_BLOCK = 6;
+// Spilling a tile twice and settling it costs about this many times its overhead.
+constexpr int64_t OVERHEADS_WORTH_SPLITTING = 4;
 
 size_t cell_bytes(silt_kind kind) {
     return silt_kind_words(kind) * word_size(kind) + (kind == SILT_RELATIVE ? sizeof(uint32_t) : 0);
@@ -52,11 +54,11 @@ silt_tiling tiling_within(const silt_job &job, size_t bytes) {
 }
 
 Workload lay_out_workload(const silt_schedule &schedule, silt_arena *arena) {
-    Workload workload = {schedule, 0, take<int32_t>(arena, schedule.shares), nullptr};
+    Workload workload = {schedule, 0, take<Split>(arena, schedule.shares), nullptr};
     if (!schedule.tiling.binned)
         return workload;
-    workload.most_light_rows =
-        silt_max(schedule.rows / (LIGHT_TILES_A_BLOCK * schedule.shares), 2 * schedule.overhead);
+    workload.most_light_rows = silt_max(schedule.rows / (LIGHT_TILES_A_BLOCK * schedule.shares),
+                                        OVERHEADS_WORTH_SPLITTING * schedule.overhead);
     const int64_t most_heavy = schedule.rows / workload.most_light_rows;
     workload.heavy.census = take<silt_census>(arena, 1);
     workload.heavy.first_row = take<int64_t>(arena, most_heavy + 1);

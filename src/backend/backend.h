@@ -2,6 +2,7 @@
 #ifndef SILT_BACKEND_BACKEND_H
 #define SILT_BACKEND_BACKEND_H
 
+#include "numerics/groups.h"
 #include "numerics/job.h"
 #include "numerics/move.h"
 
@@ -33,14 +34,6 @@ typedef struct silt_queue {
     silt_pool *pool; /* NULL, or for a reduction on a grid on the CPU */
 } silt_queue;
 
-/* Wide float32 rows, copied into one array of 16 bytes a row for each group of components. A row
- * with any term that is not finite gets a NaN in every group, so that no job uses it. */
-typedef struct silt_groups {
-    void *memory;
-    int64_t column_stride; /* of the rows' source, in bytes */
-    int columns;
-} silt_groups;
-
 typedef struct silt_backend_table {
     silt_backend id;
     silt_status (*open)(silt_queue *queue); /* fills in what the caller left to the back end */
@@ -56,7 +49,7 @@ typedef struct silt_backend_table {
     size_t (*reduce_scratch)(const silt_queue *queue, const silt_job *job);
     silt_status (*reduce)(const silt_queue *queue, const silt_job *job, void *scratch);
     silt_status (*screen)(const silt_queue *queue, const silt_job *job, silt_screening screening);
-    /* Takes the first group's job. NULL where screening is as quick. */
+    /* Takes the first group's job. It spares screening. */
     silt_status (*regroup)(const silt_queue *queue, const silt_job *job, silt_groups groups);
     silt_status (*lose)(const silt_queue *queue, const silt_job *job, double *lost);
     silt_status (*gather)(const silt_queue *queue, const silt_job *job);

@@ -133,7 +133,6 @@ silt_passes silt_passes_lay_out(const silt_job *job, const silt_schedule *schedu
     passes.main.partials = silt_arena_take(arena, cells, (size_t)silt_partial_size(job->kind));
     passes.main.spills = silt_arena_take(
         arena, 2 * tile_cells * schedule->shares * silt_kind_words(job->kind), sizeof(int64_t));
-    passes.main.split_slot = silt_arena_take(arena, schedule->shares, sizeof(int32_t));
     passes.peak = passes.main;
     if (job->kind == SILT_RELATIVE) {
         void *peaks = silt_arena_take(arena, cells, sizeof(uint64_t));

@@ -50,6 +50,7 @@ size_t silt_cpu_sort_scratch(const silt_queue *queue, const silt_job *job);
 silt_status silt_cpu_sort(const silt_queue *queue, const silt_job *job, void *scratch);
 
 silt_status silt_cpu_screen(const silt_queue *queue, const silt_job *job, silt_screening screening);
+silt_status silt_cpu_regroup(const silt_queue *queue, const silt_job *job, silt_groups groups);
 silt_status silt_cpu_lose(const silt_queue *queue, const silt_job *job, double *lost);
 silt_status silt_cpu_gather(const silt_queue *queue, const silt_job *job);
 

@@ -37,6 +37,7 @@ static reduction lay_out(const silt_queue *queue, const silt_job *job, silt_aren
     if (arena->memory)
         memset(arena->memory + zeros, 0, arena->used - zeros);
     work.passes = silt_passes_lay_out(&sized, &work.schedule, arena);
+    work.split_slot = silt_arena_take(arena, work.schedule.shares, sizeof(int32_t));
     work.touched =
         silt_arena_take(arena, slots * silt_cpu_tile_planes(job, &tiling), sizeof(uint32_t));
     silt_arena one_tile = {0};
@@ -67,13 +68,31 @@ static int64_t *spill_of(const silt_job *job, const reduction *work, const silt_
            (2LL * share + begins_tile) * pass_cells(work, pass) * silt_kind_words(job->kind);
 }
 
+/* A binned table's tile is the only source of its bins, so it is written to the result while it is
+ * in the cache. All of a share's tiles pass through the partial results of its `first_slot`. */
+static bool write_at_once(const silt_job *job, const reduction *work, silt_cpu_tile *tile,
+                          int32_t first_slot) {
+    const silt_cpu_partials partials = {&work->schedule, tile->pass, work->touched};
+    const int64_t each = work->schedule.tiling.nodes / SILT_SEGMENT,
+                  first = tile->piece.tile * each;
+    const silt_range segments = {first,
+                                 silt_min(first + each, silt_cpu_segments_a_line(&job->field))};
+    int32_t *slot = &work->schedule.slot_of[tile->piece.tile];
+    *slot = tile->piece.slot = first_slot;
+    bool overflow = work->loops->deliver_tile(job, tile);
+    overflow |= work->loops->combine(job, &partials, segments);
+    *slot = SILT_WRITTEN_TILE;
+    return overflow;
+}
+
 static bool run_share(const silt_job *job, const reduction *work, int32_t number,
                       silt_cpu_tile *tile, silt_tally *tally) {
     const silt_pass *pass = tile->pass;
     const int64_t planes = silt_cpu_tile_planes(job, &work->schedule.tiling);
     silt_share share = silt_share_open(&work->schedule, number);
     bool overflow = false;
-    pass->split_slot[number] = -1;
+    int32_t first_whole = -1;
+    work->split_slot[number] = -1;
     while (silt_share_next(&work->schedule, &share, &tile->piece)) {
         tile->touched = work->touched + tile->piece.slot * planes;
         tile->piece.split |= work->pool != NULL; /* with the other processes */
@@ -83,13 +102,17 @@ static bool run_share(const silt_job *job, const reduction *work, int32_t number
             silt_cpu_pool_tile(job, work, tile, spill_of(job, work, pass, number, false));
             continue;
         }
-        if (!tile->piece.split)
+        if (!tile->piece.split && first_whole < 0)
+            first_whole = tile->piece.slot;
+        if (!tile->piece.split && job->by_index && work->schedule.tiling.binned)
+            overflow |= write_at_once(job, work, tile, first_whole);
+        else if (!tile->piece.split)
             overflow |= work->loops->deliver_tile(job, tile);
         else
             work->loops->spill_tile(job, tile,
                                     spill_of(job, work, pass, number, tile->piece.begins_tile));
         if (tile->piece.split && tile->piece.begins_tile)
-            pass->split_slot[number] = tile->piece.slot;
+            work->split_slot[number] = tile->piece.slot;
     }
     return overflow;
 }
@@ -97,7 +120,7 @@ static bool run_share(const silt_job *job, const reduction *work, int32_t number
 /* Sums the spills of some of the nodes of the split tile that begins in `share`. */
 static bool settle(const silt_job *job, const reduction *work, const silt_pass *pass, int32_t share,
                    silt_range nodes) {
-    const int32_t slot = pass->split_slot[share];
+    const int32_t slot = work->split_slot[share];
     const int64_t node_words = (int64_t)pass->components * silt_kind_words(job->kind);
     const int32_t shares = silt_split_shares(&work->schedule, share, slot);
     const silt_cpu_tile whole = {
@@ -132,7 +155,7 @@ static bool run_pass(const silt_job *job, const reduction *work, const silt_pass
             silt_cpu_record_tally(&job->audit, &tally);
 #pragma omp for schedule(static, 1) nowait
         for (int64_t item = 0; item < schedule->shares * blocks; item++)
-            if (pass->split_slot[item / blocks] >= 0)
+            if (work->split_slot[item / blocks] >= 0)
                 overflow |= settle(job, work, pass, (int32_t)(item / blocks),
                                    silt_cpu_part(schedule->tiling.nodes, blocks, item % blocks));
     }

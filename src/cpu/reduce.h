@@ -9,6 +9,7 @@ typedef struct silt_cpu_reduction {
     silt_schedule schedule;
     silt_passes passes;
     silt_cpu_binning binning;
+    int32_t *split_slot; /* by share: the split tile that begins in it, or -1 */
     uint32_t *touched;
     char *tiles; /* one a thread */
     size_t tile_bytes;

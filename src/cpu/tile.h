@@ -32,6 +32,9 @@ SILT_INLINE int32_t silt_cpu_tile_planes(const silt_job *job, const silt_tiling 
     return job->geometry.dimensions == 3 ? tiling->nodes / (extent * extent) : 0;
 }
 
+/* In place of a slot: the tile's bins are in the result already. */
+enum { SILT_WRITTEN_TILE = -2 };
+
 /* What a pass leaves for the combine. */
 typedef struct silt_cpu_partials {
     const silt_schedule *schedule;

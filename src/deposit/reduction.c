@@ -25,13 +25,13 @@ static bool takes_several_jobs(const silt_reduction *reduction) {
 enum { GROUP_BYTES = SILT_GROUP * sizeof(float) };
 
 /* 0 unless regrouping takes the place of screening. */
-static size_t groups_bytes(const silt_reduction *reduction, const silt_call *call) {
+static size_t groups_bytes(const silt_reduction *reduction) {
     const silt_view *values = &reduction->inputs.values;
     const bool evenly_spaced =
         !values->array.separate && (!values->is_complex || values->array.component_stride == 1);
-    if (!call->backend->regroup || reduction->reduce != SILT_SUM || !values->present ||
-        values->columns <= SILT_GROUP || reduction->model.rows.term_type != SILT_FLOAT32 ||
-        reduction->model.table.features > 1 || !evenly_spaced)
+    if (reduction->reduce != SILT_SUM || !values->present || values->columns <= SILT_GROUP ||
+        reduction->model.rows.term_type != SILT_FLOAT32 || reduction->model.table.features > 1 ||
+        !evenly_spaced)
         return 0;
     return (size_t)(reduction->inputs.count * silt_divide_up(values->columns, SILT_GROUP)) *
            GROUP_BYTES;
@@ -108,8 +108,7 @@ static silt_status regroup(silt_reduction *reduction, silt_call *call) {
     const silt_job job = make_job(reduction, 0);
     silt_groups groups = {NULL, job.rows.values[1].data - job.rows.values[0].data,
                           reduction->result.columns};
-    SILT_TRY(
-        silt_call_buffer(call, SILT_BUFFER_KEPT, groups_bytes(reduction, call), &groups.memory));
+    SILT_TRY(silt_call_buffer(call, SILT_BUFFER_KEPT, groups_bytes(reduction), &groups.memory));
     reduction->groups = groups.memory;
     return call->backend->regroup(&call->queue, &job, groups);
 }
@@ -176,7 +175,7 @@ silt_status silt_reduction_start(silt_reduction *reduction, silt_call *call) {
 silt_status silt_reduction_finish(silt_reduction *reduction, silt_call *call) {
     const silt_view original = reduction->result;
     SILT_TRY(silt_stage(call, SILT_BUFFER_FIELD, call->options.add, &reduction->result));
-    if (groups_bytes(reduction, call) > 0)
+    if (groups_bytes(reduction) > 0)
         SILT_TRY(regroup(reduction, call));
     else if (takes_several_jobs(reduction))
         SILT_TRY(silt_inputs_screen(&reduction->inputs, &reduction->model, call));
@@ -208,7 +207,7 @@ size_t silt_reduction_scratch(const silt_reduction *reduction, const silt_call *
     for (int array = 0; array < 5 && silt_call_stages(call); array++)
         bytes += arrays[array]->present ? silt_view_bytes(arrays[array]) : 0;
     if (takes_several_jobs(reduction))
-        bytes += (size_t)inputs->count + groups_bytes(reduction, call);
+        bytes += (size_t)inputs->count + groups_bytes(reduction);
     if (reduction->reduce == SILT_MEAN)
         bytes += mean_bytes(reduction);
     return bytes;

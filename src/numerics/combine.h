@@ -12,12 +12,16 @@ typedef struct silt_sample_parts {
 } silt_sample_parts;
 
 /* Zeros merge to no effect. */
+SILT_INLINE int64_t silt_part_merge_as(silt_kind merging, int size, int64_t merged, uint64_t part) {
+    if (size == 4)
+        part = silt_double_bits(silt_decode_real(part, SILT_FLOAT32));
+    return silt_word_merge(merging, merged, (int64_t)part);
+}
+
 SILT_INLINE int64_t silt_part_merge(const silt_job *job, int64_t merged, uint64_t part) {
     const silt_kind merging =
         job->field.type == SILT_INT64 || job->kind == SILT_EXTREME ? job->kind : SILT_SUM_64;
-    if (silt_partial_size(job->kind) == 4)
-        part = silt_double_bits(silt_decode_real(part, SILT_FLOAT32));
-    return silt_word_merge(merging, merged, (int64_t)part);
+    return silt_part_merge_as(merging, silt_partial_size(job->kind), merged, part);
 }
 
 SILT_INLINE char *silt_plane_at(const silt_plane *plane, const int64_t at[3]) {
@@ -40,6 +44,14 @@ SILT_INLINE double silt_sample_mean(const silt_job *job, const int64_t at[3], in
     const double other = field->greatest_values[component] * job->scale;
     const double low = one < other ? one : other, high = one < other ? other : one;
     return mean < low ? low : mean > high ? high : mean;
+}
+
+/* Only then is anything left to do for `per_volume`, beyond the scale. */
+SILT_INLINE bool silt_has_half_cells(const silt_job *job) {
+    bool walls = false;
+    for (int axis = 0; axis < 3; axis++)
+        walls |= silt_ruler_on_wall(&job->geometry.axes[axis], 0);
+    return walls && job->field.per_volume;
 }
 
 SILT_INLINE bool silt_write_sum(const silt_job *job, const int64_t at[3], int component, char *to,

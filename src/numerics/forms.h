@@ -6,20 +6,27 @@
 #include "numerics/job.h"
 
 /* Plain rows have no weight, and float32 values side by side. On a grid they also have three
- * float32 coordinates side by side, and no mask. */
+ * float32 coordinates side by side, or on a plane two, and no mask. */
 typedef enum silt_form {
     SILT_ANY_GRID,
     SILT_PLAIN_GRID,
+    SILT_PLAIN_PLANE,
     SILT_ANY_TABLE,
     SILT_PLAIN_TABLE
 } silt_form;
 
-SILT_INLINE bool silt_columns_adjoin(const silt_column *columns, int count) {
-    bool adjoin = columns[0].data && columns[0].stride == (uint32_t)columns[0].stride;
+/* Whether each column follows the one before it within a row. */
+SILT_INLINE bool silt_columns_abut(const silt_column *columns, int count, int size) {
+    bool abut = true;
     for (int c = 1; c < count; c++)
-        adjoin &= columns[c].stride == columns[0].stride &&
-                  (uintptr_t)columns[c].data == (uintptr_t)columns[0].data + 4 * (uintptr_t)c;
-    return adjoin;
+        abut &= columns[c].stride == columns[0].stride &&
+                (uintptr_t)columns[c].data == (uintptr_t)columns[c - 1].data + (uintptr_t)size;
+    return abut;
+}
+
+SILT_INLINE bool silt_columns_adjoin(const silt_column *columns, int count) {
+    return columns[0].data && columns[0].stride == (uint32_t)columns[0].stride &&
+           silt_columns_abut(columns, count, 4);
 }
 
 SILT_INLINE silt_form silt_form_of(const silt_job *job) {
@@ -29,10 +36,10 @@ SILT_INLINE silt_form silt_form_of(const silt_job *job) {
                        silt_columns_adjoin(rows->values, rows->has_values ? rows->components : 1);
     if (job->by_index)
         return plain ? SILT_PLAIN_TABLE : SILT_ANY_TABLE;
-    return plain && !rows->mask && rows->key_count == 3 && rows->key_type == SILT_FLOAT32 &&
-                   silt_columns_adjoin(rows->keys, 3)
-               ? SILT_PLAIN_GRID
-               : SILT_ANY_GRID;
+    if (!plain || rows->mask || rows->key_count < 2 || rows->key_type != SILT_FLOAT32 ||
+        !silt_columns_adjoin(rows->keys + 3 - rows->key_count, rows->key_count))
+        return SILT_ANY_GRID;
+    return rows->key_count == 3 ? SILT_PLAIN_GRID : SILT_PLAIN_PLANE;
 }
 
 SILT_INLINE void silt_assume_adjoining(silt_column *columns, int count) {
@@ -59,16 +66,17 @@ SILT_INLINE void silt_assume_form(silt_job *job, silt_form form) {
     job->by_index = form == SILT_ANY_TABLE || form == SILT_PLAIN_TABLE;
     if (form != SILT_ANY_GRID)
         silt_assume_still(job);
-    if (form == SILT_PLAIN_GRID || form == SILT_PLAIN_TABLE) {
+    if (form != SILT_ANY_GRID && form != SILT_ANY_TABLE) {
         rows->has_weight = rows->allows_infinity = false;
         silt_assume_narrow(job);
         silt_assume_adjoining(rows->values, SILT_GROUP);
     }
-    if (form == SILT_PLAIN_GRID) {
-        job->geometry.dimensions = 3;
+    if (form == SILT_PLAIN_GRID || form == SILT_PLAIN_PLANE) {
+        const int dimensions = form == SILT_PLAIN_GRID ? 3 : 2;
+        job->geometry.dimensions = dimensions;
         rows->key_size = 4;
         rows->mask = NULL;
-        silt_assume_adjoining(rows->keys, 3);
+        silt_assume_adjoining(rows->keys + 3 - dimensions, dimensions);
     }
     if (job->by_index) {
         job->geometry.dimensions = 0;
@@ -97,7 +105,7 @@ SILT_INLINE void silt_assume_kind(silt_job *job, silt_kind kind) {
 SILT_INLINE void silt_assume_width(silt_job *job, silt_form form, int width) {
     if (width > 0)
         job->geometry.width = width;
-    if (width == 1 || width > 5 || form == SILT_PLAIN_GRID)
+    if (width == 1 || width > 5 || form != SILT_ANY_GRID)
         job->geometry.es = width > 5;
 }
 

@@ -44,7 +44,6 @@ typedef struct silt_pass {
     char *partials;        /* by slot, node and component */
     const uint64_t *peaks; /* SILT_RELATIVE: the partials of the SILT_PEAK pass */
     int64_t *spills;       /* two tiles a share */
-    int32_t *split_slot;   /* by share: the split tile that begins in it, or -1 */
 } silt_pass;
 
 typedef struct silt_piece {
@@ -168,6 +167,21 @@ SILT_INLINE int32_t silt_table_node(const silt_job *job, const silt_table_window
                                     int32_t feature, int64_t bin) {
     return (feature - window->first_feature) * (int32_t)job->table.bins +
            (int32_t)(bin - window->first_bin);
+}
+
+typedef struct silt_bin_home {
+    int32_t tile, node;
+} silt_bin_home;
+
+SILT_INLINE silt_bin_home silt_table_home(const silt_job *job, const silt_tiling *tiling,
+                                          int32_t feature, int64_t bin) {
+    const silt_bin_home binned = {(int32_t)(bin >> tiling->shift),
+                                  (int32_t)(bin & (tiling->nodes - 1))};
+    if (tiling->binned)
+        return binned;
+    const silt_bin_home whole = {feature / tiling->features,
+                                 (int32_t)(feature % tiling->features * job->table.bins + bin)};
+    return whole;
 }
 
 SILT_INLINE int64_t silt_partial_index(const silt_schedule *schedule, const silt_pass *pass,

@@ -5,6 +5,7 @@
 
 #include "cpu/loops/loops.h"
 #include "cpu/loops/vectors.h"
+#include "numerics/forms.h"
 
 /* Rows of a batch's arrays are a little longer, or they would all compete for the same cache sets.
  */
@@ -57,6 +58,10 @@ void SILT_VERSIONED(silt_batch_tally)(const silt_job *job, const silt_batch *bat
 /* Gives the rows that are not used terms of 0 and the first node of `group`. */
 void SILT_VERSIONED(silt_batch_neutralise)(const silt_job *job, int32_t group, silt_batch *batch);
 
+/* May reorder the nodes, the offsets and the pass's terms, for a deposit that follows. */
+void SILT_VERSIONED(silt_batch_order)(const silt_job *job, const silt_pass *pass,
+                                      silt_batch *batch);
+
 /* Add a batch to a tile: rows with a stencil, or rows with one node each. */
 void SILT_VERSIONED(silt_spread)(const silt_job *job, silt_batch *batch, silt_cpu_tile *tile);
 void SILT_VERSIONED(silt_add_points)(const silt_job *job, silt_batch *batch,
@@ -64,15 +69,6 @@ void SILT_VERSIONED(silt_add_points)(const silt_job *job, silt_batch *batch,
 
 /* Makes the tile's totals ready to be added to. */
 void SILT_VERSIONED(silt_need_totals)(const silt_job *job, silt_cpu_tile *tile);
-
-/* Whether each column follows the one before it within a row. */
-SILT_INLINE bool silt_columns_abut(const silt_column *columns, int count, int size) {
-    bool abut = true;
-    for (int c = 1; c < count; c++)
-        abut &= columns[c].stride == columns[0].stride &&
-                (uintptr_t)columns[c].data == (uintptr_t)columns[c - 1].data + (uintptr_t)size;
-    return abut;
-}
 
 SILT_INLINE int silt_bin_shift(const silt_tiling *tiling) {
     return tiling->binned ? tiling->shift : 31;

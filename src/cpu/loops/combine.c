@@ -13,10 +13,8 @@ SILT_INLINE void merge_cell(merging how, int64_t *into, const char *from, int64_
     const silt_kind kind = how == KEYS       ? SILT_EXTREME
                            : how == INTEGERS ? SILT_INTEGER
                                              : SILT_SUM_64;
-    uint64_t part = silt_load(from + cell * part_size(how), part_size(how));
-    if (how == FLOATS)
-        part = silt_double_bits(silt_decode_real(part, SILT_FLOAT32));
-    into[cell] = silt_word_merge(kind, into[cell], (int64_t)part);
+    into[cell] = silt_part_merge_as(kind, part_size(how), into[cell],
+                                    silt_load(from + cell * part_size(how), part_size(how)));
 }
 
 /* `from` holds the nodes from `first` on, and those in `wanted` go to `into` from its start. */
@@ -149,14 +147,13 @@ static void collect_grid(merging how, const silt_job *job, const silt_cpu_partia
 SILT_INLINE void collect_table(merging how, const silt_job *job, const silt_cpu_partials *partials,
                                silt_segment *into) {
     const silt_tiling *tiling = &partials->schedule->tiling;
-    const int64_t feature = into->at[1], bin = into->at[2];
-    const int64_t tile = tiling->binned ? bin >> tiling->shift : feature / tiling->features;
-    const int64_t node = tiling->binned ? bin & (tiling->nodes - 1)
-                                        : feature % tiling->features * job->table.bins + bin;
-    const int64_t slot = silt_slot_of(partials->schedule, (int32_t)tile);
-    const silt_range nodes = {slot * tiling->nodes + node,
-                              slot * tiling->nodes + node + into->samples};
+    const silt_bin_home home = silt_table_home(job, tiling, (int32_t)into->at[1], into->at[2]);
+    const int64_t slot = silt_slot_of(partials->schedule, home.tile);
+    const int64_t first = slot * tiling->nodes + home.node;
+    const silt_range nodes = {first, first + into->samples};
     into->empty = slot < 0;
+    if (slot == SILT_WRITTEN_TILE)
+        into->samples = 0;
     if (slot >= 0)
         merge_nodes(how, into->components, into->merged, nodes, partials->pass->partials, 0, nodes);
 }
@@ -187,7 +184,7 @@ bool SILT_VERSIONED(silt_cpu_combine)(const silt_job *whole, const silt_cpu_part
         own.samples = (int)silt_min(samples[2] - own.at[2], SILT_SEGMENT);
         own.empty = true;
         collect(&job, partials, &own);
-        if (!own.empty || !job.field.add)
+        if (own.samples > 0 && (!own.empty || !job.field.add))
             overflow |= SILT_VERSIONED(silt_segment_write)(&job, partials->pass, &own);
         if (!own.empty)
             memset(own.merged, 0,

@@ -2,6 +2,7 @@
 
 #define ENTRY(type, name) .name = SILT_VERSIONED(silt_cpu_##name),
 
-const silt_cpu_loops SILT_VERSIONED(silt_cpu_loops) = {.lose = SILT_SCALAR(silt_cpu_lose),
+const silt_cpu_loops SILT_VERSIONED(silt_cpu_loops) = {.regroup = SILT_SCALAR(silt_cpu_regroup),
+                                                       .lose = SILT_SCALAR(silt_cpu_lose),
                                                        .gather = SILT_SCALAR(silt_cpu_gather),
                                                        SILT_CPU_EACH_LOOP(ENTRY)};

@@ -25,6 +25,7 @@ typedef bool silt_cpu_combine_loop(const silt_job *job, const silt_cpu_partials 
                                    silt_range segments);
 
 typedef void silt_cpu_screen_loop(const silt_job *job, silt_screening screening, silt_range rows);
+typedef void silt_cpu_regroup_loop(const silt_job *job, silt_groups groups, silt_range rows);
 typedef void silt_cpu_lose_loop(const silt_job *job, silt_range rows, double *lost);
 typedef void silt_cpu_gather_loop(const silt_job *job, silt_range rows);
 
@@ -45,6 +46,7 @@ typedef void silt_cpu_gather_loop(const silt_job *job, silt_range rows);
 #define SILT_CPU_LOOP_MEMBER(type, name) type *name;
 typedef struct silt_cpu_loops {
     SILT_CPU_EACH_LOOP(SILT_CPU_LOOP_MEMBER)
+    silt_cpu_regroup_loop *regroup;
     silt_cpu_lose_loop *lose;
     silt_cpu_gather_loop *gather;
 } silt_cpu_loops;
@@ -54,6 +56,7 @@ extern const silt_cpu_loops silt_cpu_loops_base, silt_cpu_loops_avx2, silt_cpu_l
 #ifdef SILT_CPU_VERSION
 #define SILT_CPU_LOOP_DECLARATION(type, name) type SILT_VERSIONED(silt_cpu_##name);
 SILT_CPU_EACH_LOOP(SILT_CPU_LOOP_DECLARATION)
+silt_cpu_regroup_loop SILT_SCALAR(silt_cpu_regroup);
 silt_cpu_lose_loop SILT_SCALAR(silt_cpu_lose);
 silt_cpu_gather_loop SILT_SCALAR(silt_cpu_gather);
 void SILT_SCALAR(silt_cpu_add_currents)(const silt_job *any, silt_range rows,

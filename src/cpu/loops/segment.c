@@ -32,16 +32,10 @@ SILT_INLINE bool write_sums(silt_type type, const silt_job *job, const silt_segm
     return overflow;
 }
 
-static bool has_half_cells(const silt_job *job) {
-    bool walls = false;
-    for (int axis = 0; axis < 3; axis++)
-        walls |= silt_ruler_on_wall(&job->geometry.axes[axis], 0);
-    return walls && job->field.per_volume;
-}
-
 bool SILT_VERSIONED(silt_segment_write)(const silt_job *job, const silt_pass *pass,
                                         const silt_segment *from) {
-    const bool plain = job->kind != SILT_EXTREME && !job->field.divisors && !has_half_cells(job);
+    const bool plain =
+        job->kind != SILT_EXTREME && !job->field.divisors && !silt_has_half_cells(job);
     if (plain && job->field.type == SILT_FLOAT32)
         return write_sums(SILT_FLOAT32, job, from);
     if (plain && job->field.type == SILT_FLOAT64)

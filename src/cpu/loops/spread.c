@@ -39,6 +39,7 @@ void SILT_VERSIONED(silt_spread)(const silt_job *job, silt_batch *batch, silt_cp
     layout at;
     SILT_VERSIONED(silt_batch_place)(job, batch);
     SILT_VERSIONED(silt_batch_neutralise)(job, first_region, batch);
+    SILT_VERSIONED(silt_batch_order)(job, tile->pass, batch);
     if (tile->sparse)
         mark_lines(job, batch, tile);
     at.particles = count;
