@@ -1,7 +1,6 @@
 // Bins rows without counting them first. A block sorts a batch by tile in shared memory and writes
 // it back in one piece, so a tile's records are a short run in every batch. Short runs are much
-// cheaper to read than to write. The same pass does the work of a survey. Rows that stay in place
-// have their numbers within the batch written instead.
+// cheaper to read than to write. The same pass does the work of a survey.
 #include "glance.h"
 #include "runs.h"
 #include "stages.h"
@@ -112,12 +111,6 @@ SILT_ON_GPU void write_records(const Batch &batch, int used, int size, char *rec
     }
 }
 
-SILT_ON_GPU void write_sources(const Batch &batch, int used, uint16_t *sources) {
-    for (int pair = thread_number(); 2 * pair < used; pair += FULL_BLOCK)
-        reinterpret_cast<silt_bits32 *>(sources)[pair] =
-            reinterpret_cast<const silt_bits32 *>(batch.sources)[pair];
-}
-
 template <silt_form Form, int Values, int Depth>
 __global__ void __launch_bounds__(FULL_BLOCK)
     batch_kernel(silt_job job, silt_schedule schedule, Binning binning, Glances glances) {
@@ -191,9 +184,7 @@ __global__ void __launch_bounds__(FULL_BLOCK)
             order_rows(batch, tiles, rows, plan.starts + (size_t)number * (tiles + 1), totals);
         __syncthreads();
         char *records = binning.records + (size_t)begin * record.size;
-        if (binning.route->in_place)
-            write_sources(batch, used, reinterpret_cast<uint16_t *>(binning.records) + begin);
-        else if (record.size % 16 == 0)
+        if (record.size % 16 == 0)
             write_records<uint4>(batch, used, record.size, records);
         else if (record.size % 8 == 0)
             write_records<uint64_t>(batch, used, record.size, records);

@@ -35,33 +35,8 @@ SILT_ON_GPU void list_runs(uint32_t first_record, uint32_t length, uint32_t *sta
     sync_warp();
 }
 
-// The same for rows that stay in place. Their runs are few and long, so the warps share them.
-SILT_ON_GPU void list_sources(const Binning &binning, uint32_t batch_begin, uint32_t first_source,
-                              uint32_t length, uint32_t *places) {
-    constexpr uint32_t IN_FLIGHT = 8;
-    const uint16_t *sources = reinterpret_cast<const uint16_t *>(binning.records);
-    const uint32_t end = warp_running_sum(length), start = end - length;
-    const bool taken = length > 0 && lane_number() % WARPS == thread_number() / LANES;
-    for (uint64_t left = lanes_where(taken); left; left &= left - 1) {
-        const int run = (int)__ffsll((Counter)left) - 1;
-        const uint32_t stop = from_lane(end, run), offset = from_lane(first_source - start, run),
-                       begin = from_lane(batch_begin, run);
-        for (uint32_t own = from_lane(start, run) + lane_number(); own < stop;
-             own += IN_FLIGHT * LANES) {
-            uint16_t rows[IN_FLIGHT];
-            SILT_UNROLL
-            for (uint32_t k = 0; k < IN_FLIGHT; k++)
-                rows[k] = sources[offset + min(own + k * LANES, stop - 1)];
-            SILT_UNROLL
-            for (uint32_t k = 0; k < IN_FLIGHT; k++)
-                if (own + k * LANES < stop)
-                    places[own + k * LANES] = begin + rows[k];
-        }
-    }
-}
-
-SILT_ON_GPU void list_slab(const silt_schedule &schedule, const Binning &binning, bool in_place,
-                           int32_t batches, int32_t first_batch, int32_t first_tile, int tiles) {
+SILT_ON_GPU void list_slab(const silt_schedule &schedule, const Binning &binning, int32_t batches,
+                           int32_t first_batch, int32_t first_tile, int tiles) {
     __shared__ uint16_t starts[LANES][SLAB_TILES + 2];
     __shared__ uint32_t reserved[SLAB_TILES], staged[WARPS][LANES * LONGEST_STAGED];
     const Batches &plan = binning.batches;
@@ -89,11 +64,7 @@ SILT_ON_GPU void list_slab(const silt_schedule &schedule, const Binning &binning
     __syncthreads();
     const uint16_t *own = starts[lane_number()];
     const uint32_t begin = (uint32_t)(first_batch + lane_number()) * plan.rows;
-    for (int tile = 0; in_place && tile < tiles; tile++)
-        if (reserved[tile] != ~0U)
-            list_sources(binning, begin, begin + own[tile], own[tile + 1] - own[tile],
-                         worked_out(plan.places + reserved[tile]));
-    for (int tile = thread_number() / LANES; !in_place && tile < tiles; tile += WARPS)
+    for (int tile = thread_number() / LANES; tile < tiles; tile += WARPS)
         if (reserved[tile] != ~0U)
             list_runs(begin + own[tile], own[tile + 1] - own[tile], staged[thread_number() / LANES],
                       worked_out(plan.places + reserved[tile]));
@@ -102,12 +73,11 @@ SILT_ON_GPU void list_slab(const silt_schedule &schedule, const Binning &binning
 __global__ void __launch_bounds__(ROW_BLOCK, SPILLS_SOONER ? 2 : 8)
     places_kernel(silt_schedule schedule, Binning binning, int32_t batches, int slab_tiles) {
     const int32_t tiles = schedule.tiling.tiles, first_tile = (int32_t)blockIdx.x * slab_tiles;
-    const bool in_place = binning.route->in_place;
     if (!schedule.census->unsorted)
         return;
     for (int32_t first = (int32_t)blockIdx.y * LANES; first < batches;
          first += (int32_t)gridDim.y * LANES) {
-        list_slab(schedule, binning, in_place, batches, first, first_tile,
+        list_slab(schedule, binning, batches, first, first_tile,
                   min(slab_tiles, tiles - first_tile));
         __syncthreads();
     }

@@ -14,8 +14,7 @@ template <silt_form Form> class PieceRows {
     const int count;
 
     SILT_ON_GPU PieceRows(const silt_job &job, const TileStore &store, const silt_piece &piece)
-        : rows(job.rows), count((int)(piece.end - piece.begin)),
-          listed(store.places && (store.on_records || store.route->in_place)),
+        : rows(job.rows), count((int)(piece.end - piece.begin)), listed(store.places),
           places(worked_out(store.places + (listed ? piece.begin : 0))),
           first(listed ? 0 : piece.begin) {
         if (Form == SILT_ANY_GRID || Form == SILT_ANY_TABLE)

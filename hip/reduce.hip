@@ -70,7 +70,7 @@ silt_status fill_tiles(const silt_queue *queue, const silt_job &job, const Reduc
     rotated.audit.counts &= pass.first == 0;
     TileStore store = work.store;
     store.on_records = on_records;
-    store.places = work.binning.batches.places;
+    store.places = on_records ? work.binning.batches.places : nullptr;
     if (work.schedule.tiling.binned)
         store.workload.claims += 2 * pass.first + (job.kind == SILT_PEAK);
     return launch(queue, choose_kernel(rotated, work.schedule.tiling, store),

@@ -9,7 +9,6 @@ namespace silt {
 // What kernels find out and tell the later ones. It starts as zeros.
 struct Route {
     uint32_t unsurveyed; // the survey saw unsorted rows at a glance, and left them to the batches
-    uint32_t in_place;   // it also saw long runs of one tile, so the rows are listed but not copied
     uint32_t thin;       // see thin.hip
     Counter shared_samples;
     uint32_t claims[2 * SILT_GROUP]; // by pass: how many light tiles blocks have taken
@@ -106,7 +105,7 @@ struct TileStore {
     int threads;
     int replica_shift; // a small table is held several times over, so that lanes rarely collide
     bool deals;        // see dealer.h
-    bool on_records;   // this launch is for rows that had to be copied
+    bool on_records;   // this launch is for rows that had to be binned
 };
 
 // Chooses the tiling, and how many blocks can run at once.

@@ -9,8 +9,6 @@ namespace {
 
 constexpr int LONGEST_SPAN = 4096;
 constexpr uint32_t GOLDEN_RATIO = 0x9e3779b1; // its multiples spread evenly over 32 bits
-// Runs of one tile that are over three times as long as this are quicker to read where they lie.
-constexpr int SHORT_RUN = 8;
 
 struct Survey {
     Counter *counts;
@@ -80,27 +78,12 @@ class Findings {
 
 // Every block looks at the same rows, and so comes to the same answer. Evenly spaced ones could all
 // fall on the starts of a grid's planes.
-SILT_ON_GPU int32_t sampled_tile(const silt_job &job, const silt_tiling &tiling, int later) {
+SILT_ON_GPU bool is_plainly_unsorted(const silt_job &job, const silt_tiling &tiling) {
     const int64_t stretch = job.rows.count / HALF_BLOCK;
-    const int64_t index = stretch * thread_number() + later +
-                          __umulhi(thread_number() * GOLDEN_RATIO, (uint32_t)stretch);
-    const silt_row row = silt_row_read(&job, silt_min(index, job.rows.count - 1));
-    return silt_row_tile(&job, &tiling, &row);
-}
-
-SILT_ON_GPU bool leaves_rows_to_batches(const silt_job &job, const silt_tiling &tiling,
-                                        Route *route) {
-    const int32_t tile = sampled_tile(job, tiling, 0);
-    if (!__syncthreads_or(tile < from_lane(tile, max(lane_number() - 1, 0))))
-        return false;
-    if (blockIdx.x > 0)
-        return true;
-    const int in_runs = __syncthreads_count(tile == sampled_tile(job, tiling, SHORT_RUN));
-    if (thread_number() == 0) {
-        route->unsurveyed = 1;
-        route->in_place = 3 * in_runs > 2 * HALF_BLOCK && !job.rows.spots; // they go unlisted
-    }
-    return true;
+    const uint32_t within = __umulhi(thread_number() * GOLDEN_RATIO, (uint32_t)stretch);
+    const silt_row row = silt_row_read(&job, stretch * thread_number() + within);
+    const int32_t tile = silt_row_tile(&job, &tiling, &row);
+    return __syncthreads_or(tile < from_lane(tile, max(lane_number() - 1, 0)));
 }
 
 template <silt_form Form, int Values, int Depth>
@@ -112,8 +95,11 @@ __global__ void __launch_bounds__(HALF_BLOCK, 2)
     const silt_tiling &tiling = schedule.tiling;
     const int64_t count = job.rows.count;
     const int lane = lane_number();
-    if (survey.route && leaves_rows_to_batches(job, tiling, survey.route))
+    if (survey.route && is_plainly_unsorted(job, tiling)) {
+        if (grid_thread() == 0)
+            survey.route->unsurveyed = 1;
         return;
+    }
     Findings findings(job, schedule, survey);
     silt_tally tally = {};
     Run run = {};

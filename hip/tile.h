@@ -54,8 +54,7 @@ template <silt_kind Kind> class Tile {
     // Calls `fill` for each of the block's pieces, with the tile cleared.
     template <class Fill> SILT_ON_GPU void run(Fill fill) {
         __shared__ Pieces pieces;
-        if (schedule.tiling.binned &&
-            store.on_records != (schedule.census->unsorted && !store.route->in_place))
+        if (schedule.tiling.binned && store.on_records != (schedule.census->unsorted != 0))
             return;
         if (thread_number() == 0)
             pieces.open(store.workload);

@@ -157,36 +157,6 @@ Test(routes, millions_of_rows_sorted_or_nearly) {
     }
 }
 
-/* Long runs of one tile, as in an order by cell, are read where they lie. */
-static void check_in_runs(Problem problem, const Table *places, double end) {
-    enum { RUN = 150 };
-    for (int64_t row = 0; row < problem.count; row++) {
-        const double start = fmod(0.618034 * end * (double)(row / RUN), end - 8);
-        table_set(places, row, 0, floor(start) + (double)(row % 8));
-    }
-    table_set(&problem.values, problem.count / 2, 0, NAN);
-    problem.options.skip_invalid = 1;
-    const Problem shuffled = reordered(&problem, random_order(problem.count));
-    const Outcome expected = solve(&shuffled, &BACKENDS[CPU]);
-    FOR_BACKENDS(backend) {
-        const Outcome outcome = solve(&problem, backend);
-        require_same_bits(&outcome.result, &expected.result, "runs against a random order");
-        REQUIRE(outcome.report.used == expected.report.used, "the rows are miscounted");
-    }
-    arena_clear();
-}
-
-Test(routes, millions_of_rows_in_runs) {
-    const int64_t count = full_or_quick((1 << 22) + 77, 5000);
-    Problem plain = random_deposit(unit_grid(SILT_LINEAR, 400, 9, 9), SILT_FLOAT32, 1, count);
-    check_in_runs(plain, &plain.positions, 400);
-    Problem masked = random_deposit(unit_grid(SILT_QUADRATIC, 90000, 0, 0), SILT_FLOAT64, 1, count);
-    add_mask(&masked);
-    check_in_runs(masked, &masked.positions, 90000);
-    Problem table = random_histogram(300000, SILT_FLOAT32, 1, count);
-    check_in_runs(table, &table.indices, 300000);
-}
-
 /* These fit a tile two components at a time, with 64 KB of shared memory or with 227. */
 Test(routes, tables_of_two_passes_with_a_bad_last_term) {
     for (int variant = 0; variant < 4; variant++) {

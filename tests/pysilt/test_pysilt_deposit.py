@@ -158,3 +158,14 @@ def test_the_bits_are_numpys_for_any_order_and_threads(kind):
     options = {**GRID, "cells": 40, "shape": "cubic"}
     expected = pysilt.deposit(places, values, **options, threads=1)
     assert_same(kind.call(pysilt.deposit, places[::-1], values[::-1], **options), expected)
+
+
+@pytest.mark.parametrize("container", [list, np.array])
+def test_bounds_that_change_between_calls_are_read_again(container):
+    upper = container([1.0])
+    grid = {"cells": 2, "lower": 0, "upper": upper, "boundary": "periodic"}
+    assert pysilt.deposit([0.5], **grid).tolist() == [0, 1]
+    upper[0] += 1e-12
+    assert pysilt.deposit([0.5], **grid)[0] > 0
+    with pytest.raises(TypeError, match="use an integer"):
+        pysilt.deposit([0.5], **{**grid, "cells": 2.0})

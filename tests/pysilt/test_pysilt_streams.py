@@ -66,12 +66,15 @@ def test_results_that_jax_allocates_ahead_are_each_given_once(kind, planned):
 @only("jax-gpu")
 def test_release_memory_frees_the_spare_result(kind):
     ones = kind.put(np.ones(3, "float32"))
+    results = []
 
     def spares():
-        return sum(array.shape == (4321,) for array in kind.module.live_arrays())
+        kind.put([0]) + 1  # JAX lets go of an exported array only in a later operation
+        alive = [array for array in kind.module.live_arrays() if array.shape == (4321,)]
+        return len({array.unsafe_buffer_pointer() for array in alive}) - len(results)
 
     for expected in (0, 1, 1):
-        pysilt.deposit(ones, **{**LINE, "cells": 4321})
+        results.append(pysilt.deposit(ones, **{**LINE, "cells": 4321}))
         assert spares() == expected
     pysilt.release_memory()
     assert spares() == 0

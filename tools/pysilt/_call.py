@@ -79,8 +79,7 @@ class Call:
         return self.read(name, self.framework.copy(view.array, dtype), None)
 
     def allocate(self, shape: tuple[int, ...], dtype: str) -> View:
-        array = self.framework.empty(shape, dtype, self.leader.array)
-        return self._view("the result", array, None)
+        return self.framework.allocate(shape, dtype, self.leader.array)
 
     def read_out(self, out: Array, shape: tuple[int, ...]) -> View:
         """Where arrays cannot be changed, the result is a copy of `out`."""

@@ -2,7 +2,7 @@
 
 from ._arguments import Accumulation, Reduce
 from ._call import FLOATING, REALS, Call
-from ._grid import Bounds, Cells, Shape, Words, geometry_of, grid_of_cells, grid_of_samples
+from ._grid import Bounds, Cells, Shape, Words, geometry_of, grid_of, grid_of_samples
 from ._rows import dimensions_of
 from ._transfer import Transfer
 from ._view import Array
@@ -38,8 +38,7 @@ def deposit(
     PyTorch can differentiate a sum with respect to the values.
     """
     call = Call("positions", positions, REALS)
-    geometry = geometry_of(dimensions_of(call.leader), lower, upper, boundary, centering, shape)
-    grid = grid_of_cells(geometry, cells)
+    grid = grid_of(cells, dimensions_of(call.leader), lower, upper, boundary, centering, shape)
     transfer = Transfer(grid, per_volume, accumulation, skip_invalid, threads)
     if call.framework.needs_gradient(values):
         if reduce == "sum" and out is None:

@@ -17,6 +17,7 @@ from ctypes import (
     py_object,
     pythonapi,
 )
+from functools import cache
 from math import prod
 
 from ._view import CPU, Array, Device, View
@@ -48,18 +49,20 @@ class Tensor(Structure):
 _pointer_in = PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_GetPointer", pythonapi))
 
 
-def _device(tensor: Tensor) -> Device:
-    platform = PLATFORMS.get(tensor.device_type)
+@cache
+def _device(device_type: int, number: int) -> Device:
+    platform = PLATFORMS.get(device_type)
     if platform is None:
         raise TypeError(
-            f"an array is on a device of DLPack type {tensor.device_type}; "
+            f"an array is on a device of DLPack type {device_type}; "
             "move it to the CPU, or to a CUDA or ROCm GPU"
         )
-    return CPU if platform == "cpu" else Device(platform, tensor.device_id)
+    return CPU if platform == "cpu" else Device(platform, number)
 
 
-def _dtype(tensor: Tensor) -> str:
-    return "bool" if tensor.code == BOOL else f"{FAMILIES.get(tensor.code, 'float')}{tensor.bits}"
+@cache
+def _dtype(code: int, bits: int) -> str:
+    return "bool" if code == BOOL else f"{FAMILIES.get(code, 'float')}{bits}"
 
 
 def _strides(tensor: Tensor, shape: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
@@ -77,4 +80,5 @@ def view_of(array: Array, capsule: object) -> View:
     address = (tensor.data or 0) + tensor.byte_offset
     shape, itemsize = tuple(tensor.shape[: tensor.ndim]), tensor.bits // 8
     strides = _strides(tensor, shape, itemsize)
-    return View(array, address, _dtype(tensor), itemsize, shape, strides, _device(tensor), capsule)
+    dtype, device = _dtype(tensor.code, tensor.bits), _device(tensor.device_type, tensor.device_id)
+    return View(array, address, dtype, itemsize, shape, strides, device, capsule)

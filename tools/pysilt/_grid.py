@@ -33,6 +33,10 @@ class Grid(NamedTuple):
     samples: tuple[int, ...]
 
 
+MOST_GRIDS = 256
+_grids: dict[str, Grid] = {}
+
+
 def _per_axis(name: str, given: Any, dimensions: int) -> list[Any]:
     if hasattr(given, "tolist"):
         given = given.tolist()
@@ -88,6 +92,26 @@ def grid_of_cells(geometry: Geometry, cells: Cells) -> Grid:
     samples = (c_int64 * 3)()
     library().call("silt_grid_samples", struct, samples)
     return Grid(struct, tuple(samples[:dimensions]))
+
+
+def _is_plain(given: object) -> bool:
+    """Whether its repr is exact."""
+    if type(given) is tuple or type(given) is list:
+        return all(map(_is_plain, given))
+    return type(given) in (int, float, str)
+
+
+def grid_of(cells: Cells, *geometry: Any) -> Grid:
+    """Takes the arguments of geometry_of. Grids are remembered: one costs a quarter of a call."""
+    key = repr((cells, geometry)) if _is_plain((cells, *geometry)) else None
+    if key and (known := _grids.get(key)):
+        return known
+    grid = grid_of_cells(geometry_of(*geometry), cells)
+    if len(_grids) >= MOST_GRIDS:
+        _grids.clear()
+    if key:
+        _grids[key] = grid
+    return grid
 
 
 def grid_of_samples(geometry: Geometry, samples: tuple[int, ...]) -> Grid:

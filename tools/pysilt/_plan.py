@@ -7,7 +7,7 @@ from ctypes import c_void_p
 from . import _abi
 from ._arguments import Accumulation, Reduce
 from ._call import REALS, Call, Later, options_of
-from ._grid import Bounds, Cells, Shape, Words, geometry_of, grid_of_cells
+from ._grid import Bounds, Cells, Shape, Words, grid_of
 from ._library import library
 from ._rows import Rows, dimensions_of, reduction_options
 from ._view import CPU, Array
@@ -47,8 +47,8 @@ class Plan:
         threads: int | None = None,
     ) -> None:
         call = Call("positions", positions, REALS)
-        geometry = geometry_of(dimensions_of(call.leader), lower, upper, boundary, centering, shape)
-        self._grid = grid_of_cells(geometry, cells)
+        dimensions = dimensions_of(call.leader)
+        self._grid = grid_of(cells, dimensions, lower, upper, boundary, centering, shape)
         # Stands for the positions' framework and device, without holding on to their memory.
         self._token = call.allocate((1,), "float32").array
         self._count, self._dtype = call.leader.shape[0], call.leader.dtype

@@ -32,13 +32,12 @@ static void SILT_TYPED(make_strip)(int width, const silt_pass *pass, const silt_
 }
 
 SILT_INLINE void SILT_TYPED(add_line)(silt_kind kind, int lanes, const silt_cpu_tile *tile,
-                                      int64_t cell, SILT_REAL across, const SILT_REAL *line,
-                                      silt_seen *seen) {
+                                      SILT_SUFFIXED(silt_front) * front, int64_t cell,
+                                      SILT_REAL across, const SILT_REAL *line, silt_seen *seen) {
     const bool relative = kind == SILT_RELATIVE;
     if (kind == SILT_FIXED_1 || kind == SILT_FIXED_2 || relative) {
         SILT_TYPED(silt_front_add)
-        (lanes, (SILT_SUFFIXED(silt_front) *)tile->front + cell, across, line, relative,
-         relative ? tile->factors + cell : NULL, seen);
+        (lanes, front, across, line, relative, relative ? tile->factors + cell : NULL, seen);
         return;
     }
 #pragma omp simd
@@ -79,11 +78,13 @@ SILT_INLINE void SILT_TYPED(add_strip_as)(silt_kind kind, int lanes, int side, c
                         strip->weights[0][i][first + p] * strip->weights[1][j][first + p];
         for (int64_t p = 0; p < count; p++) {
             const int64_t start = at->firsts[first + p];
+            SILT_SUFFIXED(silt_front) *front = (SILT_SUFFIXED(silt_front) *)own.front + start;
+            __asm__("" : "+r"(front)); /* or GCC adds `start` again for each line */
             const SILT_REAL *line = strip->by_particle + (first + p) * lanes;
 #pragma GCC unroll 4
             for (int64_t n = 0; n < (int64_t)planes * rows; n++)
                 SILT_TYPED(add_line)
-            (kind, lanes, &own, start + lines[n], across[n][p], line, &seen);
+            (kind, lanes, &own, front + lines[n], start + lines[n], across[n][p], line, &seen);
         }
         if (__builtin_expect(silt_seen_top_bit(&seen, (size_t)lanes * sizeof(SILT_REAL)), 0))
             SILT_TYPED(drain)(job, tile, at, strip, first, count);

@@ -38,6 +38,9 @@ class Framework:
     def empty(self, shape: tuple[int, ...], dtype: str, like: Array) -> Array:
         return np.empty(shape, dtype)
 
+    def allocate(self, shape: tuple[int, ...], dtype: str, like: Array) -> View:
+        return self.view(self.empty(shape, dtype, like))
+
     def copy(self, array: Array, dtype: str | None = None) -> Array:
         """A packed copy with memory of its own."""
         return array.astype(dtype or array.dtype, order="C")

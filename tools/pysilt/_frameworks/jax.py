@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, lru_cache
 from importlib import import_module
+from math import prod
 from typing import Any
 
 from .._dlpack import view_of
@@ -27,7 +28,7 @@ class Jax(Framework):
         super().__init__(module)
         self._latest: Allocator | None = None
         self._repeated: Allocator | None = None
-        self._spares: dict[Allocator, Array] = {}  # at most one; pop is atomic
+        self._spares: dict[Allocator, View] = {}  # at most one; pop is atomic
 
     def view(self, array: Array) -> View:
         if isinstance(array, self.module.core.Tracer):
@@ -38,20 +39,20 @@ class Jax(Framework):
             array.block_until_ready()
         return view
 
-    def empty(self, shape: tuple[int, ...], dtype: str, like: Array) -> Array:
+    def allocate(self, shape: tuple[int, ...], dtype: str, like: Array) -> View:
         allocate = _allocator(self, shape, dtype, *like.devices())
         spare = self._spares.pop(allocate, None)
         self._spares = {}
-        array = allocate() if spare is None else spare
-        repeats = allocate is self._latest and array.nbytes <= LARGEST_SPARE_BYTES
+        view = spare or self.view(allocate())
+        repeats = allocate is self._latest and prod(shape) * view.itemsize <= LARGEST_SPARE_BYTES
         self._latest, self._repeated = allocate, allocate if repeats else None
-        return array
+        return view
 
     def prepare_next_call(self) -> None:
         """Allocating takes JAX as long as all the rest of a call, so a loop gets a spare result."""
         if allocate := self._repeated:
             with suppress(RuntimeError):  # out of memory, which must not cost this call its result
-                self._spares = {allocate: allocate()}
+                self._spares = {allocate: self.view(allocate())}
 
     def release_memory(self) -> None:
         self._spares, self._latest = {}, None
