@@ -2,9 +2,11 @@
 
 #include <omp.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
-#include "backend/host_memory.h"
 #include "cpu/cpu.h"
+
+enum { HUGE_PAGE = 2 << 20, LEAST_HUGE_BYTES = 2 * HUGE_PAGE };
 
 static silt_status open_queue(silt_queue *queue) {
     if (queue->threads == 0)
@@ -13,10 +15,18 @@ static silt_status open_queue(silt_queue *queue) {
 }
 
 static silt_status allocate(const silt_queue *queue, size_t bytes, void **memory) {
-    *memory = silt_host_allocate(bytes);
-    return *memory ? SILT_OK
-                   : SILT_FAIL(queue->report, SILT_ERROR_MEMORY,
-                               "cannot allocate %zu bytes of host memory", bytes);
+    const bool huge = bytes >= LEAST_HUGE_BYTES;
+    if (posix_memalign(memory, huge ? HUGE_PAGE : SILT_CACHE_LINE, bytes) != 0) {
+        *memory = NULL;
+        return SILT_FAIL(queue->report, SILT_ERROR_MEMORY,
+                         "cannot allocate %zu bytes of host memory", bytes);
+    }
+#ifdef MADV_HUGEPAGE
+    /* Faulting in small pages would take longer than the deposit. It is only advice. */
+    if (huge)
+        (void)madvise(*memory, bytes, MADV_HUGEPAGE);
+#endif
+    return SILT_OK;
 }
 
 static silt_status clear(const silt_queue *queue, void *memory, size_t bytes) {

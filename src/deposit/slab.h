@@ -26,10 +26,6 @@ int32_t silt_slab_layers(const silt_ruler *ruler);
 
 silt_slab silt_slab_of(const silt_ruler *ruler, int slabs, int number);
 
-static inline bool silt_slab_takes(const silt_slab *slab, int32_t layer) {
-    return layer < slab->head || (layer >= slab->first && layer < slab->end) || layer >= slab->tail;
-}
-
 /* For a position that a deposit would use. */
 static inline silt_spot silt_slab_spot(const silt_ruler *ruler, double x) {
     silt_spot spot = silt_ruler_measure(ruler, x - ruler->lower);

@@ -146,18 +146,21 @@ SILT_INLINE int64_t pic_mode_count(const pic_mesh *mesh) {
     return (int64_t)mesh->axes[0].cells * mesh->axes[1].cells * (mesh->axes[2].cells / 2 + 1);
 }
 
+/* An axis's part in the three-point Laplacian's eigenvalue. */
+SILT_INLINE double pic_eigenvalue_along(const pic_axis *axis, int64_t mode) {
+    const double turns = (double)silt_min(mode, axis->cells - mode) / axis->cells;
+    const double root = 2 * sin(3.14159265358979323846 * turns) * axis->inverse_spacing;
+    return root * root;
+}
+
 /* Divides a mode of the charge by eps0 and by the three-point Laplacian's eigenvalue. */
 SILT_INLINE void pic_solve_mode(const pic_mesh *mesh, uint32_t number) {
     int32_t mode[3];
     double eigenvalue = 0;
     pic_unravel(number, mesh->axes[1].cells, mesh->axes[2].cells / 2 + 1, mode);
     SILT_UNROLL
-    for (int a = 0; a < 3; a++) {
-        const int32_t cells = mesh->axes[a].cells;
-        const double turns = (double)silt_min(mode[a], cells - mode[a]) / cells;
-        const double root = 2 * sin(3.14159265358979323846 * turns) * mesh->axes[a].inverse_spacing;
-        eigenvalue += root * root;
-    }
+    for (int a = 0; a < 3; a++)
+        eigenvalue += pic_eigenvalue_along(&mesh->axes[a], mode[a]);
     const double factor =
         number == 0 ? 0 : 1 / (mesh->eps0 * eigenvalue * (double)pic_node_count(mesh));
     mesh->spectrum[2 * (int64_t)number] *= factor;

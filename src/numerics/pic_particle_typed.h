@@ -198,10 +198,9 @@ PIC_INLINE void SILT_TYPED(pic_report)(const pic_mesh *mesh, const pic_sweep *sw
         sweep->turn_copy[row] = sweep->turn ? sweep->turn[row] : 0;
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
-        /* Rounding must not put a particle on the upper edge outside it. */
         if (sweep->position[a])
             sweep->position[a][row] =
-                fmin(sweep->lower[a] + probe.cells[a] * sweep->spacing[a], sweep->upper[a]);
+                pic_position(probe.cells[a], sweep->lower[a], sweep->spacing[a], sweep->upper[a]);
         if (sweep->momentum[a])
             sweep->momentum[a][row] = probe.momentum[a] * mesh->c;
     }

@@ -45,6 +45,11 @@ typedef struct pic_sweep {
     bool by_row; /* any of those but the tallies is wanted */
 } pic_sweep;
 
+/* Rounding must not put a particle on the upper edge outside it. */
+SILT_INLINE double pic_position(double cells, double lower, double spacing, double upper) {
+    return fmin(lower + cells * spacing, upper);
+}
+
 typedef struct pic_probe {
     double cells[3], momentum[3], time; /* the position in cells, and u/c */
     uint32_t row;

@@ -19,7 +19,8 @@ bool deposit_plan_sharing(context *ctx, deposit *of);
 bool deposit_describe_part(context *ctx, const deposit *of, library_call *call);
 
 /* Turns a call on this rank's staged rows into its part of the deposit, with rows on the host that
- * the context owns. For a slab it also fills `options.lost`, and takes that from the call. */
+ * the context owns. For a slab it also fills `options.lost`, and takes that from the call, and
+ * it overwrites the staged positions. */
 bool deposit_share_rows(context *ctx, const backend *on, const deposit *of, library_call *call);
 
 /* Moves the samples that this rank writes to the front of an array of those that it holds. */

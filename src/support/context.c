@@ -6,8 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "backend/host_memory.h"
-
 struct cleanup {
     struct cleanup *previous;
     void (*release)(void *);
@@ -123,7 +121,7 @@ char *context_format(context *ctx, const char *format, ...) {
 
 void *context_allocate_array(context *ctx, int64_t count, size_t size) {
     const size_t bytes = (size_t)count * size;
-    void *memory = silt_host_allocate(bytes ? bytes : 1);
+    void *memory = malloc(bytes ? bytes : 1);
     if (memory)
         context_defer(ctx, free, memory);
     else

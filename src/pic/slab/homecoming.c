@@ -94,9 +94,8 @@ static void receive_observed(const homecoming *work, pic_parcel *parcel, int64_t
         double *position = into->position[frame->directions[a]];
         double *momentum = into->momentum[frame->directions[a]];
         if (position && pic_has_axis(&work->simulation->mesh, a))
-            position[row] =
-                fmin(frame->lower[a] + (entry.cells[a] + entry.reals[a]) * frame->spacing[a],
-                     frame->upper[a]);
+            position[row] = pic_position(entry.cells[a] + entry.reals[a], frame->lower[a],
+                                         frame->spacing[a], frame->upper[a]);
         if (momentum)
             momentum[row] = columns_of(work, parcel)[work->luggage->column_count + a];
     }

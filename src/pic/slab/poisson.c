@@ -2,6 +2,7 @@
  * its planes, and then takes a share of their modes to transform along the first axis. */
 #include <fftw3.h>
 
+#include "numerics/pic_fields.h"
 #include "pic/slab/halo.h"
 
 /* Plans must not depend on where the arrays happen to lie, or neither would the bits. */
@@ -23,13 +24,6 @@ static bool execute_once(context *ctx, fftw_plan plan) {
     return true;
 }
 
-/* An axis's part in the three-point Laplacian's eigenvalue. */
-static double eigenvalue_along(const pic_axis *axis, int64_t mode) {
-    const double turns = (double)silt_min(mode, axis->cells - mode) / axis->cells;
-    const double root = 2 * sin(3.14159265358979323846 * turns) * axis->inverse_spacing;
-    return root * root;
-}
-
 /* `lines` is by plane of the whole grid, and then by own mode. */
 static void divide_modes(const solver *work, row_range own, fftw_complex *lines) {
     const pic_simulation *simulation = work->simulation;
@@ -39,9 +33,9 @@ static void divide_modes(const solver *work, row_range own, fftw_complex *lines)
 #pragma omp parallel for schedule(static)
     for (int64_t at = 0; at < along->cells * own.count; at++) {
         const int64_t mode = own.first + at % own.count;
-        const double eigenvalue = eigenvalue_along(along, at / own.count) +
-                                  eigenvalue_along(&whole[1], mode / last_modes) +
-                                  eigenvalue_along(&whole[2], mode % last_modes);
+        const double eigenvalue = pic_eigenvalue_along(along, at / own.count) +
+                                  pic_eigenvalue_along(&whole[1], mode / last_modes) +
+                                  pic_eigenvalue_along(&whole[2], mode % last_modes);
         const double factor = eigenvalue == 0 ? 0 : 1 / (scale * eigenvalue);
         lines[at][0] *= factor;
         lines[at][1] *= factor;
