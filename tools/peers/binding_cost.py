@@ -8,6 +8,7 @@ import argparse
 import os
 import statistics
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from ctypes import c_int64
@@ -15,6 +16,7 @@ from functools import partial
 from importlib import import_module, util
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from cases import BOX, CASES, Array, Case, Rows, make_rows
@@ -67,6 +69,25 @@ def median_times(calls: list[Callable[[], Any]], repeats: int) -> list[float]:
     return [statistics.median(times) for times in zip(*rounds[1:], strict=True)]
 
 
+def ms_outside_library(call: Callable[[], Any], repeats: int) -> float:
+    """Unlike the difference from C, it does not depend on where the two sides' arrays lie."""
+    library = import_module("pysilt._library").library()
+    stamps: list[float] = []
+
+    def stamped(name: str, *arguments: object, real: Any = library.call) -> Any:
+        start, report = time.perf_counter(), real(name, *arguments)
+        if name.endswith(("_deposit", "_accumulate", "_wait")):
+            stamps.extend((start, time.perf_counter()))
+        return report
+
+    def once() -> float:
+        stamps.clear()
+        return time_once(call) - 1e3 * (stamps[-1] - stamps[0])
+
+    with patch.object(library, "call", stamped):
+        return statistics.median(once() for _ in range(repeats))
+
+
 def compare(library: Library, case: Case, gpu: bool, repeats: int) -> bool:
     rows, agree = make_rows(case), True
     with Deposit(library, case, rows, gpu, 0) as from_c:
@@ -76,12 +97,14 @@ def compare(library: Library, case: Case, gpu: bool, repeats: int) -> bool:
                 call = python_call(case, rows, put, stack)
                 c_ms, python_ms = median_times([from_c.run, call], repeats)
                 c_ms -= median_times([empty_call], 100)[0]
+                outside = ms_outside_library(call, repeats)
                 same = fetch(call()).tobytes() == from_c.fetch_result().tobytes()
             pysilt.release_memory()
             extra = python_ms / c_ms - 1
             wrong = case.reproducible and not same
             note = "DIFFERENT BITS" if wrong else "over 5%" if gpu and extra > TARGET else ""
-            print(f"{case.name:24} {name:8} {c_ms:10.3f} {python_ms:10.3f} {extra:+8.1%}  {note}")
+            figures = f"{c_ms:10.3f} {python_ms:10.3f} {extra:+8.1%} {outside:10.3f}"
+            print(f"{case.name:24} {name:8} {figures}  {note}")
             agree = agree and not wrong
     return agree
 
@@ -92,7 +115,7 @@ def main() -> int:
     add("--build", type=Path, default="build", help="the folder with libsilt.so")
     add("--backend", choices=["auto", "cpu", "gpu"], default="auto")
     add("--only", nargs="+", default=DEFAULT_CASES, metavar="SUBSTRING", help="of the cases' names")
-    add("--repeats", type=int, default=21, help="timed runs after the warm-up (21)")
+    add("--repeats", type=int, default=101, help="timed runs after the warm-up (101)")
     add("--shrink", type=int, choices=[1, 2, 4, 8, 16], help="divides each axis (GPU: 1, CPU: 4)")
     asked = parser.parse_args()
     cases = [c for c in CASES if not c.is_plasma and any(part in c.name for part in asked.only)]
@@ -105,7 +128,7 @@ def main() -> int:
         parser.error("--backend gpu: this build or machine has no GPU")
     shrink = asked.shrink or (1 if gpus else 4)
     print(f"{gpus[0] if gpus else 'CPU'}; 1/{shrink**3} of each case's rows\n")
-    print(f"{'case':24} {'arrays':8} {'C ms':>10} {'pysilt ms':>10} {'extra':>8}")
+    print(f"{'case':24} {'arrays':8} {'C ms':>10} {'pysilt ms':>10} {'extra':>8} {'in Python':>10}")
     agree = [compare(Library(path), c.shrunk(shrink), bool(gpus), asked.repeats) for c in cases]
     return 0 if all(agree) else 1
 
