@@ -6,8 +6,8 @@ double deposit_staged_bytes(const deposit *of, int64_t rows) {
                         (wanted->weight.tree != NULL) + deposit_has_conditions(of);
     const double narrowed =
         deposit_narrows_values(of) ? wanted->components * (sizeof(float) + 1.0) : 0;
-    /* Slabs take each row up to twice, if rows lie evenly. A round's are also sent and received. */
-    const double records = 2 * ((double)rows + 2 * (double)silt_min(rows, RANKS_ROWS_A_ROUND));
+    /* Slabs take each row up to twice, if rows lie evenly. A round's also wait to be sent. */
+    const double records = 2 * ((double)rows + (double)silt_min(rows, RANKS_ROWS_A_ROUND));
     const double dealt = records * doubles * 8.0 + (double)rows * sizeof(int32_t);
     return (double)rows * (doubles * 8.0 + narrowed + 2) + (of->in_slabs ? dealt : 0);
 }
