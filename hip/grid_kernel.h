@@ -51,12 +51,12 @@ SILT_ON_GPU void spread(const silt_geometry &geometry, Tile<Kind> &tile, int com
 #pragma unroll LINES_UNROLLED
             for (int j = 0; j < width; j += LINES) {
                 const int node = particle.node + (i * extent + j) * extent;
+                const Real *line_weights = &weights[1][Width > 0 ? j : lanes_own(j)];
                 typename Tile<Kind>::Addend addends[PLANES * LINES][MOST];
                 SILT_UNROLL
                 for (int at = 0; at < PLANES * LINES * MOST; at++) {
                     const int next = at / MOST, k = at % MOST;
-                    Real quanta =
-                        own_weights[next / LINES] * weights[1][j + next % LINES] * line[k];
+                    Real quanta = own_weights[next / LINES] * line_weights[next % LINES] * line[k];
                     if (Kind == SILT_RELATIVE && k < width)
                         quanta = silt_in_quanta(quanta, tile.exponent(c, node + k));
                     addends[next][k] = Tile<Kind>::from_quanta(quanta);

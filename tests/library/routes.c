@@ -56,6 +56,24 @@ Test(routes, a_crowd_on_an_empty_grid) {
     }
 }
 
+/* A lane that skips a row starts its next one while others are still within a stencil. */
+Test(routes, wide_stencils_among_rows_that_are_mostly_outside) {
+    for (int variant = 0; variant < full_or_quick(24, 4); variant++) {
+        silt_grid grid =
+            variant % 3 ? unit_grid(SILT_ES, 60, 30, 0) : unit_grid(SILT_ES, 14, 12, 9);
+        grid.es_width = 8 - variant / 4;
+        grid.axes[0].boundary = grid.axes[1].boundary = SILT_OPEN;
+        const silt_type type = variant % 2 ? SILT_FLOAT64 : SILT_FLOAT32;
+        const int64_t count = 2000;
+        Problem problem = deposit_problem(grid, random_positions(&grid, type, count, 1),
+                                          random_values(type, 1, count));
+        set_reduce(&problem, variant % 4 < 2 ? SILT_MEAN : SILT_SUM);
+        problem.options.accumulation = variant % 8 == 2 ? SILT_FLOAT : SILT_REPRODUCIBLE;
+        check(&problem, 0);
+        arena_clear();
+    }
+}
+
 /* A region is first looked for in float32, which cannot tell these from their neighbours. */
 Test(routes, positions_a_few_floats_from_the_edges_of_regions) {
     static const double lowers[] = {0, -3.7, 1000.1, -2e5};
