@@ -22,7 +22,7 @@ from peak_memory import peaks_mib, watched
 
 Config = dict[str, object]
 
-STEPS = 40
+STEPS = 20
 PER_CELL = 16
 STRONG_SLABS = 4  # the job of strong scaling, in those of one rank in weak scaling
 
