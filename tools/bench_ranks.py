@@ -76,6 +76,7 @@ class Way:
 @dataclass(frozen=True, order=True)
 class Result:
     ms: float  # the mean of the copies
+    slowest_ms: float
     peak_mib: float  # of the largest process
 
 
@@ -103,8 +104,8 @@ class Bench:
         reports = [process.communicate()[0] for process in started]
         if any(process.returncode != 0 for process in started):
             sys.exit(f"{shlex.join([*launcher, str(self.silt)])} failed")
-        seconds = statistics.mean(map(seconds_in, reports))
-        return Result(1e3 * seconds, max(peaks_mib("".join(reports))))
+        ms = [1e3 * seconds_in(report) for report in reports]
+        return Result(statistics.mean(ms), max(ms), max(peaks_mib("".join(reports))))
 
     def compare(self, *ways: Way) -> list[Result]:
         """Medians. The ways take turns, so that a machine's slow spell falls on all of them."""
@@ -126,13 +127,15 @@ def scale_weakly(
     bench: Bench, job: Callable[[list[int]], Config], side: int, counts: list[int]
 ) -> None:
     title = f"{job.__name__}, weak: {side}^3 cells a rank"
-    print_head(title, "ranks", "ms", "independent ms", "efficiency", "MiB a rank", "MiB alone")
+    names = "ms", "independent ms", "efficiency", "slowest independent ms"
+    print_head(title, "ranks", *names, "MiB a rank", "MiB alone")
     for ranks in counts:
         shared, apart = bench.compare(
             Way(job([ranks * side, side, side]), ranks), Way(job([side] * 3), copies=ranks)
         )
         times = f"{shared.ms:.0f}", f"{apart.ms:.0f}", f"{apart.ms / shared.ms:.0%}"
-        print_row(ranks, *times, f"{shared.peak_mib:.0f}", f"{apart.peak_mib:.0f}")
+        others = apart.slowest_ms, shared.peak_mib, apart.peak_mib
+        print_row(ranks, *times, *(f"{number:.0f}" for number in others))
 
 
 def scale_strongly(
@@ -158,6 +161,7 @@ def main() -> None:
     )
     parser.add_argument("--cells", type=int, default=64, help="along each axis of one rank's cube")
     parser.add_argument("--only", choices=("plasma", "deposit"))
+    parser.add_argument("--scaling", choices=("weak", "strong"), help="default: both")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--mpirun", default="mpirun", help="the launcher, with its options")
     asked = parser.parse_args()
@@ -165,9 +169,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         bench = Bench(asked.silt.resolve(), shlex.split(asked.mpirun), Path(folder), asked.repeats)
         for job in (plasma, deposit):
-            if asked.only in (None, job.__name__):
-                scale_weakly(bench, job, asked.cells, counts)
-                scale_strongly(bench, job, asked.cells, counts)
+            for scaling, scale in (("weak", scale_weakly), ("strong", scale_strongly)):
+                if asked.only in (None, job.__name__) and asked.scaling in (None, scaling):
+                    scale(bench, job, asked.cells, counts)
 
 
 if __name__ == "__main__":

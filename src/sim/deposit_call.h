@@ -20,7 +20,7 @@ bool deposit_describe_part(context *ctx, const deposit *of, library_call *call);
 
 /* Turns a call on this rank's staged rows into its part of the deposit, with rows on the host that
  * the context owns. For a slab it also fills `options.lost`, and takes that from the call, and
- * it overwrites the staged positions. */
+ * it uses up the staged rows. */
 bool deposit_share_rows(context *ctx, const backend *on, const deposit *of, library_call *call);
 
 /* Moves the samples that this rank writes to the front of an array of those that it holds. */

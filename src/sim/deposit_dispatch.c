@@ -49,8 +49,15 @@ typedef struct dispatch {
     silt_slab *slabs; /* by rank */
     takers *by_layer;
     int32_t *anchors; /* by row; negative for one that is not used */
+    int64_t rounds;   /* the same on every rank */
+    int64_t *counts;  /* of the records to send, by round and rank */
     size_t record_size;
 } dispatch;
+
+static row_range rows_of_round(const dispatch *of, int64_t round) {
+    const int64_t first = round * RANKS_ROWS_A_ROUND;
+    return (row_range){first, silt_min(of->rows->count - first, RANKS_ROWS_A_ROUND)};
+}
 
 static void list_takers(context *ctx, const silt_ruler *ruler, dispatch *of) {
     of->slabs = context_allocate(ctx, (size_t)ranks_count(), sizeof *of->slabs);
@@ -66,11 +73,8 @@ static void list_takers(context *ctx, const silt_ruler *ruler, dispatch *of) {
 }
 
 /* Replaces each row's first coordinate by its spot's offset. */
-static bool locate_rows(context *ctx, const silt_ruler *ruler, dispatch *of) {
+static void locate_rows(const silt_ruler *ruler, const dispatch *of) {
     const silt_particles *rows = of->rows;
-    of->anchors = context_allocate_array(ctx, rows->count, sizeof *of->anchors);
-    if (!of->anchors)
-        return false;
 #pragma omp parallel for schedule(static)
     for (int64_t row = 0; row < rows->count; row++) {
         double *first = (double *)rows->positions.data + row * rows->positions.components;
@@ -78,7 +82,23 @@ static bool locate_rows(context *ctx, const silt_ruler *ruler, dispatch *of) {
         of->anchors[row] = spot.anchor;
         *first = spot.offset;
     }
-    return true;
+}
+
+static const takers *takers_of(const dispatch *of, int64_t row) {
+    static const takers none = {0};
+    return of->anchors[row] < 0 ? &none : &of->by_layer[of->anchors[row] >> SILT_REGION_SHIFT];
+}
+
+static void count_round(const dispatch *of, int64_t round, int64_t *totals) {
+    const row_range part = rows_of_round(of, round);
+    int64_t *counts = of->counts + round * ranks_count();
+    for (int64_t row = part.first; row < part.first + part.count; row++) {
+        const takers *layer = takers_of(of, row);
+        for (int i = 0; i < layer->count; i++)
+            counts[layer->ranks[i]]++;
+    }
+    for (int rank = 0; rank < ranks_count(); rank++)
+        totals[rank] += counts[rank];
 }
 
 /* A record has its position on the slab that it goes to. */
@@ -90,31 +110,26 @@ static void pile_rows(const dispatch *of, row_range part, ranks_pile *pile) {
         arrays[a] = array_of(of->rows, a)->data;
     }
     for (int64_t row = part.first; row < part.first + part.count; row++) {
-        const int32_t anchor = of->anchors[row];
-        if (anchor < 0)
-            continue;
-        const takers *layer = &of->by_layer[anchor >> SILT_REGION_SHIFT];
+        const takers *layer = takers_of(of, row);
         for (const int *rank = layer->ranks; rank < layer->ranks + layer->count; rank++) {
-            double *record = ranks_pile_add(pile, *rank);
-            if (!record)
-                continue;
+            double *record = ranks_pile_at(pile, pile->cursors[*rank]++);
             char *to = (char *)record;
             for (int a = 0; a < ARRAYS; to += sizes[a++])
                 if (sizes[a] > 0)
                     memcpy(to, arrays[a] + (size_t)row * sizes[a], sizes[a]);
             const double offset = *(const double *)(arrays[0] + (size_t)row * sizes[0]);
-            *record = silt_slab_position(&of->slabs[*rank], (silt_spot){anchor, offset});
+            *record = silt_slab_position(&of->slabs[*rank], (silt_spot){of->anchors[row], offset});
         }
     }
 }
 
-static bool deal_round(context *ctx, const dispatch *of, row_range part, ranks_pile *taken) {
+static bool deal_round(context *ctx, const dispatch *of, int64_t round, ranks_pile *taken) {
     const struct cleanup *mark = ctx->cleanups;
     ranks_pile sent = ranks_pile_open(ctx, of->record_size);
-    pile_rows(of, part, &sent);
+    sent.counts = of->counts + round * ranks_count();
     if (!ranks_pile_allocate(ctx, &sent))
         return false;
-    pile_rows(of, part, &sent);
+    pile_rows(of, rows_of_round(of, round), &sent);
     if (!ranks_deal_onto(ctx, &sent, taken))
         return false;
     context_release_to(ctx, mark);
@@ -139,30 +154,41 @@ static bool send_to_slabs(context *ctx, const silt_slab *slab, silt_particles *r
     size_t size = sizeof(double) - 1;
     for (int a = 0; a < ARRAYS; a++)
         size += row_bytes(array_of(rows, a));
-    dispatch all = {.rows = rows, .record_size = size - size % sizeof(double)};
+    dispatch all = {.rows = rows,
+                    .anchors = context_allocate_array(ctx, rows->count, sizeof *all.anchors),
+                    .rounds = silt_divide_up(rows->count, RANKS_ROWS_A_ROUND),
+                    .record_size = size - size % sizeof(double)};
+    if (!ranks_reduce(ctx, &all.rounds, 1, RANKS_MAX_UNSIGNED))
+        return false;
+    all.counts = context_allocate(ctx, (size_t)(all.rounds * ranks_count()), sizeof *all.counts);
     list_takers(ctx, &slab->ruler, &all);
     ranks_pile taken = ranks_pile_open(ctx, all.record_size);
-    int64_t most_rows = rows->count;
-    if (!locate_rows(ctx, &slab->ruler, &all))
-        return false;
-    pile_rows(&all, (row_range){0, rows->count}, &taken);
-    if (!ranks_reduce(ctx, taken.counts, ranks_count(), RANKS_SUM_INTEGERS) ||
-        !ranks_reduce(ctx, &most_rows, 1, RANKS_MAX_UNSIGNED))
+    locate_rows(&slab->ruler, &all);
+    for (int64_t round = 0; round < all.rounds; round++)
+        count_round(&all, round, taken.counts);
+    if (!ranks_reduce(ctx, taken.counts, ranks_count(), RANKS_SUM_INTEGERS))
         return false;
     taken.records = context_allocate_array(ctx, taken.counts[ranks_self()], taken.size);
     if (!taken.records)
         return false;
-    for (int64_t first = 0; first < most_rows; first += RANKS_ROWS_A_ROUND) {
-        const row_range part = {first, silt_min(rows->count - first, RANKS_ROWS_A_ROUND)};
-        if (!deal_round(ctx, &all, part, &taken))
+    for (int64_t round = 0; round < all.rounds; round++)
+        if (!deal_round(ctx, &all, round, &taken))
             return false;
-    }
+    context_free_early(ctx, all.anchors);
     point_at_records(&taken, rows);
     return true;
 }
 
 bool deposit_share_rows(context *ctx, const backend *on, const deposit *of, library_call *call) {
-    return deposit_describe_part(ctx, of, call) && download_rows(ctx, on, &call->particles) &&
-           (!of->in_slabs ||
-            (measure_lost(ctx, of, call) && send_to_slabs(ctx, call->part.slab, &call->particles)));
+    if (!deposit_describe_part(ctx, of, call) || !download_rows(ctx, on, &call->particles))
+        return false;
+    if (!of->in_slabs)
+        return true;
+    silt_particles sent = call->particles;
+    if (!measure_lost(ctx, of, call) || !send_to_slabs(ctx, call->part.slab, &call->particles))
+        return false;
+    /* The deposit's scratch takes their place, unless they lie in a block kept for later pieces. */
+    for (int a = 0; a < ARRAYS && !on->kept; a++)
+        context_free_early(ctx, array_of(&sent, a)->data);
+    return true;
 }

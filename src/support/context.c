@@ -129,6 +129,14 @@ void *context_allocate_array(context *ctx, int64_t count, size_t size) {
     return memory;
 }
 
+void context_free_early(context *ctx, const void *array) {
+    for (struct cleanup *held = ctx->cleanups; held; held = held->previous)
+        if (held->resource == array && held->release == free) {
+            free(held->resource);
+            held->resource = NULL;
+        }
+}
+
 void context_release_to(context *ctx, const struct cleanup *mark) {
     while (ctx->cleanups != mark) {
         struct cleanup *last = ctx->cleanups;
