@@ -2,11 +2,9 @@
 
 #include <omp.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "cpu/cpu.h"
-
-enum { HUGE_PAGE = 2 << 20, LEAST_HUGE_BYTES = 2 * HUGE_PAGE };
+#include "cpu/huge_pages.h"
 
 static silt_status open_queue(silt_queue *queue) {
     if (queue->threads == 0)
@@ -15,17 +13,13 @@ static silt_status open_queue(silt_queue *queue) {
 }
 
 static silt_status allocate(const silt_queue *queue, size_t bytes, void **memory) {
-    const bool huge = bytes >= LEAST_HUGE_BYTES;
-    if (posix_memalign(memory, huge ? HUGE_PAGE : SILT_CACHE_LINE, bytes) != 0) {
+    const size_t alignment = bytes >= SILT_LEAST_HUGE_BYTES ? SILT_HUGE_PAGE : SILT_CACHE_LINE;
+    if (posix_memalign(memory, alignment, bytes) != 0) {
         *memory = NULL;
         return SILT_FAIL(queue->report, SILT_ERROR_MEMORY,
                          "cannot allocate %zu bytes of host memory", bytes);
     }
-#ifdef MADV_HUGEPAGE
-    /* Faulting in small pages would take longer than the deposit. It is only advice. */
-    if (huge)
-        (void)madvise(*memory, bytes, MADV_HUGEPAGE);
-#endif
+    silt_advise_huge_pages(*memory, bytes);
     return SILT_OK;
 }
 

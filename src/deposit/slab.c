@@ -34,13 +34,6 @@ static void add_folded_layers(silt_slab *slab) {
             silt_max(ruler->anchors - ruler->width, 0) >> SILT_REGION_SHIFT, slab->end);
 }
 
-/* The cells that are cut out below a layer that is kept. */
-static int64_t cut_below(const silt_slab *slab, int32_t layer) {
-    const int64_t layers = (layer >= slab->first ? slab->first - slab->head : 0) +
-                           (layer >= slab->tail ? slab->tail - slab->end : 0);
-    return layers * SILT_REGION_EDGE;
-}
-
 silt_slab silt_slab_of(const silt_ruler *ruler, int slabs, int number) {
     const int64_t layers = silt_slab_layers(ruler), parts = silt_min(slabs, layers);
     silt_slab slab = {.ruler = *ruler, .tail = ruler->regions, .first_sample = ruler->samples};
@@ -55,18 +48,8 @@ silt_slab silt_slab_of(const silt_ruler *ruler, int slabs, int number) {
     add_folded_layers(&slab);
     const int32_t last = slab.tail < ruler->regions ? ruler->regions - 1 : slab.end - 1;
     slab.held_cells =
-        silt_min((last + 1LL) * SILT_REGION_EDGE, ruler->cells) - cut_below(&slab, last);
+        silt_min((last + 1LL) * SILT_REGION_EDGE, ruler->cells) - silt_slab_cut_below(&slab, last);
     slab.held_samples = slab.held_cells + (ruler->samples - ruler->cells);
-    slab.own_place = slab.first_sample - cut_below(&slab, slab.first);
+    slab.own_place = slab.first_sample - silt_slab_cut_below(&slab, slab.first);
     return slab;
-}
-
-/* A periodic position is measured from the nearer end, where it has at least the bits it had. */
-double silt_slab_position(const silt_slab *slab, silt_spot spot) {
-    int64_t edge = spot.anchor - cut_below(slab, spot.anchor >> SILT_REGION_SHIFT) +
-                   (signbit(spot.offset) != 0);
-    const double from_start = ((double)edge - slab->ruler.half) + spot.offset;
-    if (slab->ruler.boundary == SILT_PERIODIC && 2 * from_start > (double)slab->held_cells)
-        edge -= slab->held_cells;
-    return ((double)edge - slab->ruler.half) + spot.offset;
 }

@@ -33,7 +33,23 @@ static inline silt_spot silt_slab_spot(const silt_ruler *ruler, double x) {
     return spot;
 }
 
-/* The position on the slab's own grid of a spot in one of its layers. */
-double silt_slab_position(const silt_slab *slab, silt_spot spot);
+/* The cells that are cut out below a layer that is kept. */
+static inline int64_t silt_slab_cut_below(const silt_slab *slab, int32_t layer) {
+    const int64_t layers = (int64_t)(layer >= slab->first) * (slab->first - slab->head) +
+                           (int64_t)(layer >= slab->tail) * (slab->tail - slab->end);
+    return layers * SILT_REGION_EDGE;
+}
+
+/* The position on the slab's own grid of a spot in one of its layers. A periodic one is measured
+ * from the nearer end, where it has at least the bits it had. Rows come in any order, so products
+ * stand in for branches. */
+static inline double silt_slab_position(const silt_slab *slab, silt_spot spot) {
+    int64_t edge = spot.anchor - silt_slab_cut_below(slab, spot.anchor >> SILT_REGION_SHIFT) +
+                   (signbit(spot.offset) != 0);
+    const double from_start = ((double)edge - slab->ruler.half) + spot.offset;
+    const bool nearer_the_end = 2 * from_start > (double)slab->held_cells;
+    edge -= (nearer_the_end & (slab->ruler.boundary == SILT_PERIODIC)) * slab->held_cells;
+    return ((double)edge - slab->ruler.half) + spot.offset;
+}
 
 #endif

@@ -118,6 +118,11 @@ void *backend_allocate(context *ctx, const backend *on, int64_t count, size_t si
     return memory;
 }
 
+void backend_free_early(context *ctx, const backend *on, const void *array) {
+    if (!on->kept)
+        context_free_early(ctx, array);
+}
+
 bool backend_copy(context *ctx, const backend *on, void *to, const void *from, size_t bytes) {
     if (to == from || bytes == 0)
         return true;

@@ -31,6 +31,9 @@ silt_options backend_options(const backend *on);
 /* Owned by the context; NULL with the error stored. */
 void *backend_allocate(context *ctx, const backend *on, int64_t count, size_t size);
 
+/* Frees an array ahead of its turn, unless it is on the GPU or a block is kept for later pieces. */
+void backend_free_early(context *ctx, const backend *on, const void *array);
+
 /* Until the context releases it, arrays come from one block of this size as far as they fit, and
  * library calls share their scratch memory. Work that is repeated then allocates nothing. */
 bool backend_keep_scratch(context *ctx, backend *on, double bytes);

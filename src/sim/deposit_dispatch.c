@@ -187,8 +187,7 @@ bool deposit_share_rows(context *ctx, const backend *on, const deposit *of, libr
     silt_particles sent = call->particles;
     if (!measure_lost(ctx, of, call) || !send_to_slabs(ctx, call->part.slab, &call->particles))
         return false;
-    /* The deposit's scratch takes their place, unless they lie in a block kept for later pieces. */
-    for (int a = 0; a < ARRAYS && !on->kept; a++)
-        context_free_early(ctx, array_of(&sent, a)->data);
+    for (int a = 0; a < ARRAYS; a++) /* to make room for the deposit's scratch */
+        backend_free_early(ctx, on, array_of(&sent, a)->data);
     return true;
 }

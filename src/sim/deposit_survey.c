@@ -140,6 +140,8 @@ static bool narrow_values(context *ctx, const backend *on, const deposit *of, st
     rows->exponents = backend_allocate(ctx, on, rows->count * rows->components, 1);
     if (!rows->narrowed || !rows->exponents || !backend_run_pass(ctx, on, rows, PASS_NARROW))
         return false;
+    backend_free_early(ctx, on, rows->values);
+    rows->values = NULL;
     if (of->settings->accumulation != SILT_REPRODUCIBLE)
         return true;
     int64_t(*counts)[EXPONENTS] = context_allocate(ctx, (size_t)rows->components, sizeof *counts);

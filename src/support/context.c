@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cpu/huge_pages.h"
+
 struct cleanup {
     struct cleanup *previous;
     void (*release)(void *);
@@ -122,10 +124,12 @@ char *context_format(context *ctx, const char *format, ...) {
 void *context_allocate_array(context *ctx, int64_t count, size_t size) {
     const size_t bytes = (size_t)count * size;
     void *memory = malloc(bytes ? bytes : 1);
-    if (memory)
-        context_defer(ctx, free, memory);
-    else
+    if (!memory) {
         context_stop(ctx, STATUS_FAILED, "out of memory: could not allocate %zu bytes", bytes);
+        return NULL;
+    }
+    silt_advise_huge_pages(memory, bytes);
+    context_defer(ctx, free, memory);
     return memory;
 }
 
