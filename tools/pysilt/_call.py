@@ -37,11 +37,15 @@ def options_of(threads: int | None, skip_invalid: bool = False) -> _abi.Options:
 class Call:
     """It holds its arrays' views, and so their memory, and the library waits before it returns."""
 
-    def __init__(self, name: str, leader: Array, dtypes: Collection[str] | None) -> None:
+    def __init__(self, name: str, leader: Array | View, dtypes: Collection[str] | None) -> None:
         self.name = name
-        self.framework = framework_of(leader)
         self.inputs: list[tuple[str, View]] = []
-        self.leader = self.read(name, leader, dtypes)
+        if isinstance(leader, View):
+            self.framework, self.leader = framework_of(leader.array), leader
+            self.inputs.append((name, leader))
+        else:
+            self.framework = framework_of(leader)
+            self.leader = self.read(name, leader, dtypes)
 
     @property
     def device(self) -> Device:

@@ -50,7 +50,8 @@ class Plan:
         dimensions = dimensions_of(call.leader)
         self._grid = grid_of(cells, dimensions, lower, upper, boundary, centering, shape)
         # Stands for the positions' framework and device, without holding on to their memory.
-        self._token = call.allocate((1,), "float32").array
+        # Its view is kept, since exporting an array is much of a call's time in Python.
+        self._token = call.allocate((1,), "float32")
         self._count, self._dtype = call.leader.shape[0], call.leader.dtype
         self._lock = threading.Lock()
         self._handle = c_void_p()
