@@ -27,6 +27,10 @@ class Device(nullcontext):
 class Pretend(np.ndarray):
     device, device_type = Device(1), CUDA
 
+    @property
+    def data(self):
+        return SimpleNamespace(ptr=self.ctypes.data)
+
     def __dlpack__(self, stream):
         assert stream == -1
         capsule = np.asarray(self).__dlpack__()

@@ -83,7 +83,7 @@ class Call:
         return self.read(name, self.framework.copy(view.array, dtype), None)
 
     def allocate(self, shape: tuple[int, ...], dtype: str) -> View:
-        return self.framework.allocate(shape, dtype, self.leader.array)
+        return self.framework.allocate(shape, dtype, self.leader)
 
     def read_out(self, out: Array, shape: tuple[int, ...]) -> View:
         """Where arrays cannot be changed, the result is a copy of `out`."""

@@ -18,9 +18,8 @@ from ctypes import (
     pythonapi,
 )
 from functools import cache
-from math import prod
 
-from ._view import CPU, Array, Device, View
+from ._view import CPU, Array, Device, View, packed_strides
 
 # DLDeviceType: the CPU and pinned host memory, CUDA and its managed memory, and ROCm.
 PLATFORMS = {1: "cpu", 3: "cpu", 11: "cpu", 2: "nvidia", 13: "nvidia", 10: "amd"}
@@ -50,35 +49,22 @@ _pointer_in = PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_GetPointer",
 
 
 @cache
-def _device(device_type: int, number: int) -> Device:
+def _kind(code: int, bits: int, device_type: int, number: int) -> tuple[str, int, Device]:
+    """The elements' type and size, and their device."""
     platform = PLATFORMS.get(device_type)
     if platform is None:
         raise TypeError(
             f"an array is on a device of DLPack type {device_type}; "
             "move it to the CPU, or to a CUDA or ROCm GPU"
         )
-    return CPU if platform == "cpu" else Device(platform, number)
-
-
-@cache
-def _dtype(code: int, bits: int) -> str:
-    return "bool" if code == BOOL else f"{FAMILIES.get(code, 'float')}{bits}"
-
-
-def _strides(tensor: Tensor, shape: tuple[int, ...], itemsize: int) -> tuple[int, ...]:
-    if not tensor.strides:
-        return tuple(prod(shape[axis + 1 :]) for axis in range(len(shape)))
-    strides = tuple(tensor.strides[: len(shape)])
-    if strides and max(strides) * itemsize >= 2**63:
-        # Some releases of CuPy divide a negative stride in bytes as if it were unsigned.
-        return tuple(c_int64(stride * itemsize).value // itemsize for stride in strides)
-    return strides
+    dtype = "bool" if code == BOOL else f"{FAMILIES.get(code, 'float')}{bits}"
+    return dtype, bits // 8, CPU if platform == "cpu" else Device(platform, number)
 
 
 def view_of(array: Array, capsule: object) -> View:
     tensor = Tensor.from_address(_pointer_in(capsule, b"dltensor"))
-    address = (tensor.data or 0) + tensor.byte_offset
-    shape, itemsize = tuple(tensor.shape[: tensor.ndim]), tensor.bits // 8
-    strides = _strides(tensor, shape, itemsize)
-    dtype, device = _dtype(tensor.code, tensor.bits), _device(tensor.device_type, tensor.device_id)
+    dtype, itemsize, device = _kind(tensor.code, tensor.bits, tensor.device_type, tensor.device_id)
+    address, axes, given = (tensor.data or 0) + tensor.byte_offset, tensor.ndim, tensor.strides
+    shape = tuple(tensor.shape[:axes])
+    strides = tuple(given[:axes]) if given else packed_strides(shape)
     return View(array, address, dtype, itemsize, shape, strides, device, capsule)

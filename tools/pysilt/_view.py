@@ -1,6 +1,8 @@
 """An array's memory, whichever framework owns it, and its description for the library."""
 
 from dataclasses import dataclass
+from functools import lru_cache
+from math import prod
 from typing import Any, NamedTuple, TypeAlias
 
 from . import _abi
@@ -58,15 +60,45 @@ class View:
 
     def describe(self, axes: int, dtype: str | None = None) -> _abi.Array:
         """The first `axes` are rows or samples; one further axis holds the components."""
-        type_code = _abi.TYPES[dtype or self.dtype]
-        strides = self.strides[:axes]
-        components = self.shape[axes] if len(self.shape) > axes else 1
-        step = self.strides[axes] if components > 1 else 1
-        if components > _abi.MAX_COMPONENTS or not self.repeats_elements():
-            if 0 in strides or not strides:  # of an axis of at most one element: any stride will do
-                strides = tuple(stride or 1 for stride in strides) or (1,)
-            return _abi.Array(self.address, type_code, components, strides, step)
+        array = _copy_array(_layout(dtype or self.dtype, self.shape, self.strides, axes))
+        if not self.repeats_elements() or array.components > _abi.MAX_COMPONENTS:
+            array.data = self.address
+            return array
         # The library reads strides of 0 as "packed", except in components that are given apart.
-        starts = (self.address + c * step * self.itemsize for c in range(components))
+        components, step = array.components, array.component_stride * self.itemsize
+        starts, strides = (self.address + c * step for c in range(components)), self.strides[:axes]
         separate = (_abi.Component * components)(*(_abi.Component(at, strides) for at in starts))
-        return _abi.Array(None, type_code, components, separate=separate)
+        return _abi.Array(None, array.type, components, separate=separate)
+
+
+_copy_array = _abi.Array.from_buffer_copy
+
+
+@lru_cache(maxsize=256)
+def _layout(dtype: str, shape: tuple[int, ...], strides: tuple[int, ...], axes: int) -> bytes:
+    """A description without its address, since ctypes copies one faster than it fills one."""
+    components = shape[axes] if len(shape) > axes else 1
+    step = strides[axes] if components > 1 else 1
+    # Along an axis of at most one element, any stride will do but 0.
+    leading = tuple(stride or 1 for stride in strides[:axes]) or (1,)
+    return bytes(_abi.Array(None, _abi.TYPES[dtype], components, leading, step))
+
+
+@lru_cache(maxsize=256)
+def packed_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+@lru_cache(maxsize=256)
+def in_elements(byte_strides: tuple[int, ...], itemsize: int) -> tuple[int, ...] | None:
+    """None if a stride is no whole number of elements."""
+    if any(stride % itemsize for stride in byte_strides):
+        return None
+    return tuple(stride // itemsize for stride in byte_strides)
+
+
+def packed_view(
+    array: Array, address: int, dtype: str, shape: tuple[int, ...], device: Device
+) -> View:
+    """Of a new array, whose layout is known without an export."""
+    return View(array, address, dtype, array.itemsize, shape, packed_strides(shape), device)

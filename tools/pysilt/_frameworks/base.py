@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._view import CPU, Array, Device, View
+from .._view import CPU, Array, Device, View, in_elements, packed_strides, packed_view
 
 Context = AbstractContextManager[object]
 
@@ -27,19 +27,17 @@ class Framework:
         # NumPy's own DLPack export refuses read-only arrays, such as those of a mapped file.
         array = np.asarray(array)
         size = array.itemsize or 1
-        whole_strides = not any(stride % size for stride in array.strides)
-        if not (whole_strides and array.dtype.isnative and array.flags.aligned):
+        strides = in_elements(array.strides, size)
+        if strides is None or not (array.dtype.isnative and array.flags.aligned):
             array = array.astype(array.dtype.newbyteorder("="), order="C")
-        strides = tuple([stride // size for stride in array.strides])
+            strides = packed_strides(array.shape)
         return View(
             array, array.ctypes.data, _name_of(array.dtype), size, array.shape, strides, CPU
         )
 
-    def empty(self, shape: tuple[int, ...], dtype: str, like: Array) -> Array:
-        return np.empty(shape, dtype)
-
-    def allocate(self, shape: tuple[int, ...], dtype: str, like: Array) -> View:
-        return self.view(self.empty(shape, dtype, like))
+    def allocate(self, shape: tuple[int, ...], dtype: str, like: View) -> View:
+        array = np.empty(shape, dtype)
+        return packed_view(array, array.ctypes.data, dtype, shape, like.device)
 
     def copy(self, array: Array, dtype: str | None = None) -> Array:
         """A packed copy with memory of its own."""

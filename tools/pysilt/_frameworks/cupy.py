@@ -1,7 +1,7 @@
 """CuPy."""
 
 from .._dlpack import view_of
-from .._view import Array, Device, View
+from .._view import Array, Device, View, in_elements, packed_view
 from .base import Context, Framework
 
 
@@ -9,17 +9,22 @@ class CuPy(Framework):
     name = "CuPy"
 
     def view(self, array: Array) -> View:
-        if any(stride % array.itemsize for stride in array.strides):
-            array = self.copy(array)
+        strides = in_elements(array.strides, array.itemsize)
+        if strides is None:
+            return self.view(self.copy(array))
         # -1 asks for no ordering between streams: the library runs on CuPy's own.
         view = view_of(array, array.__dlpack__(stream=-1))
+        # Some releases export a negative stride as if it were unsigned.
+        view.strides = strides
         # DLPack numbers all managed memory as device 0.
-        view.device = Device(view.device.platform, array.device.id)
+        if (number := array.device.id) != view.device.number:
+            view.device = Device(view.device.platform, number)
         return view
 
-    def empty(self, shape: tuple[int, ...], dtype: str, like: Array) -> Array:
-        with like.device:
-            return self.module.empty(shape, dtype)
+    def allocate(self, shape: tuple[int, ...], dtype: str, like: View) -> View:
+        with like.array.device:
+            array = self.module.empty(shape, dtype)
+        return packed_view(array, array.data.ptr, dtype, shape, like.device)
 
     def copy(self, array: Array, dtype: str | None = None) -> Array:
         with array.device:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache, lru_cache
+from functools import lru_cache
 from importlib import import_module
 from math import prod
 from typing import Any
@@ -26,24 +26,25 @@ class Jax(Framework):
 
     def __init__(self, module: Any) -> None:
         super().__init__(module)
+        self._tracer = module.core.Tracer
         self._latest: Allocator | None = None
         self._repeated: Allocator | None = None
         self._spares: dict[Allocator, View] = {}  # at most one; pop is atomic
 
     def view(self, array: Array) -> View:
-        if isinstance(array, self.module.core.Tracer):
+        if isinstance(array, self._tracer):
             raise TypeError("JAX cannot trace pysilt; call it outside jit, grad and vmap")
-        stream = _default_stream(next(iter(array.devices())))
-        view = view_of(array, array.__dlpack__(stream=stream))
+        view = view_of(array, array.__dlpack__(stream=_default_stream(array.sharding)))
         if view.device == CPU:
             array.block_until_ready()
         return view
 
-    def allocate(self, shape: tuple[int, ...], dtype: str, like: Array) -> View:
-        allocate = _allocator(self, shape, dtype, *like.devices())
-        spare = self._spares.pop(allocate, None)
+    def allocate(self, shape: tuple[int, ...], dtype: str, like: View) -> View:
+        allocate = _allocator(self, shape, dtype, _device_of(like.array.sharding))
+        if spare := self._spares.pop(allocate, None):
+            return spare
         self._spares = {}
-        view = spare or self.view(allocate())
+        view = self.view(allocate())
         repeats = allocate is self._latest and prod(shape) * view.itemsize <= LARGEST_SPARE_BYTES
         self._latest, self._repeated = allocate, allocate if repeats else None
         return view
@@ -75,9 +76,16 @@ class Jax(Framework):
         return context
 
 
-@cache
-def _default_stream(device: Any) -> int | None:
+@lru_cache(maxsize=256)
+def _device_of(sharding: Any) -> Any:
+    """Any one: DLPack refuses an array that has several."""
+    return next(iter(sharding.device_set))
+
+
+@lru_cache(maxsize=256)
+def _default_stream(sharding: Any) -> int | None:
     """As DLPack numbers it."""
+    device = _device_of(sharding)
     if device.platform != "gpu":
         return None
     return 0 if "rocm" in device.client.platform_version else 1

@@ -1,7 +1,7 @@
 """PyTorch, whose ROCm builds also call their GPUs cuda."""
 
 from .._dlpack import view_of
-from .._view import Array, Device, View
+from .._view import Array, Device, View, packed_view
 from .base import Context, Framework
 
 
@@ -14,11 +14,14 @@ class Torch(Framework):
                 f"a tensor is {array.layout} on {array.device}; use a dense one on cpu or cuda"
             )
         # conj() and its .imag only set a flag, of which DLPack knows nothing.
-        array = array.resolve_conj().resolve_neg()
+        if array.is_conj() or array.is_neg():
+            array = array.resolve_conj().resolve_neg()
         return view_of(array, self.module.utils.dlpack.to_dlpack(array))
 
-    def empty(self, shape: tuple[int, ...], dtype: str, like: Array) -> Array:
-        return self.module.empty(shape, dtype=getattr(self.module, dtype), device=like.device)
+    def allocate(self, shape: tuple[int, ...], dtype: str, like: View) -> View:
+        torch = self.module
+        array = torch.empty(shape, dtype=getattr(torch, dtype), device=like.array.device)
+        return packed_view(array, array.data_ptr(), dtype, shape, like.device)
 
     def copy(self, array: Array, dtype: str | None = None) -> Array:
         to = getattr(self.module, dtype) if dtype else array.dtype
