@@ -115,7 +115,7 @@ def main() -> int:
     add("--build", type=Path, default="build", help="the folder with libsilt.so")
     add("--backend", choices=["auto", "cpu", "gpu"], default="auto")
     add("--only", nargs="+", default=DEFAULT_CASES, metavar="SUBSTRING", help="of the cases' names")
-    add("--repeats", type=int, default=101, help="timed runs after the warm-up (101)")
+    add("--repeats", type=int, default=501, help="timed runs after the warm-up (501)")
     add("--shrink", type=int, choices=[1, 2, 4, 8, 16], help="divides each axis (GPU: 1, CPU: 4)")
     asked = parser.parse_args()
     cases = [c for c in CASES if not c.is_plasma and any(part in c.name for part in asked.only)]

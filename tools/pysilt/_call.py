@@ -9,7 +9,7 @@ from ._arguments import integer
 from ._errors import DeviceError
 from ._frameworks import framework_of
 from ._library import library
-from ._scratch import workspace_on
+from ._scratch import BorrowedWorkspace
 from ._view import CPU, Array, Device, View
 
 REALS = ("float32", "float64")
@@ -112,7 +112,7 @@ class Call:
         if device != CPU:
             options.memory = _abi.MEMORIES["device"]
             options.stream = self.framework.stream(device)
-        with workspace_on(device) as workspace:
+        with BorrowedWorkspace(device) as workspace:
             options.workspace = workspace
             later = Later(options, "silt_workspace_wait", workspace)
             return self.run_on_device(function, *arguments, options, later=later)

@@ -94,16 +94,19 @@ def grid_of_cells(geometry: Geometry, cells: Cells) -> Grid:
     return Grid(struct, tuple(samples[:dimensions]))
 
 
-def _is_plain(given: object) -> bool:
-    """Whether its repr is exact."""
-    if type(given) is tuple or type(given) is list:
-        return all(map(_is_plain, given))
-    return type(given) in (int, float, str)
+def _are_plain(entries: Iterable[Any]) -> bool:
+    """Whether their repr is exact."""
+    for entry in entries:
+        kind = type(entry)
+        if kind not in (int, float, str) and not (kind in (tuple, list) and _are_plain(entry)):
+            return False
+    return True
 
 
 def grid_of(cells: Cells, *geometry: Any) -> Grid:
     """Takes the arguments of geometry_of. Grids are remembered: one costs a quarter of a call."""
-    key = repr((cells, geometry)) if _is_plain((cells, *geometry)) else None
+    given = (cells, *geometry)
+    key = repr(given) if _are_plain(given) else None
     if key and (known := _grids.get(key)):
         return known
     grid = grid_of_cells(geometry_of(*geometry), cells)

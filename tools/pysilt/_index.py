@@ -1,7 +1,5 @@
 """Reductions by index, and compaction."""
 
-from dataclasses import replace
-
 from . import _abi
 from ._arguments import Accumulation, Reduce, integer
 from ._call import INTEGERS, Call, options_of
@@ -51,7 +49,7 @@ def _describe_indices(call: Call, index: View) -> _abi.Array:
 
 def _describe_table(table: View, places: tuple[int, ...]) -> _abi.Array:
     if len(places) == 2 and places[0] == 1:  # the library's table for one index has one axis
-        return replace(table, shape=table.shape[1:], strides=table.strides[1:]).describe(1)
+        return table.first().describe(1)
     return table.describe(len(places))
 
 

@@ -1,7 +1,6 @@
 """Workspaces that outlive their calls: allocating scratch memory can take longer than the work."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from ctypes import c_void_p
 
 from ._errors import DeviceError, OutOfMemoryError
@@ -18,22 +17,25 @@ def _destroy(workspace: c_void_p) -> None:
     library().functions["silt_workspace_destroy"](workspace)
 
 
-@contextmanager
-def workspace_on(device: Device) -> Iterator[c_void_p]:
-    idle = _idle.setdefault(device, [])
-    try:
-        workspace = idle.pop()
-    except IndexError:
-        workspace = c_void_p()
-        library().call("silt_workspace_create", workspace)
-    give_back = idle.append
-    try:
-        yield workspace
-    except (OutOfMemoryError, DeviceError):
-        give_back = _destroy
-        raise
-    finally:
-        give_back(workspace)
+class BorrowedWorkspace:
+    """A class, because a generator's context takes several times as long."""
+
+    def __init__(self, device: Device) -> None:
+        self.idle = _idle.setdefault(device, [])
+
+    def __enter__(self) -> c_void_p:
+        try:
+            self.workspace = self.idle.pop()
+        except IndexError:
+            self.workspace = c_void_p()
+            library().call("silt_workspace_create", self.workspace)
+        return self.workspace
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if error and isinstance(error, OutOfMemoryError | DeviceError):
+            _destroy(self.workspace)
+        else:
+            self.idle.append(self.workspace)
 
 
 def release_memory() -> None:

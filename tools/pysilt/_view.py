@@ -33,6 +33,11 @@ class View:
     device: Device
     capsule: object = None  # keeps the memory in place while the view lives
 
+    def first(self) -> "View":
+        """What lies at 0 along the first axis."""
+        shape, strides = self.shape[1:], self.strides[1:]
+        return View(None, self.address, self.dtype, self.itemsize, shape, strides, self.device)
+
     def repeats_elements(self) -> bool:
         """Whether it is broadcast along an axis."""
         if 0 not in self.strides or 0 in self.shape:

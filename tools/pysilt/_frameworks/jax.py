@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib import import_module
 from math import prod
 from typing import Any
@@ -34,13 +34,13 @@ class Jax(Framework):
     def view(self, array: Array) -> View:
         if isinstance(array, self._tracer):
             raise TypeError("JAX cannot trace pysilt; call it outside jit, grad and vmap")
-        view = view_of(array, array.__dlpack__(stream=_default_stream(array.sharding)))
+        view = view_of(array, array.__dlpack__(stream=_default_stream(_device_of(array))))
         if view.device == CPU:
             array.block_until_ready()
         return view
 
     def allocate(self, shape: tuple[int, ...], dtype: str, like: View) -> View:
-        allocate = _allocator(self, shape, dtype, _device_of(like.array.sharding))
+        allocate = _allocator(self, shape, dtype, _device_of(like.array))
         if spare := self._spares.pop(allocate, None):
             return spare
         self._spares = {}
@@ -76,16 +76,14 @@ class Jax(Framework):
         return context
 
 
-@lru_cache(maxsize=256)
-def _device_of(sharding: Any) -> Any:
+def _device_of(array: Array) -> Any:
     """Any one: DLPack refuses an array that has several."""
-    return next(iter(sharding.device_set))
+    return next(iter(array.sharding.device_set))
 
 
-@lru_cache(maxsize=256)
-def _default_stream(sharding: Any) -> int | None:
+@cache
+def _default_stream(device: Any) -> int | None:
     """As DLPack numbers it."""
-    device = _device_of(sharding)
     if device.platform != "gpu":
         return None
     return 0 if "rocm" in device.client.platform_version else 1
