@@ -111,3 +111,25 @@ def test_a_gpu_that_the_library_was_not_built_for(events, monkeypatch):
     with pytest.raises(TypeError, match="DLPack type 8"):
         pysilt.accumulate(None, pretend(1))
     assert events == []
+
+
+@pytest.mark.parametrize(
+    ("status", "workspaces_made"), [("argument", 1), ("memory", 2), ("device", 2)]
+)
+def test_a_workspace_is_reused_unless_memory_or_the_gpu_failed(
+    events, monkeypatch, status, workspaces_made
+):
+    silt, made = library(), []
+    create = silt.functions["silt_workspace_create"]
+
+    def counted(*arguments):
+        made.append(arguments)
+        return create(*arguments)
+
+    monkeypatch.setitem(silt.functions, "silt_workspace_create", counted)
+    with monkeypatch.context() as failing:
+        failing.setitem(silt.functions, "silt_accumulate", lambda *_: _abi.STATUSES[status])
+        with pytest.raises(pysilt.Error):
+            pysilt.accumulate(None, pretend(1))
+    assert pysilt.accumulate(None, pretend(1, 2)).tolist() == 3
+    assert len(made) == workspaces_made
