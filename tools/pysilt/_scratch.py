@@ -32,7 +32,7 @@ class BorrowedWorkspace:
         return self.workspace
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if error and isinstance(error, OutOfMemoryError | DeviceError):
+        if isinstance(error, (OutOfMemoryError, DeviceError)):
             _destroy(self.workspace)
         else:
             self.idle.append(self.workspace)

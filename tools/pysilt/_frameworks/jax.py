@@ -61,7 +61,7 @@ class Jax(Framework):
     def copy(self, array: Array, dtype: str | None = None) -> Array:
         with self.wide_types():
             # The copy of an uncommitted array would go to the default device instead of its own.
-            committed = self.module.device_put(array, *array.devices())
+            committed = self.module.device_put(array, _device_of(array))
             return self.module.numpy.array(committed, dtype, copy=True)
 
     def head(self, array: Array, count: int) -> Array:
