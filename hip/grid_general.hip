@@ -11,8 +11,8 @@ TileKernel general_grid_kernel(const silt_job &job) {
         return grid_kernel<SILT_ANY_GRID, SILT_FIXED_2, 0>;
     case SILT_PEAK:
         return grid_kernel<SILT_ANY_GRID, SILT_PEAK, 0>;
-    case SILT_RELATIVE:
-        return grid_kernel<SILT_ANY_GRID, SILT_RELATIVE, 0>;
+    case SILT_RELATIVE_2:
+        return grid_kernel<SILT_ANY_GRID, SILT_RELATIVE_2, 0>;
     case SILT_SUM_32:
         return grid_kernel<SILT_ANY_GRID, SILT_SUM_32, 0>;
     default:

@@ -57,7 +57,7 @@ SILT_ON_GPU void spread(const silt_geometry &geometry, Tile<Kind> &tile, int com
                 for (int at = 0; at < PLANES * LINES * MOST; at++) {
                     const int next = at / MOST, k = at % MOST;
                     Real quanta = own_weights[next / LINES] * line_weights[next % LINES] * line[k];
-                    if (Kind == SILT_RELATIVE && k < width)
+                    if (Kind == SILT_RELATIVE_2 && k < width)
                         quanta = silt_in_quanta(quanta, tile.exponent(c, node + k));
                     addends[next][k] = Tile<Kind>::from_quanta(quanta);
                     if constexpr (Plain && Width == 4)

@@ -20,8 +20,8 @@ TileKernel wide_grid_kernel(const silt_job &job) {
         return by_width<SILT_FIXED_2>(width);
     case SILT_PEAK:
         return width == 2 ? grid_kernel<SILT_ANY_GRID, SILT_PEAK, 2> : nullptr;
-    case SILT_RELATIVE:
-        return width == 2 ? grid_kernel<SILT_ANY_GRID, SILT_RELATIVE, 2> : nullptr;
+    case SILT_RELATIVE_2:
+        return width == 2 ? grid_kernel<SILT_ANY_GRID, SILT_RELATIVE_2, 2> : nullptr;
     case SILT_COUNTER:
         return grid_kernel<SILT_ANY_GRID, SILT_COUNTER, 1>;
     case SILT_EXTREME:

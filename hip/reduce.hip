@@ -124,7 +124,7 @@ silt_status reduce(const silt_queue *queue, const silt_job *job, void *scratch) 
     silt_job peak = roles.fill;
     peak.kind = SILT_PEAK;
     while (silt_passes_next(job, &work.schedule, &work.passes)) {
-        if (job->kind == SILT_RELATIVE)
+        if (job->kind == SILT_RELATIVE_2)
             SILT_TRY(run_pass(queue, peak, work, work.passes.peak));
         SILT_TRY(run_pass(queue, roles.fill, work, work.passes.main));
         SILT_TRY(combine(queue, *job, work.schedule, work.passes.main, work.binning.route));

@@ -19,12 +19,12 @@ SILT_INLINE size_t word_size(silt_kind kind) {
 }
 
 SILT_INLINE bool has_carries(silt_kind kind) {
-    return kind <= SILT_FIXED_3 || kind == SILT_RELATIVE || kind == SILT_INTEGER;
+    return kind <= SILT_FIXED_3 || kind == SILT_RELATIVE_2 || kind == SILT_INTEGER;
 }
 
 // How many consecutive nodes of a tile share an exponent.
 SILT_INLINE int nodes_an_exponent(const silt_job &job, const silt_tiling &tiling) {
-    if (job.kind == SILT_RELATIVE)
+    if (job.kind == SILT_RELATIVE_2)
         return 1;
     return job.by_index ? tiling.nodes : silt_region_nodes(&job.geometry);
 }
@@ -38,9 +38,9 @@ template <silt_kind Kind> class Tile {
   public:
     using Word = typename WordOf<Kind>::type;
     using Real = std::conditional_t<Kind == SILT_FIXED_1 || Kind == SILT_SUM_32, float, double>;
-    static constexpr int WORDS = Kind == SILT_FIXED_3 || Kind == SILT_INTEGER    ? 3
-                                 : Kind == SILT_FIXED_2 || Kind == SILT_RELATIVE ? 2
-                                                                                 : 1;
+    static constexpr int WORDS = Kind == SILT_FIXED_3 || Kind == SILT_INTEGER      ? 3
+                                 : Kind == SILT_FIXED_2 || Kind == SILT_RELATIVE_2 ? 2
+                                                                                   : 1;
     // A contribution, ready to be added to any cell.
     struct Addend {
         Word words[WORDS];

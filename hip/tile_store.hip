@@ -14,7 +14,8 @@ constexpr int64_t LIGHT_TILES_A_BLOCK = 6;
 constexpr int64_t OVERHEADS_WORTH_SPLITTING = 4;
 
 size_t cell_bytes(silt_kind kind) {
-    return silt_kind_words(kind) * word_size(kind) + (kind == SILT_RELATIVE ? sizeof(uint32_t) : 0);
+    return silt_kind_words(kind) * word_size(kind) +
+           (kind == SILT_RELATIVE_2 ? sizeof(uint32_t) : 0);
 }
 
 size_t tile_bytes(const silt_job &job, const silt_tiling &tiling, int replica_shift) {

@@ -14,7 +14,7 @@ static silt_cpu_tile lay_out_tile(const silt_job *job, const silt_tiling *tiling
     silt_cpu_tile tile = {.totals = silt_arena_take(arena, words, sizeof(int64_t))};
     if (silt_cpu_has_front(job))
         tile.front = silt_arena_take(arena, words, sizeof(int32_t));
-    if (job->kind == SILT_RELATIVE)
+    if (job->kind == SILT_RELATIVE_2)
         tile.factors = silt_arena_take(arena, cells, sizeof(double));
     return tile;
 }
@@ -199,7 +199,7 @@ silt_status silt_cpu_reduce(const silt_queue *queue, const silt_job *job, void *
     if (work.pool && !ledger->first_failure)
         SILT_TRY(silt_cpu_pool_survey(job, &work));
     while (!ledger->first_failure && silt_passes_next(job, schedule, &work.passes)) {
-        if (job->kind == SILT_RELATIVE)
+        if (job->kind == SILT_RELATIVE_2)
             SILT_TRY(fill(&peak, &work, &work.passes.peak));
         SILT_TRY(fill(&roles.fill, &work, &work.passes.main));
         if (!ledger->first_failure)

@@ -14,7 +14,7 @@ typedef struct silt_cpu_tile {
     silt_piece piece;
     int64_t *totals;   /* by cell and word */
     void *front;       /* 32-bit words that take the adds first, or NULL; see loops/cell.h */
-    double *factors;   /* SILT_RELATIVE: by cell, the first of silt_in_quanta's two */
+    double *factors;   /* SILT_RELATIVE_2: by cell, the first of silt_in_quanta's two */
     uint32_t *touched; /* the slot's part of silt_cpu_partials.touched */
     bool has_totals;   /* otherwise `totals` holds nothing yet */
     bool sparse;       /* only the touched lines are delivered */
@@ -23,7 +23,7 @@ typedef struct silt_cpu_tile {
 /* Only a grid's sums have stencils, and so gain from narrow words. */
 SILT_INLINE bool silt_cpu_has_front(const silt_job *job) {
     return !job->by_index && !job->motion.moves &&
-           (job->kind == SILT_FIXED_1 || job->kind == SILT_FIXED_2 || job->kind == SILT_RELATIVE);
+           (job->kind == SILT_FIXED_1 || job->kind == SILT_FIXED_2 || job->kind == SILT_RELATIVE_2);
 }
 
 /* On a 3-D grid, a tile has a mask for each plane of each region, with a bit for each line. */

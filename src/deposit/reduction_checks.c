@@ -101,7 +101,7 @@ static void choose_kind(silt_reduction *reduction, silt_accumulation accumulatio
     } else if (model->by_index) {
         model->kind = narrow ? SILT_FIXED_2 : SILT_FIXED_3;
     } else if (reduction->reduce == SILT_MEAN || accumulation == SILT_PER_SAMPLE) {
-        model->kind = SILT_RELATIVE;
+        model->kind = SILT_RELATIVE_2;
         model->rows.term_type = SILT_FLOAT64;
     } else {
         model->kind = narrow ? SILT_FIXED_1 : SILT_FIXED_2;

@@ -2,7 +2,11 @@
  *
  * A fixed-point cell rounds each contribution once, to a quantum 2^-26 of the power of two below
  * the largest term, and further words continue 26 bits each. From there on everything is integer
- * addition, which gives the same total in any order and however the rows are divided. */
+ * addition, which gives the same total in any order and however the rows are divided.
+ *
+ * That quantum is too coarse for a faint term, one far below the largest. Faint terms are left out,
+ * and summed apart in relative cells, each of which has the quantum of its own largest
+ * contribution. The two sums are then added. Which terms are faint depends on no order either. */
 #ifndef SILT_NUMERICS_CELLS_H
 #define SILT_NUMERICS_CELLS_H
 
@@ -14,9 +18,10 @@ typedef enum silt_kind {
     SILT_FIXED_1, /* float arithmetic into one word */
     SILT_FIXED_2, /* double arithmetic into two or three */
     SILT_FIXED_3,
-    SILT_PEAK,     /* the exponent of a node's largest contribution, for... */
-    SILT_RELATIVE, /* ...two words with a quantum per node: accurate at any fringe */
-    SILT_SUM_32,   /* floating-point sums */
+    SILT_PEAK,       /* the exponent of a node's largest contribution, for... */
+    SILT_RELATIVE_2, /* ...two or three words with a quantum per node: accurate at any fringe */
+    SILT_RELATIVE_3,
+    SILT_SUM_32, /* floating-point sums */
     SILT_SUM_64,
     SILT_INTEGER, /* an exact sum of int64 */
     SILT_COUNTER,
@@ -29,13 +34,25 @@ typedef struct silt_total {
 } silt_total;
 
 SILT_INLINE int silt_kind_words(silt_kind kind) {
-    if (kind == SILT_FIXED_3 || kind == SILT_INTEGER)
+    if (kind == SILT_FIXED_3 || kind == SILT_RELATIVE_3 || kind == SILT_INTEGER)
         return 3;
-    return kind == SILT_FIXED_2 || kind == SILT_RELATIVE ? 2 : 1;
+    return kind == SILT_FIXED_2 || kind == SILT_RELATIVE_2 ? 2 : 1;
 }
 
 SILT_INLINE bool silt_kind_floats(silt_kind kind) {
     return kind == SILT_SUM_32 || kind == SILT_SUM_64;
+}
+
+SILT_INLINE bool silt_kind_is_relative(silt_kind kind) {
+    return kind == SILT_RELATIVE_2 || kind == SILT_RELATIVE_3;
+}
+
+SILT_INLINE bool silt_kind_has_faint_terms(silt_kind kind) { return kind <= SILT_FIXED_3; }
+
+/* The relative cells for a result, or for faint terms, of this precision. Their last word is so far
+ * below the largest contribution that 2^32 roundings keep a bin's bound, and 2^36 a sample's. */
+SILT_INLINE silt_kind silt_relative_kind(silt_type type) {
+    return type == SILT_FLOAT32 ? SILT_RELATIVE_2 : SILT_RELATIVE_3;
 }
 
 /* Whether terms are scaled by the exponent of their region's largest one. */
@@ -73,6 +90,30 @@ SILT_INLINE float SILT_F32(silt_in_quanta)(float term, uint32_t exponent) {
 
 SILT_INLINE double SILT_F64(silt_in_quanta)(double term, uint32_t exponent) {
     return term * silt_bits_double((uint64_t)(2047 - exponent) << 52) * 0x1p25;
+}
+
+/* The fewest quanta of a term that is not faint. Half of its last word's quantum is then at most
+ * 2^-17 of it on a grid (float64: 2^-41), and 2^-21 in a table (2^-47). `folds` is how many nodes
+ * of one stencil can fall on one sample, each with a rounding of its own. */
+SILT_INLINE float silt_least_quanta_on_grid(silt_kind kind, int folds) {
+    return (kind == SILT_FIXED_1 ? 0x1p16F : 0x1p14F) * (float)folds;
+}
+
+#define SILT_LEAST_QUANTA_IN_TABLE 0x1p-6F
+
+/* A term that is neither this nor 0 is faint, as is the NaN of a row that is out of range. */
+SILT_INLINE bool SILT_F32(silt_is_bright)(float quanta, float least) {
+    return fabsf(quanta) >= least;
+}
+
+SILT_INLINE bool SILT_F64(silt_is_bright)(double quanta, float least) {
+    return fabs(quanta) >= least;
+}
+
+/* Adds a relative cell's finished sum to a partial result of `size` bytes. */
+SILT_INLINE uint64_t silt_add_faint_sum(uint64_t partial, int size, double sum) {
+    return size == 4 ? silt_float_bits(silt_bits_float((uint32_t)partial) + (float)sum)
+                     : silt_double_bits(silt_bits_double(partial) + sum);
 }
 
 SILT_INLINE void silt_split_quanta(double quanta, int count, int32_t *words) {

@@ -63,6 +63,18 @@ SILT_INLINE int silt_region_nodes(const silt_geometry *geometry) {
            (geometry->dimensions > 2 ? extent : 1);
 }
 
+/* The most nodes of one stencil that can fold onto one sample. */
+SILT_INLINE int silt_geometry_folds(const silt_geometry *geometry) {
+    int folds = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        const silt_ruler *ruler = &geometry->axes[axis];
+        const int images = ruler->boundary == SILT_REFLECT ? 2 : 1;
+        const int64_t periods = silt_divide_up(ruler->width, (int64_t)images * ruler->cells);
+        folds *= ruler->boundary == SILT_OPEN ? 1 : (int)silt_min(images * periods, ruler->width);
+    }
+    return folds;
+}
+
 SILT_RARE double silt_wrap_far(double distance, double span) { return fmod(distance, span); }
 
 /* The anchor is not yet wrapped. */

@@ -68,6 +68,7 @@ typedef struct silt_job {
     silt_motion motion;
     double scale;
     silt_kind kind;
+    float least_quanta; /* of a term that is not faint */
     bool by_index;
     bool seeks_least; /* SILT_EXTREME */
 } silt_job;
@@ -119,8 +120,7 @@ SILT_INLINE bool silt_moves_too_far(const silt_job *job, const uint64_t *terms) 
 /* Judges all but the keys. */
 SILT_INLINE silt_row silt_row_terms(const silt_job *job, const silt_raw_row *raw) {
     silt_row row = {SILT_USED, {{0, 0}, {0, 0}, {0, 0}}, 0, {0, 0, 0, 0}};
-    silt_rows_terms(&job->rows, raw, row.terms);
-    const bool accepted = silt_rows_accept(&job->rows, row.terms);
+    const bool accepted = silt_rows_terms(&job->rows, raw, row.terms) != SILT_TERMS_BAD;
     row.verdict = !raw->selected ? SILT_UNSELECTED : accepted ? SILT_USED : SILT_BAD_VALUE;
     if (job->motion.moves && silt_moves_too_far(job, row.terms))
         row.verdict = silt_worse(row.verdict, SILT_BAD_MOVE);

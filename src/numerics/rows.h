@@ -35,6 +35,7 @@ typedef struct silt_rows {
     int key_size, value_size, weight_size; /* of those types, to spare each row the look-up */
     int key_count, components;
     bool has_values, has_weight, allows_infinity;
+    bool keeps_range;      /* see SILT_TERMS_OUT_OF_RANGE; otherwise float32 terms just round */
     bool sorted_by_region; /* a plan's promise; positions that are not used come last */
 } silt_rows;
 
@@ -131,16 +132,6 @@ SILT_INLINE silt_raw_row silt_rows_load(const silt_rows *rows, int64_t row) {
     return raw;
 }
 
-SILT_INLINE void silt_rows_narrow_terms(const silt_rows *rows, const silt_raw_row *raw,
-                                        uint64_t *terms) {
-    SILT_UNROLL
-    for (int c = 0; c < SILT_GROUP; c++) {
-        const float value = rows->has_values ? silt_bits_float((uint32_t)raw->values[c]) : 1;
-        terms[c] = silt_float_bits(rows->has_weight ? value * silt_bits_float((uint32_t)raw->weight)
-                                                    : value);
-    }
-}
-
 SILT_INLINE void silt_rows_wide_terms(const silt_rows *rows, const silt_raw_row *raw,
                                       silt_type value_type, uint64_t *terms) {
     const double weight = rows->has_weight ? silt_decode_number(raw->weight, rows->weight_type) : 1;
@@ -150,39 +141,107 @@ SILT_INLINE void silt_rows_wide_terms(const silt_rows *rows, const silt_raw_row 
             rows->has_values ? silt_decode_number(raw->values[c], value_type) * weight : weight);
 }
 
-/* The terms past the row's components are of no meaning, but acceptable if the others are. */
-SILT_INLINE void silt_rows_terms(const silt_rows *rows, const silt_raw_row *raw, uint64_t *terms) {
-    if (rows->term_type == SILT_FLOAT32) {
-        silt_rows_narrow_terms(rows, raw, terms);
-    } else if (rows->term_type == SILT_INT64) {
+/* weight*value in float64, which is exact for two float32. */
+SILT_INLINE void silt_rows_products(const silt_rows *rows, const silt_raw_row *raw,
+                                    uint64_t *terms) {
+    if (rows->value_type == SILT_FLOAT64)
+        silt_rows_wide_terms(rows, raw, SILT_FLOAT64, terms);
+    else if (rows->value_type == SILT_FLOAT32)
+        silt_rows_wide_terms(rows, raw, SILT_FLOAT32, terms);
+    else
+        silt_rows_wide_terms(rows, raw, rows->value_type, terms);
+}
+
+SILT_INLINE bool silt_terms_finite(const uint64_t *terms, silt_type type, bool allows_infinity) {
+    bool finite = true;
+    SILT_UNROLL
+    for (int c = 0; c < SILT_GROUP; c++)
+        if (type == SILT_FLOAT32)
+            finite &= fabsf(silt_bits_float((uint32_t)terms[c])) <=
+                      (allows_infinity ? INFINITY : FLT_MAX);
+        else if (type == SILT_FLOAT64)
+            finite &=
+                fabs(silt_bits_double(terms[c])) <= (allows_infinity ? (double)INFINITY : DBL_MAX);
+    return finite;
+}
+
+SILT_INLINE bool silt_rows_accept(const silt_rows *rows, const uint64_t *terms) {
+    return silt_terms_finite(terms, rows->term_type, rows->allows_infinity);
+}
+
+typedef enum silt_term_state {
+    SILT_TERMS_GOOD,
+    /* Finite, but float32 would lose one of them. The terms are then all NaN, and the whole row
+     * counts as faint (see cells.h), with silt_rows_products as its terms. */
+    SILT_TERMS_OUT_OF_RANGE,
+    SILT_TERMS_BAD
+} silt_term_state;
+
+SILT_INLINE bool silt_is_normal(float number) {
+    return (fabsf(number) >= FLT_MIN) & (fabsf(number) <= FLT_MAX);
+}
+
+/* Rounds the products once. */
+SILT_INLINE silt_term_state silt_rows_round_terms(const silt_rows *rows, const silt_raw_row *raw,
+                                                  uint64_t *terms) {
+    uint64_t products[SILT_GROUP];
+    bool fit = true;
+    silt_rows_products(rows, raw, products);
+    SILT_UNROLL
+    for (int c = 0; c < SILT_GROUP; c++) {
+        const double product = silt_bits_double(products[c]);
+        fit &= silt_is_normal((float)product) | ((float)product == product);
+        terms[c] = silt_float_bits((float)product);
+    }
+    if (fit || !rows->keeps_range)
+        return silt_rows_accept(rows, terms) ? SILT_TERMS_GOOD : SILT_TERMS_BAD;
+    SILT_UNROLL
+    for (int c = 0; c < SILT_GROUP; c++)
+        terms[c] = silt_float_bits(NAN);
+    return silt_terms_finite(products, SILT_FLOAT64, false) ? SILT_TERMS_OUT_OF_RANGE
+                                                            : SILT_TERMS_BAD;
+}
+
+SILT_INLINE bool silt_rows_are_float32(const silt_rows *rows) {
+    return (!rows->has_values || rows->value_type == SILT_FLOAT32) &&
+           (!rows->has_weight || rows->weight_type == SILT_FLOAT32);
+}
+
+/* The same from float32 values and weights, which seldom need float64. */
+SILT_INLINE silt_term_state silt_rows_narrow_terms(const silt_rows *rows, const silt_raw_row *raw,
+                                                   uint64_t *terms) {
+    SILT_UNROLL
+    for (int c = 0; c < SILT_GROUP; c++)
+        terms[c] = rows->has_values ? (uint32_t)raw->values[c] : silt_float_bits(1);
+    if (!rows->has_weight)
+        return silt_rows_accept(rows, terms) ? SILT_TERMS_GOOD : SILT_TERMS_BAD;
+    const float weight = silt_bits_float((uint32_t)raw->weight);
+    bool usual = true;
+    SILT_UNROLL
+    for (int c = 0; c < SILT_GROUP; c++) {
+        const float value = silt_bits_float((uint32_t)terms[c]), term = value * weight;
+        usual &= silt_is_normal(term) | ((term == 0) & ((value == 0) | (weight == 0)));
+        terms[c] = silt_float_bits(term);
+    }
+    return __builtin_expect(usual, 1) ? SILT_TERMS_GOOD : silt_rows_round_terms(rows, raw, terms);
+}
+
+/* The terms past the row's components are of no meaning, but good if the others are. */
+SILT_INLINE silt_term_state silt_rows_terms(const silt_rows *rows, const silt_raw_row *raw,
+                                            uint64_t *terms) {
+    if (rows->term_type == SILT_FLOAT32)
+        return silt_rows_are_float32(rows) ? silt_rows_narrow_terms(rows, raw, terms)
+                                           : silt_rows_round_terms(rows, raw, terms);
+    if (rows->term_type == SILT_INT64) {
         SILT_UNROLL
         for (int c = 0; c < SILT_GROUP; c++)
             terms[c] = rows->has_values
                            ? (uint64_t)silt_decode_integer(raw->values[c], rows->value_type)
                            : 1;
-    } else if (rows->value_type == SILT_FLOAT64) {
-        silt_rows_wide_terms(rows, raw, SILT_FLOAT64, terms);
-    } else if (rows->value_type == SILT_FLOAT32) {
-        silt_rows_wide_terms(rows, raw, SILT_FLOAT32, terms);
     } else {
-        silt_rows_wide_terms(rows, raw, rows->value_type, terms);
+        silt_rows_products(rows, raw, terms);
     }
-}
-
-SILT_INLINE bool silt_rows_accept(const silt_rows *rows, const uint64_t *terms) {
-    bool accepted = true;
-    if (rows->term_type == SILT_FLOAT32) {
-        SILT_UNROLL
-        for (int c = 0; c < SILT_GROUP; c++)
-            accepted &= fabsf(silt_bits_float((uint32_t)terms[c])) <=
-                        (rows->allows_infinity ? INFINITY : FLT_MAX);
-    } else if (rows->term_type == SILT_FLOAT64) {
-        SILT_UNROLL
-        for (int c = 0; c < SILT_GROUP; c++)
-            accepted &= fabs(silt_bits_double(terms[c])) <=
-                        (rows->allows_infinity ? (double)INFINITY : DBL_MAX);
-    }
-    return accepted;
+    return silt_rows_accept(rows, terms) ? SILT_TERMS_GOOD : SILT_TERMS_BAD;
 }
 
 #endif

@@ -42,7 +42,7 @@ typedef struct silt_schedule {
 typedef struct silt_pass {
     int first, components;
     char *partials;        /* by slot, node and component */
-    const uint64_t *peaks; /* SILT_RELATIVE: the partials of the SILT_PEAK pass */
+    const uint64_t *peaks; /* SILT_RELATIVE_2: the partials of the SILT_PEAK pass */
     int64_t *spills;       /* two tiles a share */
 } silt_pass;
 
@@ -194,7 +194,7 @@ SILT_INLINE uint32_t silt_cell_exponent(const silt_job *job, const silt_schedule
                                         const silt_pass *pass, const silt_piece *piece,
                                         int component, int32_t node) {
     uint32_t largest = 0;
-    if (job->kind == SILT_RELATIVE) {
+    if (job->kind == SILT_RELATIVE_2) {
         largest =
             (uint32_t)pass->peaks[silt_partial_index(schedule, pass, piece->slot, component, node)];
     } else if (silt_kind_scales(job->kind)) {

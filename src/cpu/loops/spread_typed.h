@@ -34,7 +34,7 @@ static void SILT_TYPED(make_strip)(int width, const silt_pass *pass, const silt_
 SILT_INLINE void SILT_TYPED(add_line)(silt_kind kind, int lanes, const silt_cpu_tile *tile,
                                       SILT_SUFFIXED(silt_front) * front, int64_t cell,
                                       SILT_REAL across, const SILT_REAL *line, silt_seen *seen) {
-    const bool relative = kind == SILT_RELATIVE;
+    const bool relative = kind == SILT_RELATIVE_2;
     if (kind == SILT_FIXED_1 || kind == SILT_FIXED_2 || relative) {
         SILT_TYPED(silt_front_add)
         (lanes, front, across, line, relative, relative ? tile->factors + cell : NULL, seen);
@@ -118,7 +118,7 @@ static void SILT_TYPED(add_strip)(const silt_job *job, const layout *at, const S
     else if (job->kind == SILT_PEAK)
         SILT_TYPED(add_strip_by_lanes)(SILT_PEAK, 0, job, at, strip, tile);
     else
-        SILT_TYPED(add_strip_by_lanes)(SILT_RELATIVE, 0, job, at, strip, tile);
+        SILT_TYPED(add_strip_by_lanes)(SILT_RELATIVE_2, 0, job, at, strip, tile);
 }
 
 static void SILT_TYPED(spread)(const silt_job *job, silt_batch *batch, const layout *at,
