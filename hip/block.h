@@ -14,11 +14,6 @@ SILT_ON_GPU int lane_number() { return thread_number() & (LANES - 1); }
 SILT_ON_GPU int64_t grid_thread() { return (int64_t)blockIdx.x * blockDim.x + threadIdx.x; }
 SILT_ON_GPU int64_t grid_threads() { return (int64_t)gridDim.x * blockDim.x; }
 
-SILT_ON_GPU char *dynamic_shared() {
-    extern __shared__ uint4 shared_quads[];
-    return reinterpret_cast<char *>(shared_quads);
-}
-
 template <silt_form Form, int Values> SILT_ON_GPU void assume_rows(silt_job &job) {
     silt_assume_form(&job, Form);
     silt_assume_values(&job, Values);

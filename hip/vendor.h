@@ -5,7 +5,9 @@
 
 #include <stdint.h>
 
-#if defined(__HIP__) || defined(SILT_USE_HIP_HEADERS)
+#if defined(SILT_EMULATED)
+#include "emulator/kernel_language.h"
+#elif defined(__HIP__) || defined(SILT_USE_HIP_HEADERS)
 #include <hip/hip_runtime.h>
 #else
 #include <cuda_runtime.h>
@@ -30,6 +32,8 @@
 #define hipGetLastError cudaGetLastError
 #define hipHostFree cudaFreeHost
 #define hipHostMalloc cudaHostAlloc
+#define hipLaunchKernelGGL(kernel, blocks, threads, shared_bytes, stream, ...)                     \
+    kernel<<<blocks, threads, shared_bytes, stream>>>(__VA_ARGS__)
 #define hipMalloc cudaMalloc
 #define hipMallocManaged cudaMallocManaged
 #define hipMemcpy cudaMemcpy
@@ -74,8 +78,22 @@ struct PointerHome {
     int device;
 };
 
+__device__ inline char *dynamic_shared() {
+#if defined(SILT_EMULATED)
+    return emulator::shared_memory;
+#else
+    extern __shared__ uint4 shared_quads[];
+    return reinterpret_cast<char *>(shared_quads);
+#endif
+}
+
 #if defined(__HIP__)
 
+#if defined(SILT_EMULATED)
+constexpr const char *PLATFORM = "emulated";
+constexpr int LANES = emulator::LANES;
+constexpr bool SPILLS_SOONER = LANES == 64; // so that each vendor's kernels are run
+#else
 constexpr const char *PLATFORM = "amd";
 constexpr bool SPILLS_SOONER = true; // than nvcc, so that kernels keep less in flight
 // LANES is right in device code only; the host asks the device.
@@ -85,6 +103,7 @@ constexpr int LANES = __AMDGCN_WAVEFRONT_SIZE;
 constexpr int LANES = 64;
 #else
 constexpr int LANES = 32;
+#endif
 #endif
 
 __device__ inline uint64_t lanes_where(bool condition) { return __ballot(condition); }

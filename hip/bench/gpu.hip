@@ -70,7 +70,7 @@ bench_failure copy(void *to, const void *from, size_t bytes) {
 }
 
 bench_failure generate(const bench_problem *problem) {
-    generate_rows<<<row_blocks(problem), THREADS>>>(*problem);
+    hipLaunchKernelGGL(generate_rows, row_blocks(problem), THREADS, 0, nullptr, *problem);
     return failure_of(hipGetLastError());
 }
 
@@ -78,7 +78,8 @@ template <int Dimensions, int Width, int Reals = BENCH_FEW_REALS, class Real>
 bool launched(const bench_problem *problem, Real *sums) {
     if (problem->spec.dimensions != Dimensions || problem->width != Width || problem->reals > Reals)
         return false;
-    sum_rows<Dimensions, Width, Reals><<<row_blocks(problem), THREADS>>>(*problem, sums);
+    hipLaunchKernelGGL((sum_rows<Dimensions, Width, Reals>), row_blocks(problem), THREADS, 0,
+                       nullptr, *problem, sums);
     return true;
 }
 
@@ -94,7 +95,7 @@ template <class Real> bench_failure sum(const bench_problem *problem, Real *sums
 }
 
 bench_failure count(const bench_problem *problem) {
-    count_rows<<<row_blocks(problem), THREADS>>>(*problem);
+    hipLaunchKernelGGL(count_rows, row_blocks(problem), THREADS, 0, nullptr, *problem);
     return failure_of(hipGetLastError());
 }
 
@@ -104,7 +105,8 @@ bench_failure compare(const bench_problem *problem, bench_squares *squares) {
     if (!failure)
         failure = fill(on_device, 0, sizeof *squares);
     if (!failure) {
-        sum_squares<<<COMPARE_BLOCKS, THREADS>>>(*problem, (bench_squares *)on_device);
+        hipLaunchKernelGGL(sum_squares, COMPARE_BLOCKS, THREADS, 0, nullptr, *problem,
+                           (bench_squares *)on_device);
         failure = failure_of(hipGetLastError());
     }
     if (!failure)

@@ -44,17 +44,17 @@ const char *gpu_wait(void) {
 }
 
 const char *gpu_evaluate(const expression_task *task) {
-    evaluate_kernel<<<blocks_for(task->count), THREADS>>>(*task);
+    hipLaunchKernelGGL(evaluate_kernel, blocks_for(task->count), THREADS, 0, nullptr, *task);
     return gpu_wait();
 }
 
 const char *gpu_run_pass(const staged_rows *rows, row_pass pass) {
-    pass_kernel<<<blocks_for(rows->count), THREADS>>>(*rows, pass);
+    hipLaunchKernelGGL(pass_kernel, blocks_for(rows->count), THREADS, 0, nullptr, *rows, pass);
     return gpu_wait();
 }
 
 void gpu_widen(const stored_column *stored) {
-    widen_kernel<<<blocks_for(stored->count), THREADS>>>(*stored);
+    hipLaunchKernelGGL(widen_kernel, blocks_for(stored->count), THREADS, 0, nullptr, *stored);
 }
 
 const char *gpu_lane_open(size_t bytes, copy_lane *lane) {

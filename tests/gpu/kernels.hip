@@ -11,10 +11,9 @@ const char *failure(hipError_t error) {
     return error == hipSuccess ? nullptr : hipGetErrorString(error);
 }
 
-__global__ void stall() {
-    constexpr long long TICKS = 50'000'000;
+__global__ void stall(long long ticks) {
     const long long start = clock64();
-    while (clock64() - start < TICKS) {
+    while (clock64() - start < ticks) {
     }
 }
 
@@ -66,7 +65,8 @@ template <class Cell> const char *launch(const AtomicJob &job, int width = 1) {
     if (sizeof(Cell) * width * job.cell_count > TILE_BYTES) {
         return "too many cells";
     }
-    combine_rows<Cell><<<job.in_shared_memory ? 1 : 8, 256>>>(job, width);
+    hipLaunchKernelGGL(combine_rows<Cell>, job.in_shared_memory ? 1 : 8, 256, 0, nullptr, job,
+                       width);
     const char *message = failure(hipGetLastError());
     return message ? message : failure(hipDeviceSynchronize());
 }
@@ -116,7 +116,7 @@ const char *stream_copy(void *stream, void *to, const void *from, size_t bytes) 
 }
 
 const char *stream_stall(void *stream) {
-    stall<<<1, 1, 0, static_cast<hipStream_t>(stream)>>>();
+    hipLaunchKernelGGL(stall, 1, 1, 0, static_cast<hipStream_t>(stream), 50'000'000);
     return failure(hipGetLastError());
 }
 
