@@ -21,16 +21,25 @@ __global__ void generate_rows(const bench_problem problem) {
         bench_generate_row(&problem, this_thread());
 }
 
-template <int Dimensions, int Width, int Reals>
+template <int Dimensions, int Width, int Reals, plain_kind Kind>
 __global__ void sum_rows(const bench_problem problem, float *sums) {
     if (this_thread() < problem.spec.count)
-        plain32_row(&problem, this_thread(), {Dimensions, Width, Reals}, sums);
+        plain32_row(&problem, this_thread(), {Dimensions, Width, Reals, Kind}, sums);
 }
 
-template <int Dimensions, int Width, int Reals>
+template <int Dimensions, int Width, int Reals, plain_kind Kind>
 __global__ void sum_rows(const bench_problem problem, double *sums) {
     if (this_thread() < problem.spec.count)
-        plain64_row(&problem, this_thread(), {Dimensions, Width, Reals}, sums);
+        plain64_row(&problem, this_thread(), {Dimensions, Width, Reals, Kind}, sums);
+}
+
+template <class Real> __global__ void divide_samples(const bench_problem problem, Real *sums) {
+    if (this_thread() >= problem.divisors)
+        return;
+    if constexpr (sizeof(Real) == sizeof(float))
+        plain32_divide(&problem, this_thread(), sums);
+    else
+        plain64_divide(&problem, this_thread(), sums);
 }
 
 __global__ void count_rows(const bench_problem problem) {
@@ -38,22 +47,23 @@ __global__ void count_rows(const bench_problem problem) {
         plain_count_row(&problem, this_thread());
 }
 
-__global__ void sum_squares(const bench_problem problem, bench_squares *squares) {
+__global__ void sum_errors(const bench_problem problem, double tolerance, bench_errors *errors) {
     constexpr int64_t stride = (int64_t)COMPARE_BLOCKS * THREADS;
-    double differences = 0;
-    double references = 0;
+    bench_errors sums{};
     for (int64_t at = this_thread(); at < problem.result_size; at += stride) {
-        const double difference = bench_result(&problem, at) - problem.reference[at];
-        differences += difference * difference;
-        references += problem.reference[at] * problem.reference[at];
+        const bench_errors here = bench_errors_at(&problem, tolerance, at);
+        sums.difference += here.difference;
+        sums.reference += here.reference;
+        sums.wrong += here.wrong;
     }
-    atomicAdd(&squares->difference, differences);
-    atomicAdd(&squares->reference, references);
+    atomicAdd(&errors->difference, sums.difference);
+    atomicAdd(&errors->reference, sums.reference);
+    atomicAdd(&errors->wrong, sums.wrong);
 }
 
-unsigned row_blocks(const bench_problem *problem) {
-    return (unsigned)((problem->spec.count + THREADS - 1) / THREADS);
-}
+unsigned blocks_for(int64_t items) { return (unsigned)((items + THREADS - 1) / THREADS); }
+
+unsigned row_blocks(const bench_problem *problem) { return blocks_for(problem->spec.count); }
 
 bench_failure allocate(size_t bytes, void **pointer) {
     return failure_of(hipMalloc(pointer, bytes));
@@ -74,22 +84,34 @@ bench_failure generate(const bench_problem *problem) {
     return failure_of(hipGetLastError());
 }
 
-template <int Dimensions, int Width, int Reals = BENCH_FEW_REALS, class Real>
+template <int Dimensions, int Width, plain_kind Kind = PLAIN_SUM, int Reals = BENCH_FEW_REALS,
+          class Real>
 bool launched(const bench_problem *problem, Real *sums) {
-    if (problem->spec.dimensions != Dimensions || problem->width != Width || problem->reals > Reals)
+    const plain_form form = plain_form_of(problem, sums);
+    if (form.dimensions != Dimensions || form.width != Width || form.kind != Kind ||
+        form.most_reals > Reals)
         return false;
-    hipLaunchKernelGGL((sum_rows<Dimensions, Width, Reals>), row_blocks(problem), THREADS, 0,
+    hipLaunchKernelGGL((sum_rows<Dimensions, Width, Reals, Kind>), row_blocks(problem), THREADS, 0,
                        nullptr, *problem, sums);
+    if (problem->divisors > 0)
+        hipLaunchKernelGGL(divide_samples<Real>, blocks_for(problem->divisors), THREADS, 0, nullptr,
+                           *problem, sums);
     return true;
 }
 
 template <class Real> bench_failure sum(const bench_problem *problem, Real *sums) {
-    if (launched<0, 0>(problem, sums) || launched<0, 0, BENCH_MAX_REALS>(problem, sums) ||
+    if (launched<0, 0>(problem, sums) ||
+        launched<0, 0, PLAIN_SUM, BENCH_MAX_REALS>(problem, sums) ||
         launched<1, 2>(problem, sums) || launched<1, 4>(problem, sums) ||
         launched<2, 1>(problem, sums) || launched<2, 2>(problem, sums) ||
         launched<2, 4>(problem, sums) || launched<3, 1>(problem, sums) ||
-        launched<3, 2>(problem, sums) || launched<3, 2, BENCH_MAX_REALS>(problem, sums) ||
-        launched<3, 4>(problem, sums) || launched<3, 7>(problem, sums))
+        launched<3, 2>(problem, sums) ||
+        launched<3, 2, PLAIN_SUM, BENCH_MAX_REALS>(problem, sums) ||
+        launched<3, 3>(problem, sums) || launched<3, 4>(problem, sums) ||
+        launched<3, 7>(problem, sums) || launched<3, 2, PLAIN_GENERAL>(problem, sums) ||
+        launched<0, 0, PLAIN_MAGNITUDE>(problem, sums) ||
+        launched<3, 2, PLAIN_MAGNITUDE>(problem, sums) ||
+        launched<3, 2, PLAIN_GATHER>(problem, sums) || launched<3, 3, PLAIN_GATHER>(problem, sums))
         return failure_of(hipGetLastError());
     return "the plain kernel is not compiled for this shape, dimensions and components";
 }
@@ -99,18 +121,18 @@ bench_failure count(const bench_problem *problem) {
     return failure_of(hipGetLastError());
 }
 
-bench_failure compare(const bench_problem *problem, bench_squares *squares) {
+bench_failure compare(const bench_problem *problem, bench_errors *errors) {
     void *on_device = nullptr;
-    bench_failure failure = allocate(sizeof *squares, &on_device);
+    bench_failure failure = allocate(sizeof *errors, &on_device);
     if (!failure)
-        failure = fill(on_device, 0, sizeof *squares);
+        failure = fill(on_device, 0, sizeof *errors);
     if (!failure) {
-        hipLaunchKernelGGL(sum_squares, COMPARE_BLOCKS, THREADS, 0, nullptr, *problem,
-                           (bench_squares *)on_device);
+        hipLaunchKernelGGL(sum_errors, COMPARE_BLOCKS, THREADS, 0, nullptr, *problem,
+                           bench_sample_tolerance(&problem->spec), (bench_errors *)on_device);
         failure = failure_of(hipGetLastError());
     }
     if (!failure)
-        failure = failure_of(hipMemcpy(squares, on_device, sizeof *squares, hipMemcpyDefault));
+        failure = failure_of(hipMemcpy(errors, on_device, sizeof *errors, hipMemcpyDefault));
     release(on_device);
     return failure;
 }

@@ -9,4 +9,7 @@ bench_failure bench_problem_create(const bench_machine *machine, const bench_cas
                                    bench_problem *problem);
 void bench_problem_destroy(const bench_machine *machine, bench_problem *problem);
 
+/* Of the result, with the divisors of a mean. */
+size_t bench_plain_bytes(const bench_problem *problem);
+
 #endif

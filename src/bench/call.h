@@ -8,6 +8,8 @@ typedef struct bench_call {
     silt_grid grid;
     int64_t bins; /* 0 on a grid */
     silt_particles particles;
+    silt_component columns[2][BENCH_MAX_REALS]; /* of separate positions and values */
+    silt_array field;                           /* of a gather */
     silt_array result;
     silt_options options;
     silt_plan *plan; /* binned cases only */

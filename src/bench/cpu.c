@@ -41,41 +41,54 @@ static bench_failure generate(const bench_problem *problem) {
     return NULL;
 }
 
-static plain_form form_of(const bench_problem *problem) {
-    return (plain_form){problem->spec.dimensions, problem->width, problem->reals};
+/* The usual forms are compiled for their widths, as a program for one of them would be. */
+BENCH_INLINE void row32(const bench_problem *problem, int64_t row, plain_form form, plain_kind kind,
+                        float *sums) {
+    if (form.dimensions == 0)
+        plain32_row(problem, row, (plain_form){0, 0, BENCH_FEW_REALS, PLAIN_SUM}, sums);
+    else if (form.width == 2)
+        plain32_row(problem, row, (plain_form){3, 2, BENCH_FEW_REALS, kind}, sums);
+    else if (form.width == 3)
+        plain32_row(problem, row, (plain_form){3, 3, BENCH_FEW_REALS, kind}, sums);
+    else if (form.width == 4)
+        plain32_row(problem, row, (plain_form){3, 4, BENCH_FEW_REALS, kind}, sums);
+    else
+        plain32_row(problem, row, (plain_form){3, form.width, BENCH_FEW_REALS, kind}, sums);
 }
 
-static bool is_few_on_a_cube(const bench_problem *problem) {
-    return problem->spec.dimensions == 3 && problem->reals <= BENCH_FEW_REALS;
+static bool is_usual(plain_form form) {
+    return (form.dimensions == 0 || form.dimensions == 3) && form.most_reals <= BENCH_FEW_REALS;
 }
 
 static bench_failure sum32(const bench_problem *problem, float *sums) {
-    const bool usual = is_few_on_a_cube(problem);
+    const plain_form form = plain_form_of(problem, sums);
 #pragma omp parallel for
     for (int64_t row = 0; row < problem->spec.count; row++) {
-        if (usual && problem->width == 2)
-            plain32_row(problem, row, (plain_form){3, 2, BENCH_FEW_REALS}, sums);
-        else if (usual && problem->width == 4)
-            plain32_row(problem, row, (plain_form){3, 4, BENCH_FEW_REALS}, sums);
-        else if (usual)
-            plain32_row(problem, row, (plain_form){3, problem->width, BENCH_FEW_REALS}, sums);
-        else if (problem->width == 0 && problem->reals <= BENCH_FEW_REALS)
-            plain32_row(problem, row, (plain_form){0, 0, BENCH_FEW_REALS}, sums);
+        if (is_usual(form) && form.kind == PLAIN_SUM)
+            row32(problem, row, form, PLAIN_SUM, sums);
+        else if (is_usual(form) && form.kind == PLAIN_GATHER)
+            row32(problem, row, form, PLAIN_GATHER, sums);
         else
-            plain32_row(problem, row, form_of(problem), sums);
+            plain32_row(problem, row, form, sums);
     }
+#pragma omp parallel for
+    for (int64_t sample = 0; sample < problem->divisors; sample++)
+        plain32_divide(problem, sample, sums);
     return NULL;
 }
 
 static bench_failure sum64(const bench_problem *problem, double *sums) {
-    const bool usual = is_few_on_a_cube(problem);
+    const plain_form form = plain_form_of(problem, sums);
 #pragma omp parallel for
     for (int64_t row = 0; row < problem->spec.count; row++) {
-        if (usual && problem->width == 2)
-            plain64_row(problem, row, (plain_form){3, 2, BENCH_FEW_REALS}, sums);
+        if (is_usual(form) && form.width == 2 && form.kind == PLAIN_SUM)
+            plain64_row(problem, row, (plain_form){3, 2, BENCH_FEW_REALS, PLAIN_SUM}, sums);
         else
-            plain64_row(problem, row, form_of(problem), sums);
+            plain64_row(problem, row, form, sums);
     }
+#pragma omp parallel for
+    for (int64_t sample = 0; sample < problem->divisors; sample++)
+        plain64_divide(problem, sample, sums);
     return NULL;
 }
 
@@ -86,16 +99,17 @@ static bench_failure count(const bench_problem *problem) {
     return NULL;
 }
 
-static bench_failure compare(const bench_problem *problem, bench_squares *squares) {
-    double differences = 0;
-    double references = 0;
-#pragma omp parallel for reduction(+ : differences, references)
+static bench_failure compare(const bench_problem *problem, bench_errors *errors) {
+    const double tolerance = bench_sample_tolerance(&problem->spec);
+    double differences = 0, references = 0, wrong = 0;
+#pragma omp parallel for reduction(+ : differences, references, wrong)
     for (int64_t at = 0; at < problem->result_size; at++) {
-        const double difference = bench_result(problem, at) - problem->reference[at];
-        differences += difference * difference;
-        references += problem->reference[at] * problem->reference[at];
+        const bench_errors here = bench_errors_at(problem, tolerance, at);
+        differences += here.difference;
+        references += here.reference;
+        wrong += here.wrong;
     }
-    *squares = (bench_squares){differences, references};
+    *errors = (bench_errors){differences, references, wrong};
     return NULL;
 }
 

@@ -6,7 +6,17 @@
 
 #include <math.h>
 
-typedef enum bench_sequence { BENCH_PLACES, BENCH_ANGLES, BENCH_VALUES } bench_sequence;
+typedef enum bench_sequence {
+    BENCH_PLACES,
+    BENCH_ANGLES,
+    BENCH_VALUES,
+    BENCH_WEIGHTS,
+    BENCH_MASK,
+    BENCH_MEMBERS,
+    BENCH_CENTRES
+} bench_sequence;
+
+enum { BENCH_HALO_COUNT = 20000 };
 
 /* SplitMix64, in [0, 1). The sequences are far-apart stretches of its one cycle. */
 BENCH_INLINE double bench_uniform(bench_sequence sequence, int64_t at) {
@@ -28,6 +38,23 @@ BENCH_INLINE int64_t bench_sorted_sample(const bench_case *spec, int64_t row) {
     return (row * samples + within) / spec->count;
 }
 
+/* Halo h has a share of the rows that falls as 1/sqrt(h). */
+BENCH_INLINE double bench_halo_coordinate(int64_t row, int axis, int64_t at) {
+    const double draw = 2 * bench_uniform(BENCH_MEMBERS, row);
+    if (draw >= 1)
+        return bench_uniform(BENCH_PLACES, at);
+    const int64_t halo = (int64_t)(draw * draw * BENCH_HALO_COUNT);
+    return bench_uniform(BENCH_CENTRES, 3 * halo + axis) + bench_normal(BENCH_PLACES, at) / 500;
+}
+
+BENCH_INLINE double bench_lattice_coordinate(const bench_case *spec, int64_t row, int axis,
+                                             int64_t at) {
+    const int64_t side = (int64_t)ceil(cbrt((double)spec->count - 0.5));
+    for (int later = axis + 1; later < 3; later++)
+        row /= side;
+    return ((double)(row % side) + 6 * bench_uniform(BENCH_PLACES, at) - 3) / (double)side;
+}
+
 /* As a share of the box's side. */
 BENCH_INLINE double bench_coordinate(const bench_case *spec, int64_t row, int axis) {
     const int64_t at = row * spec->dimensions + axis;
@@ -38,10 +65,13 @@ BENCH_INLINE double bench_coordinate(const bench_case *spec, int64_t row, int ax
         return ((double)(cell % spec->cells) + bench_uniform(BENCH_PLACES, at)) /
                (double)spec->cells;
     }
-    if (spec->order != BENCH_CLUSTERED)
-        return bench_uniform(BENCH_PLACES, at);
-    const double sigma = 2.0 / (double)spec->cells;
-    const double unwrapped = 0.5 + sigma * bench_normal(BENCH_PLACES, at);
+    double unwrapped = bench_uniform(BENCH_PLACES, at);
+    if (spec->order == BENCH_CLUSTERED)
+        unwrapped = 0.5 + 2.0 / (double)spec->cells * bench_normal(BENCH_PLACES, at);
+    else if (spec->order == BENCH_HALOS)
+        unwrapped = bench_halo_coordinate(row, axis, at);
+    else if (spec->order == BENCH_LATTICE)
+        unwrapped = bench_lattice_coordinate(spec, row, axis, at);
     return unwrapped - floor(unwrapped);
 }
 
@@ -63,18 +93,33 @@ BENCH_INLINE void bench_generate_index(const bench_problem *problem, int64_t at)
         ((int32_t *)problem->indices)[at] = (int32_t)bin;
 }
 
+BENCH_INLINE double bench_value(const bench_case *spec, int64_t at) {
+    return spec->values == BENCH_WIDE ? exp(5 * bench_normal(BENCH_VALUES, at))
+                                      : 2 * bench_uniform(BENCH_VALUES, at) - 1;
+}
+
 BENCH_INLINE void bench_generate_row(const bench_problem *problem, int64_t row) {
     const bench_case *spec = &problem->spec;
     for (int axis = 0; axis < spec->dimensions; axis++)
-        bench_store(problem->positions, problem->float64, row * spec->dimensions + axis,
+        bench_store(problem->positions, problem->float64_positions,
+                    bench_place(spec, spec->columns, row, axis, spec->dimensions),
                     BENCH_BOX_SIDE * bench_coordinate(spec, row, axis));
     if (problem->indices)
         for (int64_t at = row * spec->features; at < (row + 1) * spec->features; at++)
             bench_generate_index(problem, at);
     if (problem->values)
-        for (int64_t at = row * problem->reals; at < (row + 1) * problem->reals; at++)
-            bench_store(problem->values, problem->float64, at,
-                        2 * bench_uniform(BENCH_VALUES, at) - 1);
+        for (int c = 0; c < problem->reals; c++)
+            bench_store(problem->values, problem->float64,
+                        bench_place(spec, spec->columns, row, c, problem->reals),
+                        bench_value(spec, row * problem->reals + c));
+    if (problem->weights)
+        bench_store(problem->weights, problem->float64, row,
+                    0.5 + bench_uniform(BENCH_WEIGHTS, row));
+    if (problem->mask)
+        ((uint8_t *)problem->mask)[row] = bench_uniform(BENCH_MASK, row) < 0.7;
+    if (problem->field)
+        for (int64_t at = row; at < bench_samples(spec) * problem->reals; at += spec->count)
+            bench_store(problem->field, problem->float64, at, bench_value(spec, at));
 }
 
 #endif

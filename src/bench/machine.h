@@ -13,10 +13,6 @@ typedef const char *bench_failure;
 
 typedef bench_failure (*bench_work)(void *context);
 
-typedef struct bench_squares {
-    double difference, reference;
-} bench_squares;
-
 /* On the GPU, work is queued on the default stream; only `compare` and `time` wait for it. */
 typedef struct bench_machine {
     silt_backend backend;
@@ -30,12 +26,13 @@ typedef struct bench_machine {
 
     bench_failure (*generate)(const bench_problem *problem);
 
-    /* The plain method. These add to what is there; `count` adds to the problem's result. */
+    /* The plain method, into an array of zeros; `count` adds to the problem's result. Given the
+     * problem's magnitudes, `sum64` computes those. */
     bench_failure (*sum32)(const bench_problem *problem, float *sums);
     bench_failure (*sum64)(const bench_problem *problem, double *sums);
     bench_failure (*count)(const bench_problem *problem);
 
-    bench_failure (*compare)(const bench_problem *problem, bench_squares *squares);
+    bench_failure (*compare)(const bench_problem *problem, bench_errors *errors);
     bench_failure (*time)(bench_work work, void *context, double *ms);
 } bench_machine;
 

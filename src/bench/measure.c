@@ -7,6 +7,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 /* Float sums of a million terms are this loose; the check is only that no work is missing. */
 #define BASELINE_TOLERANCE 1e-3
@@ -23,17 +24,25 @@ static bool succeeded(trial *run, bench_failure failure) {
     return !failure;
 }
 
-static bool result_is_right(trial *run, const char *whose, double tolerance, double *error) {
-    bench_squares squares;
-    if (!succeeded(run, run->machine->compare(&run->problem, &squares)))
+static bool result_is_right(trial *run, bool of_library, double *error) {
+    const bench_case *spec = &run->problem.spec;
+    const double tolerance = of_library ? bench_case_tolerance(spec) : BASELINE_TOLERANCE;
+    char *failure = run->outcome.failure;
+    bench_errors errors;
+    if (!succeeded(run, run->machine->compare(&run->problem, &errors)))
         return false;
-    *error = sqrt(squares.difference / squares.reference);
-    if (*error <= tolerance)
-        return true;
-    snprintf(run->outcome.failure, sizeof run->outcome.failure,
-             "the %s's result is wrong: its relative L2 error is %.3g, and at most %g is allowed",
-             whose, *error, tolerance);
-    return false;
+    *error = sqrt(errors.difference / errors.reference);
+    if (!(*error <= tolerance))
+        snprintf(
+            failure, SILT_MESSAGE_SIZE,
+            "the %s's result is wrong: its relative L2 error is %.3g, and at most %g is allowed",
+            of_library ? "library" : "baseline", *error, tolerance);
+    else if (of_library && errors.wrong > 0)
+        snprintf(failure, SILT_MESSAGE_SIZE,
+                 "the library's result is wrong: %.0f samples err by more than %g of the sum of "
+                 "|weight*value| that reaches them",
+                 errors.wrong, bench_sample_tolerance(spec));
+    return !failure[0];
 }
 
 static bool time_library(trial *run) {
@@ -49,14 +58,16 @@ static bool time_library(trial *run) {
     if (!ran)
         return false;
     run->outcome.ms = ms;
-    return result_is_right(run, "library", bench_case_tolerance(&run->problem.spec),
-                           &run->outcome.error);
+    return result_is_right(run, true, &run->outcome.error);
 }
 
 static bench_failure run_baseline(void *context) {
     const trial *run = context;
     const bench_problem *problem = &run->problem;
-    bench_failure failure = run->machine->fill(problem->result, 0, problem->result_bytes);
+    bench_failure failure =
+        problem->spec.operation == BENCH_GATHER
+            ? NULL
+            : run->machine->fill(problem->result, 0, bench_plain_bytes(problem));
     if (failure)
         return failure;
     if (problem->spec.type == SILT_INT64)
@@ -74,8 +85,11 @@ static void time_baseline(trial *run) {
                              .brief = spec->brief};
     double ms = NAN;
     double error = NAN;
-    if (succeeded(run, bench_median(run->machine, &task, &ms)) &&
-        result_is_right(run, "baseline", BASELINE_TOLERANCE, &error))
+    /* A gather clears nothing, and must not pass on what the library left. */
+    if (succeeded(
+            run, run->machine->fill(run->problem.result, 0xff, bench_plain_bytes(&run->problem))) &&
+        succeeded(run, bench_median(run->machine, &task, &ms)) &&
+        result_is_right(run, false, &error))
         run->outcome.baseline_ms = ms;
 }
 
@@ -97,7 +111,12 @@ bench_outcome bench_measure_case(const bench_machine *machine, const bench_case 
                                  double bytes_per_ms) {
     trial run = {
         .machine = machine,
-        .outcome = {.spec = *spec, .ms = NAN, .baseline_ms = NAN, .floor_ms = NAN, .error = NAN},
+        .outcome = {.spec = *spec,
+                    .ms = NAN,
+                    .baseline_ms = NAN,
+                    .floor_ms = NAN,
+                    .other_ms = NAN,
+                    .error = NAN},
     };
     if (spec->steps > 0) {
         time_plasma(&run, bytes_per_ms);
@@ -106,11 +125,27 @@ bench_outcome bench_measure_case(const bench_machine *machine, const bench_case 
     bench_problem *problem = &run.problem;
     /* The reference is made before any sort, so that it checks the sort too. */
     if (succeeded(&run, bench_problem_create(machine, spec, problem))) {
-        const size_t input = problem->position_bytes + problem->index_bytes + problem->value_bytes;
-        run.outcome.floor_ms = (double)(input + problem->result_bytes) / bytes_per_ms;
+        const size_t output = (size_t)problem->result_size * problem->number_bytes;
+        run.outcome.floor_ms = (double)(problem->input_bytes + output) / bytes_per_ms;
         if (time_library(&run))
             time_baseline(&run);
     }
     bench_problem_destroy(machine, problem);
     return run.outcome;
+}
+
+static double allowed_ms(const bench_outcome *outcome) {
+    const bench_case *spec = &outcome->spec;
+    if (spec->target == 0)
+        return 0;
+    if (spec->measure == BENCH_OVER_BASELINE)
+        return outcome->baseline_ms / spec->target;
+    return spec->target *
+           (spec->measure == BENCH_OVER_FLOOR ? outcome->floor_ms : outcome->other_ms);
+}
+
+void bench_find_other(bench_outcome *outcome, const bench_outcome *earlier, int count) {
+    for (int i = 0; i < count && outcome->spec.other; i++)
+        if (strcmp(earlier[i].spec.name, outcome->spec.other) == 0 && !earlier[i].failure[0])
+            outcome->other_ms = fmax(earlier[i].ms, allowed_ms(&earlier[i]));
 }

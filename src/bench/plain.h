@@ -1,5 +1,6 @@
-/* The plain way to deposit: one atomic add per sample and component. In the case's own precision
- * it is the baseline, and in float64 the reference. It shares no arithmetic with the library. */
+/* The plain way: one atomic add, or for a gather one read, per sample and component. In the case's
+ * own precision it is the baseline, and in float64 the reference. It shares no arithmetic with the
+ * library. */
 #ifndef SILT_BENCH_PLAIN_H
 #define SILT_BENCH_PLAIN_H
 
@@ -13,11 +14,36 @@
 #define PLAIN_ATOMIC_ADD(cell, amount) _Pragma("omp atomic")(cell) += (amount)
 #endif
 
+typedef enum plain_kind {
+    PLAIN_SUM,       /* of packed rows of one precision */
+    PLAIN_GENERAL,   /* a sum or mean of any columns, with weights and a mask */
+    PLAIN_MAGNITUDE, /* of |weight*value| over the same, whatever the shape's share */
+    PLAIN_GATHER
+} plain_kind;
+
 /* What a kernel written for one kind of deposit knows when it is compiled. */
 typedef struct plain_form {
     int dimensions, width; /* 0 by index */
     int most_reals;
+    plain_kind kind;
 } plain_form;
+
+BENCH_ANYWHERE plain_form plain_form_of(const bench_problem *problem, const void *result) {
+    const bench_case *spec = &problem->spec;
+    plain_form form = {spec->dimensions, problem->width, problem->reals, PLAIN_SUM};
+    if (spec->operation == BENCH_GATHER)
+        form.kind = PLAIN_GATHER;
+    else if (result == problem->magnitudes)
+        form.kind = PLAIN_MAGNITUDE;
+    else if (spec->operation == BENCH_MEAN || spec->columns || spec->weighted || spec->masked ||
+             spec->float64_positions)
+        form.kind = PLAIN_GENERAL;
+    return form;
+}
+
+BENCH_INLINE bool plain_takes_any_rows(plain_form form) {
+    return form.kind == PLAIN_GENERAL || form.kind == PLAIN_MAGNITUDE;
+}
 
 /* C has no templates: plain_real.h is read once for each precision. */
 #define PLAIN_REAL float

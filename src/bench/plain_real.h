@@ -29,11 +29,13 @@ BENCH_INLINE void PLAIN_NAME(es)(PLAIN_REAL fraction, int width, PLAIN_REAL *wei
 }
 
 /* Particles lie in the box and the stencil is no wider than it, so one wrap is enough. */
-BENCH_INLINE void PLAIN_NAME(stencil)(const bench_problem *problem, int64_t at, plain_form form,
-                                      int *samples, PLAIN_REAL *weights) {
+BENCH_INLINE void PLAIN_NAME(stencil)(const bench_problem *problem, int64_t row, int axis,
+                                      plain_form form, int *samples, PLAIN_REAL *weights) {
     const int cells = (int)problem->spec.cells, width = form.width;
-    const PLAIN_REAL x =
-        (PLAIN_REAL)bench_load(problem->positions, PLAIN_IS_FLOAT64 && problem->float64, at);
+    const bool any = plain_takes_any_rows(form);
+    const PLAIN_REAL x = (PLAIN_REAL)bench_load(
+        problem->positions, (PLAIN_IS_FLOAT64 || any) && problem->float64_positions,
+        bench_place(&problem->spec, any && problem->spec.columns, row, axis, form.dimensions));
     const PLAIN_REAL spacing = (PLAIN_REAL)BENCH_BOX_SIDE / (PLAIN_REAL)cells;
     const PLAIN_REAL edge = x / spacing - (PLAIN_REAL)width / 2;
     int below = (int)PLAIN_MATH(floor)(edge);
@@ -55,15 +57,40 @@ BENCH_INLINE void PLAIN_NAME(stencil)(const bench_problem *problem, int64_t at, 
     }
 }
 
-BENCH_INLINE void PLAIN_NAME(values)(const bench_problem *problem, int64_t row, plain_form form,
-                                     PLAIN_REAL *values) {
+/* A line or a plane is a cube whose first axes have one sample. */
+BENCH_INLINE void PLAIN_NAME(cloud)(const bench_problem *problem, int64_t row, plain_form form,
+                                    int samples[3][BENCH_MAX_WIDTH],
+                                    PLAIN_REAL weights[3][BENCH_MAX_WIDTH]) {
+    const int missing = 3 - form.dimensions;
+    BENCH_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        samples[axis][0] = 0;
+        weights[axis][0] = 1;
+        if (axis >= missing)
+            PLAIN_NAME(stencil)(problem, row, axis - missing, form, samples[axis], weights[axis]);
+    }
+}
+
+BENCH_INLINE PLAIN_REAL PLAIN_NAME(load)(const bench_problem *problem, const void *array,
+                                         int64_t at) {
+    return (PLAIN_REAL)bench_load(array, PLAIN_IS_FLOAT64 && problem->float64, at);
+}
+
+/* Gives the row's weight, which the values already have as a factor. */
+BENCH_INLINE PLAIN_REAL PLAIN_NAME(values)(const bench_problem *problem, int64_t row,
+                                           plain_form form, PLAIN_REAL *values) {
+    const bool any = plain_takes_any_rows(form);
+    const PLAIN_REAL weight =
+        any && problem->weights ? PLAIN_NAME(load)(problem, problem->weights, row) : 1;
     BENCH_UNROLL
     for (int c = 0; c < form.most_reals; c++) {
-        values[c] = 1;
+        values[c] = weight;
         if (problem->values && c < problem->reals)
-            values[c] = (PLAIN_REAL)bench_load(
-                problem->values, PLAIN_IS_FLOAT64 && problem->float64, row * problem->reals + c);
+            values[c] *= PLAIN_NAME(load)(
+                problem, problem->values,
+                bench_place(&problem->spec, any && problem->spec.columns, row, c, problem->reals));
     }
+    return weight;
 }
 
 BENCH_INLINE void PLAIN_NAME(add)(PLAIN_REAL *sample, int reals, plain_form form, PLAIN_REAL weight,
@@ -71,7 +98,9 @@ BENCH_INLINE void PLAIN_NAME(add)(PLAIN_REAL *sample, int reals, plain_form form
     BENCH_UNROLL
     for (int c = 0; c < form.most_reals; c++) {
         if (c < reals) {
-            PLAIN_ATOMIC_ADD(sample[c], weight * values[c]);
+            const PLAIN_REAL term =
+                form.kind == PLAIN_MAGNITUDE ? PLAIN_MATH(fabs)(values[c]) : weight * values[c];
+            PLAIN_ATOMIC_ADD(sample[c], term);
         }
     }
 }
@@ -83,17 +112,9 @@ BENCH_INLINE void PLAIN_NAME(deposit_row)(const bench_problem *problem, int64_t 
     int samples[3][BENCH_MAX_WIDTH];
     PLAIN_REAL weights[3][BENCH_MAX_WIDTH];
     PLAIN_REAL values[BENCH_MAX_REALS];
-    PLAIN_NAME(values)(problem, row, form, values);
-    /* A line or a plane is a cube whose first axes have one sample. */
+    const PLAIN_REAL row_weight = PLAIN_NAME(values)(problem, row, form, values);
     const int missing = 3 - form.dimensions;
-    BENCH_UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-        const int64_t at = row * form.dimensions + axis - missing;
-        samples[axis][0] = 0;
-        weights[axis][0] = 1;
-        if (axis >= missing)
-            PLAIN_NAME(stencil)(problem, at, form, samples[axis], weights[axis]);
-    }
+    PLAIN_NAME(cloud)(problem, row, form, samples, weights);
     BENCH_UNROLL
     for (int i = 0; i < (missing > 0 ? 1 : form.width); i++) {
         BENCH_UNROLL
@@ -104,9 +125,51 @@ BENCH_INLINE void PLAIN_NAME(deposit_row)(const bench_problem *problem, int64_t 
                 /* NOLINTNEXTLINE(clang-analyzer-core.*): stencil() has set `width` weights */
                 const PLAIN_REAL weight = weights[0][i] * weights[1][j] * weights[2][k];
                 PLAIN_NAME(add)(grid + (line + samples[2][k]) * reals, reals, form, weight, values);
+                if (form.kind == PLAIN_GENERAL && problem->divisors > 0) {
+                    PLAIN_ATOMIC_ADD(grid[problem->result_size + line + samples[2][k]],
+                                     weight * row_weight);
+                }
             }
         }
     }
+}
+
+/* Turns a sample's sums into means. */
+BENCH_INLINE void PLAIN_NAME(divide)(const bench_problem *problem, int64_t sample,
+                                     PLAIN_REAL *grid) {
+    for (int c = 0; c < problem->reals; c++)
+        grid[sample * problem->reals + c] /= grid[problem->result_size + sample];
+}
+
+BENCH_INLINE void PLAIN_NAME(gather_row)(const bench_problem *problem, int64_t row, plain_form form,
+                                         PLAIN_REAL *values) {
+    const int64_t cells = problem->spec.cells;
+    const int reals = problem->reals, missing = 3 - form.dimensions;
+    int samples[3][BENCH_MAX_WIDTH];
+    PLAIN_REAL weights[3][BENCH_MAX_WIDTH];
+    PLAIN_REAL sums[BENCH_MAX_REALS] = {0};
+    PLAIN_NAME(cloud)(problem, row, form, samples, weights);
+    BENCH_UNROLL
+    for (int i = 0; i < (missing > 0 ? 1 : form.width); i++) {
+        BENCH_UNROLL
+        for (int j = 0; j < (missing > 1 ? 1 : form.width); j++) {
+            const int64_t line = (samples[0][i] * cells + samples[1][j]) * cells;
+            BENCH_UNROLL
+            for (int k = 0; k < form.width; k++) {
+                /* NOLINTNEXTLINE(clang-analyzer-core.*): stencil() has set `width` weights */
+                const PLAIN_REAL weight = weights[0][i] * weights[1][j] * weights[2][k];
+                const int64_t at = (line + samples[2][k]) * reals;
+                BENCH_UNROLL
+                for (int c = 0; c < form.most_reals; c++)
+                    if (c < reals)
+                        sums[c] += weight * PLAIN_NAME(load)(problem, problem->field, at + c);
+            }
+        }
+    }
+    BENCH_UNROLL
+    for (int c = 0; c < form.most_reals; c++)
+        if (c < reals)
+            values[row * reals + c] = sums[c];
 }
 
 BENCH_INLINE void PLAIN_NAME(accumulate_row)(const bench_problem *problem, int64_t row,
@@ -123,7 +186,11 @@ BENCH_INLINE void PLAIN_NAME(accumulate_row)(const bench_problem *problem, int64
 
 BENCH_INLINE void PLAIN_NAME(row)(const bench_problem *problem, int64_t row, plain_form form,
                                   PLAIN_REAL *sums) {
-    if (form.dimensions > 0)
+    if (plain_takes_any_rows(form) && problem->mask && !((const uint8_t *)problem->mask)[row])
+        return;
+    if (form.kind == PLAIN_GATHER)
+        PLAIN_NAME(gather_row)(problem, row, form, sums);
+    else if (form.dimensions > 0)
         PLAIN_NAME(deposit_row)(problem, row, form, sums);
     else
         PLAIN_NAME(accumulate_row)(problem, row, form, sums);

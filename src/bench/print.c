@@ -6,15 +6,17 @@
 #include <stdio.h>
 
 static double ratio(const bench_outcome *outcome) {
-    return outcome->spec.measure == BENCH_OVER_FLOOR ? outcome->ms / outcome->floor_ms
-                                                     : outcome->baseline_ms / outcome->ms;
+    if (outcome->spec.measure == BENCH_OVER_BASELINE)
+        return outcome->baseline_ms / outcome->ms;
+    return outcome->ms /
+           (outcome->spec.measure == BENCH_OVER_FLOOR ? outcome->floor_ms : outcome->other_ms);
 }
 
 static bool meets_target(const bench_outcome *outcome) {
     if (outcome->failure[0] || outcome->spec.target == 0)
         return false;
-    return outcome->spec.measure == BENCH_OVER_FLOOR ? ratio(outcome) <= outcome->spec.target
-                                                     : ratio(outcome) >= outcome->spec.target;
+    return outcome->spec.measure == BENCH_OVER_BASELINE ? ratio(outcome) >= outcome->spec.target
+                                                        : ratio(outcome) <= outcome->spec.target;
 }
 
 static void print_json_string(const char *text) {
@@ -57,17 +59,25 @@ static void print_json_case(const bench_printer *printer, const bench_outcome *o
 
 static void print_table_row(const bench_outcome *outcome) {
     const bench_case *spec = &outcome->spec;
-    const bool over_floor = spec->measure == BENCH_OVER_FLOOR;
-    char baseline[32] = "-";
+    const bool over_baseline = spec->measure == BENCH_OVER_BASELINE;
+    const bool known = isfinite(ratio(outcome));
+    char baseline[32] = "-", times[32] = "-";
     if (isfinite(outcome->baseline_ms))
         snprintf(baseline, sizeof baseline, "%.3f", outcome->baseline_ms);
-    printf("%-24s %10.3f %12s %9.3f %8.1e %7.2fx %s", spec->name, outcome->ms, baseline,
-           outcome->floor_ms, outcome->error, ratio(outcome), over_floor ? "floor   " : "baseline");
+    if (known)
+        snprintf(times, sizeof times, "%.2fx", ratio(outcome));
+    printf("%-24s %10.3f %12s %9.3f %8.1e %8s %-20s", spec->name, outcome->ms, baseline,
+           outcome->floor_ms, outcome->error, times,
+           spec->other     ? spec->other
+           : over_baseline ? "baseline"
+                           : "floor");
     if (outcome->failure[0])
         printf("  FAILED\n");
     else if (spec->target > 0)
-        printf("  %s %-4g %s\n", over_floor ? "<=" : ">=", spec->target,
-               meets_target(outcome) ? "met" : "missed");
+        printf("  %s %-4g %s\n", over_baseline ? ">=" : "<=", spec->target,
+               meets_target(outcome) ? "met"
+               : known               ? "missed"
+                                     : "unknown");
     else
         printf("  none\n");
 }
@@ -94,7 +104,7 @@ void bench_print_start(const bench_printer *printer, const char *device, double 
         printf("%-42s %9s %12s %8s %8s %7s\n", "case", "ms", "baseline ms", "error", "ratio",
                "growth");
     else
-        printf("%-24s %10s %12s %9s %8s %8s %8s  %s\n", "case", "ms", "baseline ms", "floor ms",
+        printf("%-24s %10s %12s %9s %8s %8s %20s  %s\n", "case", "ms", "baseline ms", "floor ms",
                "error", "ratio", "", "target");
     fflush(stdout);
 }

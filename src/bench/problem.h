@@ -4,6 +4,8 @@
 
 #include "bench/cases.h"
 
+#include <math.h>
+
 #if defined(__CUDACC__) || defined(__HIP__)
 #define BENCH_ON_GPU
 #define BENCH_INLINE static inline __device__ __attribute__((always_inline))
@@ -22,15 +24,18 @@ enum { BENCH_MAX_WIDTH = 8, BENCH_FEW_REALS = 3, BENCH_MAX_REALS = 16 };
 
 typedef struct bench_problem {
     bench_case spec;
-    bool float64;
+    bool float64, float64_positions;
     int reals;           /* real numbers in a row of values, and in a sample */
     int width;           /* samples that a particle reaches on each axis; 0 by index */
     int64_t result_size; /* real numbers */
-    size_t position_bytes, index_bytes, value_bytes, result_bytes;
+    int64_t divisors;    /* of a mean; the plain method keeps them after its result */
+    size_t number_bytes, input_bytes;
 
-    void *positions, *indices, *values; /* packed; NULL where the case has none */
+    /* Packed, or a column after another; NULL where the case has none. */
+    void *positions, *indices, *values, *weights, *mask, *field;
     void *result;
     double *reference;
+    double *magnitudes; /* of wide values: the sum of |weight*value| that reaches each sample */
 } bench_problem;
 
 /* Of the grid, or of one feature's histogram. */
@@ -39,6 +44,12 @@ BENCH_ANYWHERE int64_t bench_samples(const bench_case *spec) {
     for (int axis = 0; axis < spec->dimensions; axis++)
         samples *= spec->cells;
     return samples;
+}
+
+/* Where a component lies in an array with `components` numbers a row. */
+BENCH_INLINE int64_t bench_place(const bench_case *spec, bool columns, int64_t row, int component,
+                                 int components) {
+    return columns ? component * spec->count + row : row * components + component;
 }
 
 BENCH_INLINE double bench_load(const void *array, bool float64, int64_t at) {
@@ -55,6 +66,24 @@ BENCH_INLINE double bench_result(const bench_problem *problem, int64_t at) {
     if (problem->spec.type == SILT_INT64)
         return (double)((const int64_t *)problem->result)[at];
     return bench_load(problem->result, problem->float64, at);
+}
+
+typedef struct bench_errors {
+    double difference, reference; /* sums of squares */
+    double wrong;                 /* samples that err by more than their own bound */
+} bench_errors;
+
+BENCH_INLINE bench_errors bench_errors_at(const bench_problem *problem, double tolerance,
+                                          int64_t at) {
+    const double result = bench_result(problem, at), reference = problem->reference[at];
+    bench_errors errors = {0, 0, 0};
+    if (result != result && reference != reference) /* an empty sample of a mean */
+        return errors;
+    errors.difference = (result - reference) * (result - reference);
+    errors.reference = reference * reference;
+    errors.wrong =
+        problem->magnitudes && !(fabs(result - reference) <= tolerance * problem->magnitudes[at]);
+    return errors;
 }
 
 #endif

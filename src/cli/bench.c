@@ -13,7 +13,7 @@
 enum { STATUS_DONE = 0, STATUS_FAILED = 1, STATUS_USAGE = 2 };
 
 static const char USAGE[] =
-    "Usage: silt bench [--backend auto|cpu|gpu] [--sweep] [--only SUBSTRING] [--json]\n"
+    "Usage: silt bench [--backend auto|cpu|gpu] [--sweep] [--only TEXT,...] [--json]\n"
     "\n"
     "Times the library, and checks each result against a float64 reference.\n"
     "The pic- cases time a whole step of a simulation, and check Gauss's law.\n"
@@ -21,7 +21,7 @@ static const char USAGE[] =
     "\n"
     "  --backend auto|cpu|gpu  where to run; auto takes the GPU if there is one\n"
     "  --sweep                 vary sizes, orders and shapes, and mark where it is slow\n"
-    "  --only SUBSTRING        run the cases whose names contain it\n"
+    "  --only TEXT,...         run the cases whose names contain one of these\n"
     "  --json                  print JSON instead of a table\n"
     "  --help                  print this text\n";
 
@@ -91,15 +91,42 @@ static bool check_backend(const request *asked) {
     return true;
 }
 
-static bool check_selection(const request *asked, silt_backend backend) {
-    for (int i = 0; i < case_count(asked); i++) {
-        const bench_case spec = case_at(asked, i, backend);
-        if (strstr(spec.name, asked->only))
+static bool contains(const char *name, const char *text, size_t length) {
+    for (; *name; name++)
+        if (strncmp(name, text, length) == 0)
             return true;
-    }
-    fprintf(stderr, "silt bench: no case's name contains '%s'. The cases are:\n", asked->only);
-    list_cases(asked, backend, stderr);
     return false;
+}
+
+/* Steps through a list with commas between its items; gives NULL after the last. */
+static const char *next_item(const char *item) {
+    const char *comma = strchr(item, ',');
+    return comma ? comma + 1 : NULL;
+}
+
+static bool is_selected(const request *asked, const char *name) {
+    for (const char *item = asked->only; item; item = next_item(item))
+        if (contains(name, item, strcspn(item, ",")))
+            return true;
+    return !asked->only;
+}
+
+static bool check_selection(const request *asked, silt_backend backend) {
+    for (const char *item = asked->only; item; item = next_item(item)) {
+        const size_t length = strcspn(item, ",");
+        bool found = false;
+        for (int i = 0; i < case_count(asked); i++) {
+            const bench_case spec = case_at(asked, i, backend);
+            found = found || contains(spec.name, item, length);
+        }
+        if (!found) {
+            fprintf(stderr, "silt bench: --only: '%.*s' names no case. The cases are:\n",
+                    (int)length, item);
+            list_cases(asked, backend, stderr);
+            return false;
+        }
+    }
+    return true;
 }
 
 static const bench_machine *gpu_of_this_build(void) {
@@ -144,9 +171,10 @@ static int run_cases(const bench_machine *machine, const char *device, const req
     bench_print_start(&printer, device, bytes_per_ms);
     for (int i = 0; i < case_count(asked); i++) {
         const bench_case spec = case_at(asked, i, machine->backend);
-        if (!strstr(spec.name, asked->only))
+        if (!is_selected(asked, spec.name))
             continue;
-        const bench_outcome outcome = bench_measure_case(machine, &spec, bytes_per_ms);
+        bench_outcome outcome = bench_measure_case(machine, &spec, bytes_per_ms);
+        bench_find_other(&outcome, earlier, printer.cases);
         earlier[printer.cases] = outcome;
         bench_print_case(&printer, &outcome, bench_growth(&outcome, earlier, printer.cases));
         if (outcome.failure[0]) {
@@ -164,7 +192,7 @@ static int run_cases(const bench_machine *machine, const char *device, const req
 }
 
 int command_bench(int argc, char **argv) {
-    request asked = {.backend = "auto", .only = ""};
+    request asked = {.backend = "auto"};
     if (!read_flags(argc, argv, &asked))
         return STATUS_USAGE;
     if (asked.help) {

@@ -35,7 +35,14 @@ if(NOT (name STREQUAL "line-500^1-1.1M-L1-linear-random" AND growth STREQUAL "NU
   message(FATAL_ERROR "Expected one case of the sweep, with a mark and no growth:\n${json}")
 endif()
 
-foreach(flags "--only;nothing" "--sweep;--only;small" "--backend;fast" "--backend" "--fast")
+execute_process(COMMAND ${PROGRAM} bench --backend cpu --only bunch,small --json
+                OUTPUT_VARIABLE json COMMAND_ERROR_IS_FATAL ANY)
+string(JSON cases LENGTH "${json}" cases)
+if(NOT cases EQUAL 2)
+  message(FATAL_ERROR "Expected a case for each item of --only:\n${json}")
+endif()
+
+foreach(flags "--only;small,nothing" "--sweep;--only;small" "--backend;fast" "--backend" "--fast")
   execute_process(COMMAND ${PROGRAM} bench ${flags} RESULT_VARIABLE status
                   OUTPUT_VARIABLE output ERROR_VARIABLE complaint)
   if(NOT (status EQUAL 2 AND output STREQUAL "" AND complaint MATCHES "^silt bench: "))

@@ -85,7 +85,9 @@ Test(bench, a_plasma_has_a_time_per_step_a_floor_and_no_baseline) {
 
 static bench_problem without_last_row(const bench_problem *problem) {
     bench_problem shorter = *problem;
-    shorter.spec.count--;
+    do
+        shorter.spec.count--;
+    while (problem->mask && !((const uint8_t *)problem->mask)[shorter.spec.count]);
     return shorter;
 }
 
@@ -109,6 +111,66 @@ Test(bench, one_row_of_difference_from_the_reference_fails_every_deposit) {
         const bench_outcome outcome = bench_measure_case(&machine, &spec, 1);
         cr_expect(strstr(outcome.failure, "library's result is wrong"), "%s", spec.name);
     }
+}
+
+static bench_case named(const char *name) {
+    int index = 0;
+    while (strcmp(bench_case_at(index, SILT_BACKEND_CPU).name, name) != 0)
+        cr_assert_lt(++index, bench_case_count(), "%s", name);
+    return shrunk(index);
+}
+
+/* Doubles the faintest sample of the reference, which no norm would notice. */
+static bench_failure sum64_with_a_faint_error(const bench_problem *problem, double *sums) {
+    bench_failure failure = bench_cpu()->sum64(problem, sums);
+    double faintest = INFINITY;
+    for (int64_t at = 0; at < problem->result_size; at++)
+        if (problem->magnitudes[at] > 0 && sums[at] > 0.01 * problem->magnitudes[at])
+            faintest = fmin(faintest, sums[at]);
+    for (int64_t at = 0; at < problem->result_size && sums == problem->reference; at++)
+        sums[at] *= sums[at] == faintest ? 2 : 1;
+    return failure;
+}
+
+Test(bench, one_faint_sample_fails_a_case_of_wide_values) {
+    bench_machine machine = untimed(bench_cpu());
+    machine.sum64 = sum64_with_a_faint_error;
+    const bench_case specs[] = {named("scalar-wide"), named("bins-wide")};
+    for (int i = 0; i < 2; i++) {
+        const bench_outcome outcome = bench_measure_case(&machine, &specs[i], 1);
+        cr_expect_leq(outcome.error, 1e-6);
+        cr_expect(strstr(outcome.failure, "samples err by more"), "%s", outcome.failure);
+    }
+}
+
+Test(bench, a_named_case_counts_with_no_less_than_the_time_that_its_target_allows) {
+    bench_outcome outcome = {.spec = {.other = "b"}, .other_ms = NAN};
+    bench_outcome earlier[] = {
+        {.spec = {"a"}, .ms = 1},
+        {.spec = {"b", .target = 10}, .ms = 4, .baseline_ms = 50, .floor_ms = 0.25}};
+    bench_find_other(&outcome, earlier, 1);
+    cr_expect(isnan(outcome.other_ms));
+    bench_find_other(&outcome, earlier, 2);
+    cr_expect_eq(outcome.other_ms, 5);
+    earlier[1].spec.measure = BENCH_OVER_FLOOR;
+    bench_find_other(&outcome, earlier, 2);
+    cr_expect_eq(outcome.other_ms, 4);
+}
+
+Test(bench, lattice_rows_stay_within_three_spacings_of_their_sites) {
+    bench_case spec = named("lattice-512");
+    spec.count = 8000;
+    bench_problem problem;
+    cr_assert_null(bench_problem_create(bench_cpu(), &spec, &problem));
+    const float *x = problem.positions;
+    double farthest = 0;
+    for (int row = 0; row < spec.count; row++) {
+        const int site[3] = {row / 400, row / 20 % 20, row % 20};
+        for (int axis = 0; axis < 3; axis++)
+            farthest = fmax(farthest, fabs(remainder(2.0 * *x++ - site[axis], 20)));
+    }
+    cr_expect_float_eq(farthest, 3, 0.01);
+    bench_problem_destroy(bench_cpu(), &problem);
 }
 
 Test(bench, the_sweep_has_distinct_names_and_over_a_million_rows) {
