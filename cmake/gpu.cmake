@@ -1,12 +1,12 @@
 # Chooses the GPU platform and defines silt_gpu_sources(), which compiles .hip files for it.
 
-set(SILT_GPU auto CACHE STRING "GPU platform: auto, nvidia, amd or none")
+set(SILT_GPU auto CACHE STRING "GPU platform: auto, nvidia, amd, emulated or none")
 set(SILT_GPU_ARCHITECTURES "" CACHE STRING
     "Such as 80;90 or gfx90a;gfx1030. Default: this machine's GPU, else 80 or gfx90a")
 option(SILT_HOST_FFT "Solve Poisson's equation on the host, and link neither cuFFT nor hipFFT" OFF)
 
-if(NOT SILT_GPU MATCHES "^(auto|nvidia|amd|none)$")
-  message(FATAL_ERROR "SILT_GPU is '${SILT_GPU}'; use auto, nvidia, amd or none")
+if(NOT SILT_GPU MATCHES "^(auto|nvidia|amd|emulated|none)$")
+  message(FATAL_ERROR "SILT_GPU is '${SILT_GPU}'; use auto, nvidia, amd, emulated or none")
 endif()
 
 set(SILT_PLATFORM ${SILT_GPU})

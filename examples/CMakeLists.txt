@@ -20,7 +20,7 @@ foreach(source ${sources})
   silt_example(${name} ${source})
 endforeach()
 
-if(COMMAND silt_gpu_sources)
+if(SILT_PLATFORM MATCHES "nvidia|amd")
   silt_example(own_kernel)
   silt_gpu_sources(example_own_kernel own_kernel.hip)
   if(SILT_PLATFORM STREQUAL "amd")

@@ -4,7 +4,7 @@ set(wrapped malloc calloc realloc posix_memalign free)
 add_library(failing_memory OBJECT memory.c)
 if(NOT SILT_PLATFORM STREQUAL "none")
   string(REPLACE nvidia cuda runtime ${SILT_PLATFORM})
-  string(REPLACE amd hip runtime ${runtime})
+  string(REGEX REPLACE "amd|emulated" hip runtime ${runtime})
   list(APPEND wrapped ${runtime}Malloc ${runtime}Free)
   target_compile_definitions(failing_memory PRIVATE GPU_MALLOC=${runtime}Malloc
                                                     GPU_FREE=${runtime}Free)
