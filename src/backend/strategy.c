@@ -134,7 +134,7 @@ silt_passes silt_passes_lay_out(const silt_job *job, const silt_schedule *schedu
     passes.main.spills = silt_arena_take(
         arena, 2 * tile_cells * schedule->shares * silt_kind_words(job->kind), sizeof(int64_t));
     passes.peak = passes.main;
-    if (job->kind == SILT_RELATIVE_2) {
+    if (silt_kind_is_relative(job->kind)) {
         void *peaks = silt_arena_take(arena, cells, sizeof(uint64_t));
         passes.peak.partials = peaks;
         passes.main.peaks = peaks;

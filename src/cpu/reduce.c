@@ -14,7 +14,7 @@ static silt_cpu_tile lay_out_tile(const silt_job *job, const silt_tiling *tiling
     silt_cpu_tile tile = {.totals = silt_arena_take(arena, words, sizeof(int64_t))};
     if (silt_cpu_has_front(job))
         tile.front = silt_arena_take(arena, words, sizeof(int32_t));
-    if (job->kind == SILT_RELATIVE_2)
+    if (silt_kind_is_relative(job->kind))
         tile.factors = silt_arena_take(arena, cells, sizeof(double));
     return tile;
 }
@@ -184,7 +184,10 @@ static silt_status fill(const silt_job *job, const reduction *work, const silt_p
     return work->pool ? silt_cpu_pool_deliver(job, work, pass) : SILT_OK;
 }
 
-silt_status silt_cpu_reduce(const silt_queue *queue, const silt_job *job, void *scratch) {
+silt_status silt_cpu_reduce(const silt_queue *queue, const silt_job *given, void *scratch) {
+    silt_job rounding = *given;
+    const silt_job *job = &rounding;
+    rounding.rows.keeps_range = false; /* until faint terms are summed */
     silt_arena arena = {scratch, 0};
     reduction work = lay_out(queue, job, &arena);
     const silt_schedule *schedule = &work.schedule;
@@ -199,7 +202,7 @@ silt_status silt_cpu_reduce(const silt_queue *queue, const silt_job *job, void *
     if (work.pool && !ledger->first_failure)
         SILT_TRY(silt_cpu_pool_survey(job, &work));
     while (!ledger->first_failure && silt_passes_next(job, schedule, &work.passes)) {
-        if (job->kind == SILT_RELATIVE_2)
+        if (silt_kind_is_relative(job->kind))
             SILT_TRY(fill(&peak, &work, &work.passes.peak));
         SILT_TRY(fill(&roles.fill, &work, &work.passes.main));
         if (!ledger->first_failure)

@@ -31,6 +31,8 @@ static silt_status describe_motion(silt_job *model, double dt, const int *direct
     for (int a = 3 - dimensions; a < 3; a++)
         model->motion.cells_a_speed[a] = dt / model->geometry.axes[a].spacing;
     silt_geometry_widen(&model->geometry, SILT_CURRENT_MARGINS);
+    model->least_quanta =
+        silt_least_quanta_on_grid(model->kind, silt_geometry_folds(&model->geometry));
     return SILT_OK;
 }
 

@@ -18,6 +18,8 @@ static silt_status describe_slab(const silt_grid *grid, const silt_particles *pa
     silt_ruler *ruler = &reduction->model.geometry.axes[3 - grid->dimensions];
     ruler->least -= 1;
     ruler->greatest += 1;
+    reduction->model.least_quanta =
+        silt_least_quanta_on_grid(reduction->model.kind, silt_geometry_folds(&whole));
     return silt_geometry_scale(&whole, &call->options, &reduction->model.scale, &call->report);
 }
 

@@ -27,11 +27,14 @@ enum { GROUP_BYTES = SILT_GROUP * sizeof(float) };
 /* 0 unless regrouping takes the place of screening. */
 static size_t groups_bytes(const silt_reduction *reduction) {
     const silt_view *values = &reduction->inputs.values;
+    const silt_view *weights = &reduction->inputs.weights;
+    const bool narrow = values->real_type == SILT_FLOAT32 &&
+                        (!weights->present || weights->real_type == SILT_FLOAT32);
     const bool evenly_spaced =
         !values->array.separate && (!values->is_complex || values->array.component_stride == 1);
     if (reduction->reduce != SILT_SUM || !values->present || values->columns <= SILT_GROUP ||
         reduction->model.rows.term_type != SILT_FLOAT32 || reduction->model.table.features > 1 ||
-        !evenly_spaced)
+        !narrow || !evenly_spaced)
         return 0;
     return (size_t)(reduction->inputs.count * silt_divide_up(values->columns, SILT_GROUP)) *
            GROUP_BYTES;

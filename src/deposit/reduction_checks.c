@@ -27,16 +27,13 @@ static silt_status check_options(const silt_reduction *reduction, silt_call *cal
 static silt_status check_source(const silt_view *source, const silt_view *result,
                                 silt_report *report) {
     const silt_type from = source->real_type, to = result->real_type;
-    const bool fits = to == SILT_FLOAT64 ||
-                      (to == SILT_INT64 ? silt_type_is_integer(from) : from == SILT_FLOAT32);
     if (source->present && from == SILT_UINT64)
         return SILT_FAIL(report, SILT_ERROR_ARGUMENT,
                          "%s.type is uint64, which is for indices only", source->name);
-    if (source->present && !fits)
-        return SILT_FAIL(
-            report, SILT_ERROR_ARGUMENT, "%s.type is %s, which cannot take %s of type %s; use %s",
-            result->name, silt_type_name(result->array.type), source->name,
-            silt_type_name(source->array.type), result->is_complex ? "complex128" : "float64");
+    if (source->present && to == SILT_INT64 && !silt_type_is_integer(from))
+        return SILT_FAIL(report, SILT_ERROR_ARGUMENT,
+                         "%s.type is int64, which cannot take %s of type %s; use float64",
+                         result->name, source->name, silt_type_name(source->array.type));
     return SILT_OK;
 }
 
@@ -90,7 +87,10 @@ static void choose_kind(silt_reduction *reduction, silt_accumulation accumulatio
     model->rows.allows_infinity = is_extreme(reduction->reduce);
     model->seeks_least = reduction->reduce == SILT_MIN;
     if (is_extreme(reduction->reduce)) {
+        const silt_view *values = &reduction->inputs.values;
         model->kind = SILT_EXTREME;
+        if (narrow && values->present && values->real_type != SILT_FLOAT32)
+            model->rows.term_type = SILT_FLOAT64; /* only the extreme has to fit */
     } else if (type == SILT_INT64 && !reduction->inputs.values.present) {
         model->kind = SILT_COUNTER;
         model->rows.term_type = SILT_FLOAT32; /* unused; this lets the plain loops take it */
@@ -101,11 +101,16 @@ static void choose_kind(silt_reduction *reduction, silt_accumulation accumulatio
     } else if (model->by_index) {
         model->kind = narrow ? SILT_FIXED_2 : SILT_FIXED_3;
     } else if (reduction->reduce == SILT_MEAN || accumulation == SILT_PER_SAMPLE) {
-        model->kind = SILT_RELATIVE_2;
+        model->kind = silt_relative_kind(reduction->result.real_type);
         model->rows.term_type = SILT_FLOAT64;
     } else {
         model->kind = narrow ? SILT_FIXED_1 : SILT_FIXED_2;
     }
+    model->rows.keeps_range = silt_kind_has_faint_terms(model->kind);
+    model->least_quanta =
+        model->by_index
+            ? SILT_LEAST_QUANTA_IN_TABLE
+            : silt_least_quanta_on_grid(model->kind, silt_geometry_folds(&model->geometry));
 }
 
 static silt_status describe(silt_reduction *reduction, silt_call *call) {

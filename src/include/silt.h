@@ -225,10 +225,12 @@ typedef struct silt_options {
 
 /* The result's type sets the precision, and its components are the values':
  *
- *   float32, complex64    from values and weights of that precision
- *   float64, complex128   from values and weights of either precision, or integers
- *   int64                 count; min and max of integers; by index also their exact sum
+ *   float32, float64        from real values and weights of any type but uint64
+ *   complex64, complex128   from complex values of either precision, and such weights
+ *   int64                   count; min and max of integers; by index also their exact sum
  *
+ * weight*value is formed in float64 and then rounded, so only the result has to fit its type. A
+ * sum, or a finite min or max, that does not is SILT_ERROR_OVERFLOW.
  * Positions become (x - lower)/h in float64 in every case. */
 SILT_API silt_status silt_deposit(const silt_grid *grid, const silt_particles *particles,
                                   const silt_array *result, const silt_options *options,

@@ -75,16 +75,18 @@ SILT_INLINE bool silt_write_sum(const silt_job *job, const int64_t at[3], int co
     return !(fabs(sum) <= DBL_MAX) || (infinite && fabs(held) <= DBL_MAX);
 }
 
-SILT_INLINE void silt_write_extreme(const silt_job *job, char *to, uint64_t key) {
+SILT_INLINE bool silt_write_extreme(const silt_job *job, char *to, uint64_t key) {
     const silt_type type = job->field.type;
     const int size = silt_type_size(type);
     if (job->field.add) {
         const uint64_t held = silt_load(to, size);
         const bool empty = type != SILT_INT64 && isnan(silt_decode_real(held, type));
         if (key == 0 || (!empty && silt_extreme_key(held, type, job->seeks_least) >= key))
-            return;
+            return false;
     }
     silt_store(to, size, silt_extreme_term(key, type, job->seeks_least));
+    const double wide = silt_bits_double(silt_extreme_term(key, SILT_FLOAT64, job->seeks_least));
+    return type == SILT_FLOAT32 && fabs(wide) <= DBL_MAX && fabsf((float)wide) > FLT_MAX;
 }
 
 SILT_INLINE bool silt_write_integer(const silt_job *job, char *to, int64_t sum) {
@@ -97,10 +99,8 @@ SILT_INLINE bool silt_write_integer(const silt_job *job, char *to, int64_t sum) 
 /* Both return whether it overflowed. */
 SILT_INLINE bool silt_write_component(const silt_job *job, const int64_t at[3], int component,
                                       char *to, int64_t merged) {
-    if (job->kind == SILT_EXTREME) {
-        silt_write_extreme(job, to, (uint64_t)merged);
-        return false;
-    }
+    if (job->kind == SILT_EXTREME)
+        return silt_write_extreme(job, to, (uint64_t)merged);
     if (job->field.type == SILT_INT64)
         return silt_write_integer(job, to, merged);
     return silt_write_sum(job, at, component, to, silt_bits_double((uint64_t)merged));

@@ -194,7 +194,7 @@ SILT_INLINE uint32_t silt_cell_exponent(const silt_job *job, const silt_schedule
                                         const silt_pass *pass, const silt_piece *piece,
                                         int component, int32_t node) {
     uint32_t largest = 0;
-    if (job->kind == SILT_RELATIVE_2) {
+    if (silt_kind_is_relative(job->kind)) {
         largest =
             (uint32_t)pass->peaks[silt_partial_index(schedule, pass, piece->slot, component, node)];
     } else if (silt_kind_scales(job->kind)) {

@@ -169,3 +169,20 @@ def test_bounds_that_change_between_calls_are_read_again(container):
     assert pysilt.deposit([0.5], **grid)[0] > 0
     with pytest.raises(TypeError, match="use an integer"):
         pysilt.deposit([0.5], **{**grid, "cells": 2.0})
+
+
+def test_a_weight_is_not_narrowed_before_it_meets_its_value(kind):
+    values, weights = np.array([1e30], "float32"), np.array([1e-50])
+    line = {"cells": 1, "lower": 0, "upper": 1, "boundary": "periodic", "shape": "nearest"}
+    grid = kind.call(pysilt.deposit, np.array([0.5]), values, weights=weights, **line)
+    table = kind.call(pysilt.accumulate, np.array([0]), values, weights=weights, bins=1)
+    for result in grid, table:
+        assert result.dtype == "float32"
+        np.testing.assert_allclose(result, [1e-20], rtol=1e-6)
+
+
+def test_a_float32_out_takes_float64_values():
+    out = pysilt.deposit(PLACES, VALUES, **GRID, out=np.zeros((*SAMPLES, 3), "float32"))
+    assert_close(out, plain.deposited(PLACES, VALUES, "linear"), "float32")
+    with pytest.raises(OverflowError):
+        pysilt.accumulate(None, np.array([1.0, 1e60]), reduce="max", out=np.zeros((), "float32"))

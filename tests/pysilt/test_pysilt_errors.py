@@ -44,7 +44,7 @@ DEPOSITS = [
     ({"reduce": "median"}, ValueError, "reduce is 'median'; use one of sum, mean"),
     ({"threads": -1}, pysilt.ArgumentError, "threads is -1"),
     ({"out": np.zeros(SAMPLES)}, ValueError, r"but the result has \(5, 7, 7, 3\)"),
-    ({"out": np.zeros((*SAMPLES, 3), "float32")}, pysilt.ArgumentError, "use float64"),
+    ({"out": np.zeros((*SAMPLES, 3), "int64")}, pysilt.ArgumentError, "floating-point type"),
     ({"out": np.zeros((*SAMPLES, 3)), "reduce": "mean"}, ValueError, "a mean takes no out"),
     ({"values": np.full(COUNT, 3e38, "float32")}, pysilt.ResultOverflowError, "overflows"),
 ]

@@ -79,8 +79,8 @@ class Call:
         self.inputs.append((name, view))
         return view
 
-    def packed_copy(self, name: str, view: View, dtype: str | None = None) -> View:
-        return self.read(name, self.framework.copy(view.array, dtype), None)
+    def packed_copy(self, name: str, view: View) -> View:
+        return self.read(name, self.framework.copy(view.array), None)
 
     def allocate(self, shape: tuple[int, ...], dtype: str) -> View:
         return self.framework.allocate(shape, dtype, self.leader)

@@ -74,14 +74,8 @@ class Rows:
         """`places` is the shape of the grid or table. A table has no positions."""
         shape = places + self.values.shape[1:] if self.values and reduce != "count" else places
         if out is None:
-            result = self.call.allocate(shape, self._result_type(reduce, positions_type))
-        else:
-            result = self.call.read_out(out, shape)
-        # The library takes only float32 weights into a float32 result.
-        weights = self.weights
-        if weights and weights.dtype != "float32" and result.dtype in ("float32", "complex64"):
-            self.struct.weights = self.call.packed_copy("weights", weights, "float32").describe(1)
-        return result
+            return self.call.allocate(shape, self._result_type(reduce, positions_type))
+        return self.call.read_out(out, shape)
 
 
 def reduction_options(

@@ -40,6 +40,13 @@ SILT_INLINE void SILT_TYPED(add_line)(silt_kind kind, int lanes, const silt_cpu_
         (lanes, front, across, line, relative, relative ? tile->factors + cell : NULL, seen);
         return;
     }
+    if (kind == SILT_RELATIVE_3) {
+        for (int m = 0; m < lanes; m++)
+            SILT_F64(silt_cpu_add)
+        (kind, tile->totals + (cell + m) * 3,
+         across * line[m] * tile->factors[cell + m] * SILT_SECOND_FACTOR);
+        return;
+    }
 #pragma omp simd
     for (int m = 0; m < lanes; m++)
         SILT_TYPED(silt_cpu_add)(kind, tile->totals + cell + m, across * line[m]);
@@ -117,6 +124,8 @@ static void SILT_TYPED(add_strip)(const silt_job *job, const layout *at, const S
         SILT_TYPED(add_strip_by_lanes)(floating, 0, job, at, strip, tile);
     else if (job->kind == SILT_PEAK)
         SILT_TYPED(add_strip_by_lanes)(SILT_PEAK, 0, job, at, strip, tile);
+    else if (job->kind == SILT_RELATIVE_3)
+        SILT_TYPED(add_strip_by_lanes)(SILT_RELATIVE_3, 0, job, at, strip, tile);
     else
         SILT_TYPED(add_strip_by_lanes)(SILT_RELATIVE_2, 0, job, at, strip, tile);
 }

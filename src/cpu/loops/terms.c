@@ -54,6 +54,27 @@ static void weigh(const silt_job *job, silt_batch *batch) {
                 batch->terms[c].as_f64[i] *= weights.as_f64[i];
 }
 
+static void multiply(const silt_job *job, silt_batch *batch) {
+    const silt_rows *rows = &job->rows;
+    if (rows->has_values)
+        read_numbers(job, rows->values, rows->components, rows->value_type, batch, batch->terms);
+    for (int c = 0; c < rows->components && !rows->has_values; c++)
+        fill_with_ones(rows->term_type, batch->count, &batch->terms[c]);
+    if (rows->has_weight)
+        weigh(job, batch);
+}
+
+static void multiply_and_round(const silt_job *job, silt_batch *batch) {
+    silt_job wide = *job;
+    wide.rows.term_type = SILT_FLOAT64;
+    multiply(&wide, batch);
+    for (int c = 0; c < job->rows.components; c++) {
+        const silt_lane products = batch->terms[c];
+        for (int i = 0; i < batch->count; i++)
+            batch->terms[c].as_f32[i] = (float)products.as_f64[i];
+    }
+}
+
 /* The bits of a number's magnitude order as it does, with NaN above infinity. */
 static uint64_t largest_magnitude(silt_type type, const silt_lane *terms, int count) {
     int32_t narrow = 0;
@@ -99,12 +120,10 @@ void SILT_VERSIONED(silt_batch_terms)(const silt_job *job, silt_range range, sil
     batch->first = range.begin;
     batch->count = count;
     batch->all_used = true;
-    if (rows->has_values)
-        read_numbers(job, rows->values, rows->components, rows->value_type, batch, batch->terms);
-    for (int c = 0; c < rows->components && !rows->has_values; c++)
-        fill_with_ones(rows->term_type, count, &batch->terms[c]);
-    if (rows->has_weight)
-        weigh(job, batch);
+    if (rows->term_type == SILT_FLOAT32 && !silt_rows_are_float32(rows))
+        multiply_and_round(job, batch);
+    else
+        multiply(job, batch);
     if (job->motion.moves || !measure_terms(rows, batch)) {
         judge_one_by_one(job, batch);
         measure_terms(rows, batch);

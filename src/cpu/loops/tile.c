@@ -39,7 +39,7 @@ void SILT_VERSIONED(silt_cpu_open_tile)(const silt_job *job, silt_cpu_tile *tile
         tile->front && !piece->split && (piece->end - piece->begin) * width * width < lines;
     if (piece->begins_tile)
         memset(tile->touched, tile->sparse ? 0 : 0xff, (size_t)planes * sizeof *tile->touched);
-    if (job->kind != SILT_RELATIVE_2)
+    if (!silt_kind_is_relative(job->kind))
         return;
     const uint64_t *peaks = tile->pass->peaks + piece->slot * cells;
     double *factors = tile->factors;
@@ -106,7 +106,7 @@ SILT_INLINE bool finish_as(silt_kind kind, bool from_front, const silt_cpu_tile 
             for (int w = 0; w < words; w++)
                 total.words[w] = totals[cell * words + w];
         }
-        const uint32_t exponent = kind == SILT_RELATIVE_2
+        const uint32_t exponent = silt_kind_is_relative(kind)
                                       ? silt_kind_exponent(kind, (uint32_t)peaks[first + cell])
                                       : exponents[cell - cells.begin];
         silt_store(partials + (first + cell) * size, size,
@@ -125,6 +125,8 @@ static bool finish(const silt_job *job, const silt_cpu_tile *tile, silt_range ce
         return tile->has_totals ? FINISH(SILT_FIXED_2, false) : FINISH(SILT_FIXED_2, true);
     case SILT_RELATIVE_2:
         return tile->has_totals ? FINISH(SILT_RELATIVE_2, false) : FINISH(SILT_RELATIVE_2, true);
+    case SILT_RELATIVE_3:
+        return FINISH(SILT_RELATIVE_3, false);
     case SILT_FIXED_3:
         return FINISH(SILT_FIXED_3, false);
     case SILT_SUM_32:

@@ -39,9 +39,9 @@ class Framework:
         array = np.empty(shape, dtype)
         return packed_view(array, array.ctypes.data, dtype, shape, like.device)
 
-    def copy(self, array: Array, dtype: str | None = None) -> Array:
+    def copy(self, array: Array) -> Array:
         """A packed copy with memory of its own."""
-        return array.astype(dtype or array.dtype, order="C")
+        return array.astype(array.dtype, order="C")
 
     def head(self, array: Array, count: int) -> Array:
         """The first rows, without holding on to more than twice their memory."""

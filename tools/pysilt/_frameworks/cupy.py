@@ -26,9 +26,9 @@ class CuPy(Framework):
             array = self.module.empty(shape, dtype)
         return packed_view(array, array.data.ptr, dtype, shape, like.device)
 
-    def copy(self, array: Array, dtype: str | None = None) -> Array:
+    def copy(self, array: Array) -> Array:
         with array.device:
-            return super().copy(array, dtype)
+            return super().copy(array)
 
     def can_write(self, given: Array, view: View) -> bool:
         return view.array is given

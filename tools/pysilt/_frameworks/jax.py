@@ -58,11 +58,11 @@ class Jax(Framework):
     def release_memory(self) -> None:
         self._spares, self._latest = {}, None
 
-    def copy(self, array: Array, dtype: str | None = None) -> Array:
+    def copy(self, array: Array) -> Array:
         with self.wide_types():
             # The copy of an uncommitted array would go to the default device instead of its own.
             committed = self.module.device_put(array, _device_of(array))
-            return self.module.numpy.array(committed, dtype, copy=True)
+            return self.module.numpy.array(committed, copy=True)
 
     def head(self, array: Array, count: int) -> Array:
         with self.wide_types():

@@ -23,9 +23,8 @@ class Torch(Framework):
         array = torch.empty(shape, dtype=getattr(torch, dtype), device=like.array.device)
         return packed_view(array, array.data_ptr(), dtype, shape, like.device)
 
-    def copy(self, array: Array, dtype: str | None = None) -> Array:
-        to = getattr(self.module, dtype) if dtype else array.dtype
-        return array.to(to, copy=True, memory_format=self.module.contiguous_format)
+    def copy(self, array: Array) -> Array:
+        return array.to(array.dtype, copy=True, memory_format=self.module.contiguous_format)
 
     def can_write(self, given: Array, view: View) -> bool:
         return view.array is given
