@@ -106,7 +106,9 @@ silt_status find_spots(const silt_queue *queue, const silt_job *job, void *spots
 silt_status screen(const silt_queue *queue, const silt_job *job, silt_screening screening);
 silt_status regroup(const silt_queue *queue, const silt_job *job, silt_groups groups);
 silt_status lose(const silt_queue *queue, const silt_job *job, double *lost);
-silt_status gather(const silt_queue *queue, const silt_job *job);
+
+size_t gather_scratch(const silt_queue *queue, const silt_gather_job *job);
+silt_status gather(const silt_queue *queue, const silt_gather_job *job, void *scratch);
 
 silt_status move_rows(const silt_queue *queue, const silt_move *move);
 size_t compact_scratch(const silt_queue *queue);

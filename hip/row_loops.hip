@@ -1,7 +1,7 @@
 // Work that takes each row by itself.
 #include "block.h"
 #include "numerics/forms.h"
-#include "numerics/gather.h"
+#include "numerics/lost.h"
 
 namespace silt {
 namespace {
@@ -25,17 +25,27 @@ __global__ void __launch_bounds__(ROW_BLOCK) lose_kernel(silt_job job, double *l
     }
 }
 
+__global__ void __launch_bounds__(ROW_BLOCK) judge_kernel(silt_gather_job job) {
+    silt_tally tally = {};
+    for (int64_t index = grid_thread(); index < job.rows.count; index += grid_threads())
+        silt_tally_row(&tally, &job.rows, &job.audit, silt_gather_locate(&job, index).verdict,
+                       index);
+    record_tally(job.audit, tally);
+}
+
 template <class Real, int Width>
-__global__ void __launch_bounds__(ROW_BLOCK) gather_kernel(silt_job job) {
+__global__ void __launch_bounds__(ROW_BLOCK) gather_kernel(silt_gather_job job) {
     if (job.audit.ledger->first_failure)
         return;
-    silt_assume_form(&job, SILT_ANY_GRID);
-    silt_assume_still(&job);
-    silt_assume_width(&job, SILT_ANY_GRID, Width);
-    job.rows.has_values = job.rows.allows_infinity = false;
-    job.rows.term_type = SILT_FLOAT64;
-    for (int64_t index = grid_thread(); index < job.rows.count; index += grid_threads())
-        silt_gather_row(&job, index, Real(0));
+    if (Width > 0)
+        job.geometry.width = Width;
+    for (int64_t index = grid_thread(); index < job.rows.count; index += grid_threads()) {
+        const silt_gather_point point = silt_gather_locate(&job, index);
+        Real sums[SILT_GROUP] = {};
+        if (point.verdict == SILT_USED)
+            silt_interpolate(&job, point.spots, sums);
+        silt_gather_store(&job, index, &point, sums);
+    }
 }
 
 template <class Real> auto gather_kernel_for(int width) {
@@ -55,11 +65,15 @@ silt_status lose(const silt_queue *queue, const silt_job *job, double *lost) {
     return launch(queue, lose_kernel, row_shape(queue, job->rows.count), *job, lost);
 }
 
-silt_status gather(const silt_queue *queue, const silt_job *job) {
+size_t gather_scratch(const silt_queue *, const silt_gather_job *) { return 0; }
+
+silt_status gather(const silt_queue *queue, const silt_gather_job *job, void *) {
     const int width = job->geometry.width;
+    if (job->audit.counts)
+        SILT_TRY(launch(queue, judge_kernel, row_shape(queue, job->rows.count), *job));
     return launch(queue,
-                  job->field.type == SILT_FLOAT32 ? gather_kernel_for<float>(width)
-                                                  : gather_kernel_for<double>(width),
+                  job->type == SILT_FLOAT32 ? gather_kernel_for<float>(width)
+                                            : gather_kernel_for<double>(width),
                   row_shape(queue, job->rows.count), *job);
 }
 

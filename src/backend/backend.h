@@ -2,6 +2,7 @@
 #ifndef SILT_BACKEND_BACKEND_H
 #define SILT_BACKEND_BACKEND_H
 
+#include "numerics/gather.h"
 #include "numerics/groups.h"
 #include "numerics/job.h"
 #include "numerics/move.h"
@@ -52,7 +53,9 @@ typedef struct silt_backend_table {
     /* Takes the first group's job. It spares screening. */
     silt_status (*regroup)(const silt_queue *queue, const silt_job *job, silt_groups groups);
     silt_status (*lose)(const silt_queue *queue, const silt_job *job, double *lost);
-    silt_status (*gather)(const silt_queue *queue, const silt_job *job);
+
+    size_t (*gather_scratch)(const silt_queue *queue, const silt_gather_job *job);
+    silt_status (*gather)(const silt_queue *queue, const silt_gather_job *job, void *scratch);
 
     /* The job's one int64 value column receives the order. */
     size_t (*sort_scratch)(const silt_queue *queue, const silt_job *job);

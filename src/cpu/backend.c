@@ -75,6 +75,7 @@ const silt_backend_table *silt_cpu_backend(void) {
         .screen = silt_cpu_screen,
         .regroup = silt_cpu_regroup,
         .lose = silt_cpu_lose,
+        .gather_scratch = silt_cpu_gather_scratch,
         .gather = silt_cpu_gather,
         .sort_scratch = silt_cpu_sort_scratch,
         .sort = silt_cpu_sort,

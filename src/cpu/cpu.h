@@ -52,7 +52,9 @@ silt_status silt_cpu_sort(const silt_queue *queue, const silt_job *job, void *sc
 silt_status silt_cpu_screen(const silt_queue *queue, const silt_job *job, silt_screening screening);
 silt_status silt_cpu_regroup(const silt_queue *queue, const silt_job *job, silt_groups groups);
 silt_status silt_cpu_lose(const silt_queue *queue, const silt_job *job, double *lost);
-silt_status silt_cpu_gather(const silt_queue *queue, const silt_job *job);
+
+size_t silt_cpu_gather_scratch(const silt_queue *queue, const silt_gather_job *job);
+silt_status silt_cpu_gather(const silt_queue *queue, const silt_gather_job *job, void *scratch);
 
 silt_status silt_cpu_move(const silt_queue *queue, const silt_move *move);
 size_t silt_cpu_compact_scratch(const silt_queue *queue);

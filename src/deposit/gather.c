@@ -1,14 +1,9 @@
+#include "deposit/gather.h"
+
 #include "deposit/grid.h"
-#include "deposit/inputs.h"
 #include "deposit/staging.h"
 
-typedef struct gathering {
-    silt_inputs inputs; /* without the values, which are the output */
-    silt_view field, values;
-    silt_job job;
-} gathering;
-
-static silt_status check_types(const gathering *gather, silt_call *call) {
+static silt_status check_types(const silt_gathering *gather, silt_call *call) {
     const silt_view *field = &gather->field, *values = &gather->values;
     const silt_view *weights = &gather->inputs.weights;
     if (call->options.reduce != SILT_SUM || call->options.lost)
@@ -30,53 +25,75 @@ static silt_status check_types(const gathering *gather, silt_call *call) {
     return SILT_OK;
 }
 
-static silt_status describe(const silt_grid *grid, const silt_array *field,
-                            const silt_particles *particles, silt_call *call, gathering *gather) {
-    silt_geometry *geometry = &gather->job.geometry;
+silt_status silt_gathering_describe(const silt_grid *grid, const silt_array *field,
+                                    const silt_particles *particles, silt_call *call,
+                                    silt_gathering *gather) {
+    silt_geometry *geometry = &gather->model.geometry;
     silt_report *report = &call->report;
     int64_t samples[3];
-    gather->job = (silt_job){
-        .table.features = 1,
-        .rows.term_type = SILT_FLOAT64,
-        .field = {.add = call->options.add != 0, .per_volume = call->options.per_volume != 0}};
+    gather->model = (silt_gather_job){.add = call->options.add != 0,
+                                      .per_volume = call->options.per_volume != 0};
     SILT_TRY(silt_geometry_build(grid, false, geometry, report));
-    SILT_TRY(silt_geometry_scale(geometry, &call->options, &gather->job.scale, report));
+    SILT_TRY(silt_geometry_scale(geometry, &call->options, &gather->model.scale, report));
     SILT_TRY(silt_inputs_read(particles, geometry->dimensions, &gather->inputs, report));
     silt_geometry_samples(geometry, samples);
     SILT_TRY(silt_view_make(field, "field", geometry->dimensions, samples, 1, SILT_MAX_COMPONENTS,
                             &gather->field, report));
     gather->values = gather->inputs.values;
-    SILT_TRY(silt_view_require(&gather->inputs.keys, report));
+    gather->inputs.values.present = false;
+    gather->model.type = gather->field.real_type;
     SILT_TRY(silt_view_require(&gather->values, report));
     SILT_TRY(silt_view_require(&gather->field, report));
-    SILT_TRY(check_types(gather, call));
+    return check_types(gather, call);
+}
+
+silt_status silt_gathering_start(silt_gathering *gather, silt_call *call) {
     SILT_TRY(silt_inputs_locate(&gather->inputs, call));
-    gather->inputs.values.present = false;
-    return silt_view_locate(&gather->field, call);
+    SILT_TRY(silt_view_locate(&gather->values, call));
+    SILT_TRY(silt_view_locate(&gather->field, call));
+    SILT_TRY(silt_call_start(call, gather->inputs.count));
+    return silt_inputs_stage(&gather->inputs, call);
+}
+
+static silt_gather_job make_job(const silt_gathering *gather, const silt_view *values, int first) {
+    silt_gather_job job = gather->model;
+    silt_job reader = {.rows.term_type = SILT_FLOAT64, .geometry = job.geometry};
+    silt_job_take_rows(&reader, &gather->inputs, 0, 1);
+    job.rows = reader.rows;
+    job.components = silt_min32(SILT_GROUP, gather->field.columns - first);
+    for (int c = 0; c < job.components; c++) {
+        job.field[c] = silt_view_plane(&gather->field, first + c);
+        job.results[c] = silt_view_column(values, first + c);
+    }
+    return job;
+}
+
+silt_status silt_gathering_finish(silt_gathering *gather, silt_call *call) {
+    silt_view values = gather->values;
+    SILT_TRY(silt_stage(call, SILT_BUFFER_FIELD, true, &gather->field));
+    SILT_TRY(silt_stage(call, SILT_BUFFER_VALUES, call->options.add, &values));
+    for (int first = 0; first < gather->field.columns && gather->inputs.count > 0;
+         first += SILT_GROUP) {
+        silt_gather_job job = make_job(gather, &values, first);
+        void *scratch;
+        job.audit = call->audit;
+        job.audit.counts = first == 0;
+        SILT_TRY(silt_call_buffer(call, SILT_BUFFER_SCRATCH,
+                                  call->backend->gather_scratch(&call->queue, &job), &scratch));
+        SILT_TRY(call->backend->gather(&call->queue, &job, scratch));
+    }
+    return silt_wait_and_unstage(call, &values, &gather->values);
 }
 
 static silt_status run(const silt_grid *grid, const silt_array *field,
                        const silt_particles *particles, const silt_options *options,
                        silt_call *call) {
-    gathering gather;
+    silt_gathering gather;
     SILT_TRY(silt_call_open(call, options));
-    SILT_TRY(describe(grid, field, particles, call, &gather));
-    silt_view values = gather.values;
-    silt_job *job = &gather.job;
-    SILT_TRY(silt_call_start(call, gather.inputs.count));
-    SILT_TRY(silt_inputs_stage(&gather.inputs, call));
-    SILT_TRY(silt_stage(call, SILT_BUFFER_FIELD, true, &gather.field));
-    SILT_TRY(silt_stage(call, SILT_BUFFER_VALUES, call->options.add, &values));
-    SILT_TRY(silt_inputs_screen(&gather.inputs, job, call));
-    job->audit = call->audit;
-    for (int first = 0; first < gather.field.columns && values.present; first += SILT_GROUP) {
-        silt_job_take_rows(job, &gather.inputs, first, gather.field.columns);
-        silt_job_take_field(job, &gather.field, first);
-        for (int c = 0; c < job->rows.components; c++)
-            job->rows.values[c] = silt_view_column(&values, first + c);
-        SILT_TRY(call->backend->gather(&call->queue, job));
-    }
-    return silt_wait_and_unstage(call, &values, &gather.values);
+    SILT_TRY(silt_gathering_describe(grid, field, particles, call, &gather));
+    SILT_TRY(silt_view_require(&gather.inputs.keys, &call->report));
+    SILT_TRY(silt_gathering_start(&gather, call));
+    return silt_gathering_finish(&gather, call);
 }
 
 silt_status silt_gather(const silt_grid *grid, const silt_array *field,

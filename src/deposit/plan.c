@@ -1,9 +1,10 @@
-/* A plan keeps its positions sorted by tile. A deposit brings the other arrays into that order,
- * and then finds nothing left to bin. */
+/* A plan keeps its positions sorted by tile. A deposit or a gather brings the other arrays into
+ * that order, and then finds nothing left to bin. */
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "backend/strategy.h"
+#include "deposit/gather.h"
 #include "deposit/grid.h"
 #include "deposit/reduction.h"
 #include "deposit/reorder.h"
@@ -114,41 +115,49 @@ static silt_status open_call(const silt_plan *plan, const silt_options *options,
     return silt_call_open(call, &merged);
 }
 
-static silt_status describe(const silt_plan *plan, const silt_particles *particles,
-                            const silt_array *result, silt_call *call, silt_reduction *reduction) {
-    silt_particles unplaced;
-    SILT_TRY(silt_import(&unplaced, sizeof unplaced, particles, "particles", &call->report));
+/* The caller's particles without their positions. */
+static silt_status read_rows(const silt_plan *plan, const silt_particles *particles,
+                             silt_call *call, silt_particles *rows) {
+    SILT_TRY(silt_import(rows, sizeof *rows, particles, "particles", &call->report));
     if (plan->count < 0)
         return SILT_FAIL(&call->report, SILT_ERROR_ARGUMENT,
-                         "the plan's last update failed; update it again before a deposit");
-    if (unplaced.count != plan->count)
+                         "the plan's last update failed; update it again before using it");
+    if (rows->count != plan->count)
         return SILT_FAIL(&call->report, SILT_ERROR_ARGUMENT,
                          "particles.count is %" PRId64 ", but the plan has %" PRId64
                          "; call silt_plan_update with the new positions",
-                         unplaced.count, plan->count);
-    unplaced.size = sizeof unplaced;
-    unplaced.positions = (silt_array){0};
-    return silt_reduction_on_grid(&plan->grid, &unplaced, result, call, reduction);
+                         rows->count, plan->count);
+    rows->size = sizeof *rows;
+    rows->positions = (silt_array){0};
+    return SILT_OK;
+}
+
+/* Gives the inputs the plan's positions, and puts the others in their order. */
+static silt_status sort_inputs(const silt_plan *plan, const silt_geometry *geometry,
+                               bool same_regions, silt_inputs *inputs, silt_call *call) {
+    inputs->keys = plan->positions;
+    inputs->origin = plan->order;
+    inputs->sorted_by_region =
+        same_regions && silt_tiling_for_sort(&(silt_job){.geometry = *geometry}).shift == 0;
+    inputs->spots = inputs->sorted_by_region ? plan->spots : NULL;
+    if (!plan->order)
+        return SILT_OK;
+    SILT_TRY(silt_order_copy(plan->order, SILT_BUFFER_SORTED_VALUES, &inputs->values, call));
+    SILT_TRY(silt_order_copy(plan->order, SILT_BUFFER_SORTED_WEIGHTS, &inputs->weights, call));
+    return silt_order_copy(plan->order, SILT_BUFFER_SORTED_MASK, &inputs->mask, call);
 }
 
 static silt_status deposit(const silt_plan *plan, const silt_particles *particles,
                            const silt_array *result, const silt_options *options, silt_call *call) {
     silt_reduction reduction;
-    silt_inputs *inputs = &reduction.inputs;
+    silt_particles rows;
     SILT_TRY(open_call(plan, options, call));
-    SILT_TRY(describe(plan, particles, result, call, &reduction));
+    SILT_TRY(read_rows(plan, particles, call, &rows));
+    SILT_TRY(silt_reduction_on_grid(&plan->grid, &rows, result, call, &reduction));
     SILT_TRY(silt_reduction_start(&reduction, call));
-    inputs->keys = plan->positions;
-    inputs->origin = plan->order;
     /* Min, max and count go by the nearest sample, and so by other regions. */
-    inputs->sorted_by_region =
-        reduction.reduce <= SILT_MEAN && silt_tiling_for_sort(&reduction.model).shift == 0;
-    inputs->spots = inputs->sorted_by_region ? plan->spots : NULL;
-    if (plan->order) {
-        SILT_TRY(silt_order_copy(plan->order, SILT_BUFFER_SORTED_VALUES, &inputs->values, call));
-        SILT_TRY(silt_order_copy(plan->order, SILT_BUFFER_SORTED_WEIGHTS, &inputs->weights, call));
-        SILT_TRY(silt_order_copy(plan->order, SILT_BUFFER_SORTED_MASK, &inputs->mask, call));
-    }
+    SILT_TRY(sort_inputs(plan, &reduction.model.geometry, reduction.reduce <= SILT_MEAN,
+                         &reduction.inputs, call));
     return silt_reduction_finish(&reduction, call);
 }
 
@@ -159,6 +168,28 @@ silt_status silt_plan_deposit(silt_plan *plan, const silt_particles *particles,
     if (!plan)
         return refuse_null(report);
     return silt_call_close(&call, deposit(plan, particles, result, options, &call), report);
+}
+
+static silt_status gather(const silt_plan *plan, const silt_array *field,
+                          const silt_particles *particles, const silt_options *options,
+                          silt_call *call) {
+    silt_gathering gathering;
+    silt_particles rows;
+    SILT_TRY(open_call(plan, options, call));
+    SILT_TRY(read_rows(plan, particles, call, &rows));
+    SILT_TRY(silt_gathering_describe(&plan->grid, field, &rows, call, &gathering));
+    SILT_TRY(silt_gathering_start(&gathering, call));
+    SILT_TRY(sort_inputs(plan, &gathering.model.geometry, true, &gathering.inputs, call));
+    return silt_gathering_finish(&gathering, call);
+}
+
+silt_status silt_plan_gather(silt_plan *plan, const silt_array *field,
+                             const silt_particles *particles, const silt_options *options,
+                             silt_report *report) {
+    silt_call call;
+    if (!plan)
+        return refuse_null(report);
+    return silt_call_close(&call, gather(plan, field, particles, options, &call), report);
 }
 
 silt_status silt_plan_wait(silt_plan *plan, silt_report *report) {

@@ -297,9 +297,9 @@ SILT_API silt_status silt_sort(const silt_grid *grid, const silt_particles *part
 SILT_API silt_status silt_permute(int64_t count, const int64_t *order, const silt_array *array,
                                   const silt_options *options, silt_report *report);
 
-/* Positions binned once for many deposits. A plan keeps its own sorted copy of them: later changes
- * to the caller's positions have no effect until silt_plan_update. It also keeps its scratch
- * memory, and the `backend`, `memory`, `stream` and `threads` that it was created with. */
+/* Positions binned once for many deposits and gathers. A plan keeps its own sorted copy of them:
+ * later changes to the caller's positions have no effect until silt_plan_update. It also keeps its
+ * scratch memory, and the `backend`, `memory`, `stream` and `threads` that it was created with. */
 typedef struct silt_plan silt_plan;
 
 /* Only the count and the positions of `particles` are read. */
@@ -316,6 +316,11 @@ SILT_API silt_status silt_plan_update(silt_plan *plan, const silt_particles *par
 SILT_API silt_status silt_plan_deposit(silt_plan *plan, const silt_particles *particles,
                                        const silt_array *result, const silt_options *options,
                                        silt_report *report);
+
+/* Gives the bits of silt_gather, with the same rules for the rows as silt_plan_deposit. */
+SILT_API silt_status silt_plan_gather(silt_plan *plan, const silt_array *field,
+                                      const silt_particles *particles, const silt_options *options,
+                                      silt_report *report);
 
 SILT_API silt_status silt_plan_wait(silt_plan *plan, silt_report *report);
 SILT_API void silt_plan_destroy(silt_plan *plan); /* takes NULL */

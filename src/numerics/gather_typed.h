@@ -1,83 +1,76 @@
 /* See gather.h. */
 
-/* The samples under one axis of a stencil, -1 beyond an open edge, and their weights. */
-SILT_INLINE void SILT_TYPED(silt_axis_reach)(const silt_job *job, int axis, silt_spot spot,
-                                             int32_t *samples, SILT_REAL *weights) {
-    const silt_ruler *ruler = &job->geometry.axes[axis];
-    SILT_TYPED(silt_axis_weights)(&job->geometry, axis, (SILT_REAL)spot.offset, weights);
-    SILT_UNROLL
-    for (int k = 0; k < SILT_MAX_WIDTH; k++) {
-        samples[k] = k < job->geometry.width && k < ruler->width
-                         ? silt_ruler_fold(ruler, spot.anchor + k)
-                         : -1;
-        if (job->field.per_volume && silt_ruler_on_wall(ruler, samples[k]))
-            weights[k] *= 2;
-    }
+/* One component of the node that has these folds. */
+SILT_INLINE void SILT_TYPED(silt_gather_value)(const silt_plane *field, silt_fold i, silt_fold j,
+                                               silt_fold k, SILT_REAL *value) {
+    *value = 0;
+    if ((i.sample | j.sample | k.sample) < 0)
+        return;
+    *value = *(const SILT_REAL *)(field->data + i.sample * field->strides[0] +
+                                  j.sample * field->strides[1] + k.sample * field->strides[2]);
+    if (i.doubled | j.doubled | k.doubled)
+        *value *= (SILT_REAL)(1 << (i.doubled + j.doubled + k.doubled));
 }
 
-/* Adds one line of the stencil to each component's sum. */
-SILT_INLINE void SILT_TYPED(silt_gather_line)(const silt_job *job, int32_t i, int32_t j,
-                                              SILT_REAL across, const int32_t *samples,
-                                              const SILT_REAL *weights, SILT_REAL *sums) {
-    SILT_UNROLL
-    for (int c = 0; c < SILT_GROUP; c++) {
-        const silt_plane *plane = &job->field.planes[c];
-        if (c >= job->rows.components)
-            break;
-        const char *start = plane->data + i * plane->strides[0] + j * plane->strides[1];
-        SILT_REAL line = 0;
-        SILT_UNROLL
-        for (int k = 0; k < SILT_MAX_WIDTH; k++) {
-            if (k >= job->geometry.width)
-                break;
-            const SILT_REAL value =
-                samples[k] < 0 ? 0 : *(const SILT_REAL *)(start + samples[k] * plane->strides[2]);
-            line = SILT_FMA(weights[k], value, line);
-        }
-        sums[c] = SILT_FMA(across, line, sums[c]);
+/* The last step of a stencil's sum. */
+SILT_INLINE SILT_REAL SILT_TYPED(silt_sum_columns)(int width, const SILT_REAL *weights,
+                                                   const SILT_REAL *columns) {
+    SILT_REAL sum = 0;
+    SILT_FOR_UP_TO (k, width, SILT_MAX_WIDTH) {
+        sum = SILT_FMA(weights[k], columns[k], sum);
     }
+    return sum;
 }
 
-SILT_INLINE void SILT_TYPED(silt_interpolate)(const silt_job *job, const silt_row *row,
-                                              double *values, SILT_REAL zero) {
-    int32_t samples[3][SILT_MAX_WIDTH];
-    SILT_REAL weights[3][SILT_MAX_WIDTH];
+/* Each component's sum for one particle, read from the field itself. */
+SILT_INLINE void SILT_TYPED(silt_interpolate)(const silt_gather_job *job, const silt_spot *spots,
+                                              SILT_REAL *sums) {
+    const silt_geometry *geometry = &job->geometry;
+    const int width = geometry->width;
+    SILT_REAL weights[3][SILT_MAX_WIDTH], columns[SILT_GROUP][SILT_MAX_WIDTH] = {{0}};
+    silt_fold along[SILT_MAX_WIDTH];
     SILT_UNROLL
     for (int axis = 0; axis < 3; axis++)
-        SILT_TYPED(silt_axis_reach)(job, axis, row->spots[axis], samples[axis], weights[axis]);
-    for (int i = 0; i < job->geometry.axes[0].width; i++) {
-        SILT_REAL sums[SILT_GROUP] = {zero, zero, zero, zero};
-        const int32_t first = SILT_PICK(samples[0], i, job->geometry.width);
-        for (int j = 0; j < job->geometry.axes[1].width && first >= 0; j++) {
-            const int32_t second = SILT_PICK(samples[1], j, job->geometry.width);
-            const SILT_REAL across = SILT_PICK(weights[0], i, job->geometry.width) *
-                                     SILT_PICK(weights[1], j, job->geometry.width);
-            if (second >= 0)
-                SILT_TYPED(silt_gather_line)
-            (job, first, second, across, samples[2], weights[2], sums);
+        SILT_TYPED(silt_axis_weights)(geometry, axis, (SILT_REAL)spots[axis].offset, weights[axis]);
+    SILT_FOR_UP_TO (k, width, SILT_MAX_WIDTH) {
+        along[k] = silt_gather_fold(job, 2, spots[2].anchor + k);
+    }
+    for (int i = 0; i < geometry->axes[0].width; i++) {
+        const silt_fold plane = silt_gather_fold(job, 0, spots[0].anchor + i);
+        for (int j = 0; j < geometry->axes[1].width; j++) {
+            const silt_fold line = silt_gather_fold(job, 1, spots[1].anchor + j);
+            const SILT_REAL across =
+                SILT_PICK(weights[0], i, width) * SILT_PICK(weights[1], j, width);
+            SILT_FOR_UP_TO (c, job->components, SILT_GROUP) {
+                SILT_FOR_UP_TO (k, width, SILT_MAX_WIDTH) {
+                    SILT_REAL value;
+                    SILT_TYPED(silt_gather_value)(&job->field[c], plane, line, along[k], &value);
+                    columns[c][k] = SILT_FMA(across, value, columns[c][k]);
+                }
+            }
         }
-        SILT_UNROLL
-        for (int c = 0; c < SILT_GROUP; c++)
-            values[c] += sums[c];
+    }
+    SILT_FOR_UP_TO (c, job->components, SILT_GROUP) {
+        sums[c] = SILT_TYPED(silt_sum_columns)(width, weights[2], columns[c]);
     }
 }
 
-/* The job's `values` are the destination, and `has_values` is false, so a term is the weight.
- * The last argument only chooses the overload. */
-SILT_INLINE void SILT_TYPED(silt_gather_row)(const silt_job *job, int64_t index, SILT_REAL zero) {
-    const silt_row row = silt_row_read(job, index);
-    const bool used = row.verdict == SILT_USED;
-    double values[SILT_GROUP] = {0, 0, 0, 0};
-    if (!used && job->field.add)
-        return;
-    if (used)
-        SILT_TYPED(silt_interpolate)(job, &row, values, zero);
-    const double factor = used ? silt_bits_double(row.terms[0]) * job->scale : 0;
-    SILT_UNROLL
-    for (int c = 0; c < SILT_GROUP; c++) {
-        if (c >= job->rows.components)
-            break;
-        SILT_REAL *to = (SILT_REAL *)silt_column_at(job->rows.values[c], index);
-        *to = (SILT_REAL)((job->field.add ? *to : zero) + factor * values[c]);
+/* What a result becomes. With a factor of 1 and no `add`, that of a used row is the sum itself. */
+SILT_INLINE void SILT_TYPED(silt_gather_put)(bool add, bool used, double factor, SILT_REAL sum,
+                                             SILT_REAL *result) {
+    if (!add)
+        *result = used ? (SILT_REAL)(factor * sum) : 0;
+    else if (used)
+        *result = (SILT_REAL)(*result + factor * sum);
+}
+
+SILT_INLINE void SILT_TYPED(silt_gather_store)(const silt_gather_job *job, int64_t index,
+                                               const silt_gather_point *point,
+                                               const SILT_REAL *sums) {
+    const int64_t row = job->rows.origin ? job->rows.origin[index] : index;
+    const bool used = point->verdict == SILT_USED;
+    SILT_FOR_UP_TO (c, job->components, SILT_GROUP) {
+        SILT_REAL *result = (SILT_REAL *)silt_column_at(job->results[c], row);
+        SILT_TYPED(silt_gather_put)(job->add, used, point->factor, sums[c], result);
     }
 }

@@ -38,7 +38,7 @@ typedef struct silt_plane {
     int64_t strides[3]; /* in bytes */
 } silt_plane;
 
-/* The caller's grid or table: a reduction writes it, a gather reads it. */
+/* The caller's grid or table, which a reduction writes. */
 typedef struct silt_field {
     silt_plane planes[SILT_GROUP];
     int64_t samples[3];
@@ -127,29 +127,37 @@ SILT_INLINE silt_row silt_row_terms(const silt_job *job, const silt_raw_row *raw
     return row;
 }
 
-SILT_INLINE silt_row silt_row_decode(const silt_job *job, const silt_raw_row *raw) {
-    const silt_geometry *geometry = &job->geometry;
-    silt_row row = silt_row_terms(job, raw);
+/* From a position's coordinates, as they were loaded, to its spots. */
+SILT_INLINE silt_verdict silt_locate(const silt_geometry *geometry, const uint64_t *keys,
+                                     silt_type key_type, silt_spot *spots) {
+    silt_verdict verdict = SILT_USED;
     bool usual = true; /* one test for all axes keeps the common path short */
     SILT_UNROLL
     for (int axis = 0; axis < 3; axis++) {
         if (!silt_has_axis(geometry, axis))
             continue;
         const silt_ruler *ruler = &geometry->axes[axis];
-        const double x = silt_decode_real(raw->keys[axis], job->rows.key_type);
-        row.spots[axis] = silt_ruler_measure(ruler, x - ruler->lower);
+        const double x = silt_decode_real(keys[axis], key_type);
+        spots[axis] = silt_ruler_measure(ruler, x - ruler->lower);
         usual &= silt_ruler_spans(ruler, x);
-        usual &= silt_ruler_has_anchor(ruler, row.spots[axis].anchor);
+        usual &= silt_ruler_has_anchor(ruler, spots[axis].anchor);
     }
     if (__builtin_expect(!usual, 0)) {
         SILT_UNROLL
         for (int axis = 0; axis < 3; axis++) {
-            const double x = silt_decode_real(raw->keys[axis], job->rows.key_type);
+            const double x = silt_decode_real(keys[axis], key_type);
             if (silt_has_axis(geometry, axis))
-                row.verdict = silt_worse(
-                    row.verdict, silt_ruler_mend(&geometry->axes[axis], x, &row.spots[axis]));
+                verdict =
+                    silt_worse(verdict, silt_ruler_mend(&geometry->axes[axis], x, &spots[axis]));
         }
     }
+    return verdict;
+}
+
+SILT_INLINE silt_row silt_row_decode(const silt_job *job, const silt_raw_row *raw) {
+    silt_row row = silt_row_terms(job, raw);
+    row.verdict = silt_worse(row.verdict,
+                             silt_locate(&job->geometry, raw->keys, job->rows.key_type, row.spots));
     if (job->by_index)
         row.verdict = silt_worse(row.verdict, silt_table_locate(job, raw->keys[2], &row.bin));
     return row;
@@ -192,19 +200,24 @@ SILT_INLINE int silt_row_node(const silt_geometry *geometry, const silt_row *row
     return node;
 }
 
-SILT_INLINE void silt_tally_note(silt_tally *tally, const silt_job *job, silt_verdict verdict,
-                                 int64_t row) {
+SILT_INLINE void silt_tally_row(silt_tally *tally, const silt_rows *rows, const silt_audit *audit,
+                                silt_verdict verdict, int64_t row) {
     if (verdict == SILT_UNSELECTED) {
         tally->unselected++;
     } else if (verdict == SILT_OUTSIDE) {
         tally->outside++;
     } else if (verdict != SILT_USED) {
-        const uint64_t named = (uint64_t)(job->rows.origin ? job->rows.origin[row] : row);
-        const uint64_t fault = ~((uint64_t)job->audit.call << SILT_FAULT_CALL_SHIFT |
+        const uint64_t named = (uint64_t)(rows->origin ? rows->origin[row] : row);
+        const uint64_t fault = ~((uint64_t)audit->call << SILT_FAULT_CALL_SHIFT |
                                  named << SILT_FAULT_ROW_SHIFT | (uint64_t)verdict);
         tally->invalid++;
         tally->first_invalid = fault > tally->first_invalid ? fault : tally->first_invalid;
     }
+}
+
+SILT_INLINE void silt_tally_note(silt_tally *tally, const silt_job *job, silt_verdict verdict,
+                                 int64_t row) {
+    silt_tally_row(tally, &job->rows, &job->audit, verdict, row);
 }
 
 /* Work that takes several jobs first screens its rows, one group of components at a time, so that

@@ -180,6 +180,7 @@ Test(arguments, missing_or_mismatched_arguments) {
     REQUIRE_REFUSED("plan", silt_plan_create(grid, rows, NULL, NULL, report));
     REQUIRE_REFUSED("plan", silt_plan_update(NULL, rows, report));
     REQUIRE_REFUSED("plan", silt_plan_deposit(NULL, rows, result, NULL, report));
+    REQUIRE_REFUSED("plan", silt_plan_gather(NULL, result, rows, NULL, report));
     REQUIRE_REFUSED("plan", silt_plan_wait(NULL, report));
     REQUIRE_REFUSED("workspace", silt_workspace_create(NULL, report));
     REQUIRE_REFUSED("workspace", silt_workspace_wait(NULL, report));

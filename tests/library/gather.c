@@ -16,6 +16,10 @@ static void interpolates_and_gives_zero_to_skipped_rows(void) {
     problem.options.skip_invalid = 1;
     CHECK_ANSWER(&problem, 0, 10, 5, 0, 0, 0, 6);
     check(&problem, ALSO_FROM_HOST);
+    problem.options.add = 1;
+    problem.options.scale = 2;
+    problem.values = ROWS(SILT_FLOAT32, 1, 1, 2, 3, 4, 5, 6);
+    CHECK_ANSWER(&problem, 0, 21, 12, 3, 4, 5, 18);
 }
 
 static Problem varied_deposit(int dimensions, int kernel, int edges) {

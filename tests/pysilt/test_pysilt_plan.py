@@ -8,7 +8,7 @@ import plain_deposit as plain
 import pysilt
 import pytest
 from array_kinds import MUTABLE_KINDS, only
-from plain_deposit import GRID, VALUES, WEIGHTS, WHERE, assert_same
+from plain_deposit import FRAME, GRID, VALUES, WEIGHTS, WHERE, assert_same
 from pysilt import _scratch
 
 PLACES = plain.positions()
@@ -22,6 +22,23 @@ def test_a_plan_gives_the_bits_of_a_deposit(kind, reduce):
         for values in (VALUES, VALUES[:, 0].astype("float32"), None):
             expected = pysilt.deposit(PLACES, values, **FINE, **options)
             assert_same(kind.call(plan.deposit, values, **options), expected)
+
+
+@pytest.mark.parametrize(("dtype", "columns"), [("float32", ()), ("complex128", (3,))])
+def test_a_plan_gives_the_bits_of_a_gather(kind, dtype, columns):
+    grid = plain.numbers((*pysilt.deposit(PLACES, **FINE).shape, *columns), dtype)
+    with pysilt.Plan(kind.put(PLACES), **FINE) as plan:
+        for options in ({}, {"weights": WEIGHTS, "where": WHERE, "per_volume": True}):
+            expected = pysilt.gather(grid, PLACES, **{**FRAME, "shape": "cubic"}, **options)
+            assert_same(kind.call(plan.gather, grid, **options), expected)
+
+
+def test_a_plan_refuses_a_grid_of_another_shape():
+    plan = pysilt.Plan(PLACES, **FINE)
+    grid = plan.deposit(VALUES)
+    for wrong in (grid[1:], grid[0], grid[..., None], grid[..., :0]):
+        with pytest.raises(ValueError, match=r"grid has shape .* but the plan's grid has"):
+            plan.gather(wrong)
 
 
 def test_a_plan_combines_into_out(kind):
@@ -56,7 +73,7 @@ def test_a_plan_does_not_need_or_hold_the_callers_positions(kind):
 def test_a_closed_plan_says_so():
     with pysilt.Plan(PLACES, **FINE) as plan:
         plan.close()
-    for use in (plan.deposit, lambda: plan.update(PLACES)):
+    for use in (plan.deposit, lambda: plan.gather(VALUES), lambda: plan.update(PLACES)):
         with pytest.raises(ValueError, match="the plan is closed"):
             use()
 

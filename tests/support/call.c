@@ -46,7 +46,7 @@ Call call_stage(const Problem *problem, const Backend *backend) {
     Table samples = problem->samples;
     const Table shape = result_shape(problem);
     if (problem->operation == GATHER) {
-        values = poisoned(table_like(&shape));
+        values = problem->options.add ? values : poisoned(table_like(&shape));
     } else if (!samples.data) {
         samples = poisoned(table_like(&shape));
     }

@@ -130,6 +130,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "silt_plan_create": (c_int, _grid, _particles, _options, POINTER(Address), _report),
     "silt_plan_update": (c_int, Address, _particles, _report),
     "silt_plan_deposit": (c_int, Address, _particles, _array, _options, _report),
+    "silt_plan_gather": (c_int, Address, _array, _particles, _options, _report),
     "silt_plan_wait": (c_int, Address, _report),
     "silt_plan_destroy": (None, Address),
     "silt_workspace_create": (c_int, POINTER(Address), _report),

@@ -62,7 +62,7 @@ class Call:
         if framework.needs_gradient(array):
             raise ValueError(
                 f"{name} requires a gradient, which pysilt gives only for the values of a sum by "
-                "pysilt.deposit without out, and for the grid of a gather; detach() it"
+                "pysilt.deposit without out, and for the grid of pysilt.gather; detach() it"
             )
         view = framework.view(array)
         if self.inputs and view.device != self.device:

@@ -1,4 +1,4 @@
-"""Positions that are binned once for many deposits."""
+"""Positions that are binned once for many deposits and gathers."""
 
 import threading
 import weakref
@@ -6,7 +6,7 @@ from ctypes import c_void_p
 
 from . import _abi
 from ._arguments import Accumulation, Reduce
-from ._call import REALS, Call, Later, options_of
+from ._call import FLOATING, REALS, Call, Later, options_of
 from ._grid import Bounds, Cells, Shape, Words, grid_of
 from ._library import library
 from ._rows import Rows, dimensions_of, reduction_options
@@ -98,6 +98,34 @@ class Plan:
             array = result.describe(len(self._grid.samples))
             later = Later(options, "silt_plan_wait", self._handle)
             _run(call, "silt_plan_deposit", self._handle, rows.struct, array, options, later=later)
+            return result.array
+
+    def gather(
+        self,
+        grid: Array,
+        *,
+        weights: Array | None = None,
+        where: Array | None = None,
+        per_volume: bool = False,
+        skip_invalid: bool = False,
+    ) -> Array:
+        """Gives the bits of `pysilt.gather`. Rows are in the order that the positions came in."""
+        options = options_of(None, skip_invalid)
+        options.per_volume = bool(per_volume)
+        samples = self._grid.samples
+        axes = len(samples)
+        with self._lock:
+            call = self._call()
+            field = call.read("grid", grid, FLOATING)
+            if field.shape[:axes] != samples or len(field.shape) > axes + 1 or 0 in field.shape:
+                raise ValueError(
+                    f"grid has shape {field.shape}, but the plan's grid has {samples} samples; "
+                    "give it those axes, and at most one more for components"
+                )
+            rows = Rows(call, self._count, None, weights, where)
+            result = call.allocate((self._count, *field.shape[axes:]), field.dtype)
+            rows.struct.values = result.describe(1)
+            _run(call, "silt_plan_gather", self._handle, field.describe(axes), rows.struct, options)
             return result.array
 
     def close(self) -> None:

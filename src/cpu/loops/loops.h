@@ -27,7 +27,7 @@ typedef bool silt_cpu_combine_loop(const silt_job *job, const silt_cpu_partials 
 typedef void silt_cpu_screen_loop(const silt_job *job, silt_screening screening, silt_range rows);
 typedef void silt_cpu_regroup_loop(const silt_job *job, silt_groups groups, silt_range rows);
 typedef void silt_cpu_lose_loop(const silt_job *job, silt_range rows, double *lost);
-typedef void silt_cpu_gather_loop(const silt_job *job, silt_range rows);
+typedef void silt_cpu_gather_loop(const silt_gather_job *job, silt_range rows);
 
 #define SILT_CPU_EACH_LOOP(X)                                                                      \
     X(silt_cpu_survey_loop, survey)                                                                \

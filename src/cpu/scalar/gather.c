@@ -1,22 +1,18 @@
-/* The gather, and the share that open edges drop. */
-#include "numerics/gather.h"
 #include "cpu/loops/loops.h"
-#include "numerics/forms.h"
 
-void SILT_SCALAR(silt_cpu_lose)(const silt_job *job, silt_range rows, double *lost) {
-    for (int64_t index = rows.begin; index < rows.end; index++)
-        silt_row_lose(job, index, lost);
-}
-
-void SILT_SCALAR(silt_cpu_gather)(const silt_job *any, silt_range rows) {
-    silt_job job = *any;
-    silt_assume_form(&job, SILT_ANY_GRID);
-    silt_assume_still(&job);
-    job.rows.has_values = false;
-    job.rows.term_type = SILT_FLOAT64;
-    for (int64_t index = rows.begin; index < rows.end; index++)
-        if (job.field.type == SILT_FLOAT32)
-            silt_gather_row_f32(&job, index, 0);
-        else
-            silt_gather_row_f64(&job, index, 0);
+void SILT_SCALAR(silt_cpu_gather)(const silt_gather_job *job, silt_range rows) {
+    for (int64_t index = rows.begin; index < rows.end; index++) {
+        const silt_gather_point point = silt_gather_locate(job, index);
+        float narrow[SILT_GROUP] = {0};
+        double wide[SILT_GROUP] = {0};
+        if (job->type == SILT_FLOAT32) {
+            if (point.verdict == SILT_USED)
+                silt_interpolate_f32(job, point.spots, narrow);
+            silt_gather_store_f32(job, index, &point, narrow);
+        } else {
+            if (point.verdict == SILT_USED)
+                silt_interpolate_f64(job, point.spots, wide);
+            silt_gather_store_f64(job, index, &point, wide);
+        }
+    }
 }
