@@ -1,6 +1,7 @@
 /* silt_deposit_current against Esirkepov's formula, and the charge that it must conserve. */
 #include "check.h"
 #include "motion.h"
+#include "spread.h"
 
 #include <math.h>
 
@@ -44,11 +45,24 @@ static void require_close(const Table *actual, const Table *expected, const Tabl
     }
 }
 
+static void require_every_sample(const Motion *motion, const Table *actual, const Table *expected) {
+    const Table tolerance = current_tolerance(motion);
+    for (int64_t place = 0; place < table_places(expected); place++)
+        for (int c = 0; c < 3; c++) {
+            const long double found = table_get(actual, place, c),
+                              wanted = table_get(expected, place, c);
+            REQUIRE(fabsl(found - wanted) <= table_get(&tolerance, place, c),
+                    "place %lld, component %d is %.17Lg, expected %.17Lg within %.3Lg",
+                    (long long)place, c, found, wanted, table_get(&tolerance, place, c));
+        }
+}
+
 /* In both modes of accumulation and on every back end, which must agree where that is promised. */
 static void check_current(Motion motion, const Table *expected) {
     const double tolerance = type_is_single(motion.problem.result_type) ? 1e-6 : 1e-13;
     const Table on_cpu = current_of(&motion, &BACKENDS[CPU]);
     require_close(&on_cpu, expected, expected, tolerance);
+    require_every_sample(&motion, &on_cpu, expected);
     FOR_ALL_BACKENDS(backend) {
         motion.problem.options.accumulation = SILT_REPRODUCIBLE;
         motion.problem.options.threads = 3;
@@ -137,6 +151,76 @@ Test(current, slow_particles_keep_their_accuracy) {
         const Motion motion =
             random_motion(grid_of(2, SHAPES[i], 0), SILT_FLOAT32, NULL, 300, 1e-4);
         check_against_formula(&motion);
+    }
+}
+
+/* Where particles are not of like size, only the bound on each sample holds. */
+static void check_every_sample(Motion motion) {
+    const Table expected = plain_current(&motion), first = current_of(&motion, &BACKENDS[CPU]);
+    require_every_sample(&motion, &first, &expected);
+    motion.problem = reordered(&motion.problem, random_order(motion.problem.count));
+    FOR_BACKENDS(backend) {
+        const Table again = current_of(&motion, backend);
+        require_same_bits(&again, &first, "another order or back end");
+    }
+    arena_clear();
+}
+
+Test(current, every_sample_is_right_for_any_spread_of_charges_and_speeds) {
+    for (int seed = 0; seed < seed_count(90, 18); seed++) {
+        random_seed((uint64_t)seed);
+        name_case("seed %d", seed);
+        const silt_type type = seed % 2 ? SILT_FLOAT64 : SILT_FLOAT32;
+        silt_grid grid = grid_of(1 + seed % 3, SHAPES[seed / 3 % 3], (int)random_below(3));
+        for (int d = 0; d < grid.dimensions; d++)
+            grid.axes[d].boundary = random_chance(0.5) ? SILT_PERIODIC : SILT_OPEN;
+        const int *directions = ORDERS[random_below(6)];
+        Motion motion = random_motion(grid, type, directions, random_size(1500), 0.999);
+        Problem *problem = &motion.problem;
+        problem->options.per_volume = random_chance(0.5);
+        const Octaves normal = normal_octaves(type);
+        fill_with_spread(&problem->weights, (Octaves){normal.low + 40, normal.high - 40}, true);
+        const int64_t slowest = random_size(30);
+        for (int64_t row = 0; row < problem->count; row++)
+            for (int c = 0; c < 3; c++)
+                table_set(&problem->values, row, c,
+                          ldexpl(table_get(&problem->values, row, c), -(int)random_below(slowest)));
+        check_every_sample(motion);
+    }
+}
+
+/* Each face's share is then the quotient of two small distances. */
+Test(current, a_short_move_across_a_node_is_shared_rightly) {
+    enum { COUNT = 12 };
+    for (int variant = 0; variant < 6; variant++) {
+        const silt_type type = variant % 2 ? SILT_FLOAT64 : SILT_FLOAT32;
+        const Motion motion =
+            by_hand(unit_grid(SHAPES[variant / 2], 8L * COUNT, 0, 0),
+                    table_rows(SILT_FLOAT64, 1, COUNT), table_rows(type, 3, COUNT));
+        for (int row = 0; row < COUNT; row++) {
+            const double step = (row % 2 ? 1 : -1) * pow(0.1, 2 + row / 2.0);
+            table_set(&motion.problem.positions, row, 0, 8 * row + 4 - 0.3 * step);
+            table_set(&motion.problem.values, row, 0, step);
+        }
+        check_every_sample(motion);
+    }
+}
+
+Test(current, charge_times_velocity_need_not_fit_float32) {
+    for (int variant = 0; variant < 4; variant++) {
+        const double size = variant % 2 ? 1e-30 : 1e30;
+        name_case("charges and speeds near %g", size);
+        Motion motion =
+            random_motion(grid_of(1 + variant % 3, SILT_QUADRATIC, 0), SILT_FLOAT32, NULL, 50, 0.9);
+        Problem *problem = &motion.problem;
+        problem->weights = table_rows(variant < 2 ? SILT_FLOAT32 : SILT_FLOAT64, 1, problem->count);
+        table_randomize(&problem->weights, size, 2 * size);
+        for (int64_t row = 0; row < problem->count; row++)
+            for (int c = 0; c < 3; c++)
+                table_set(&problem->values, row, c, size * table_get(&problem->values, row, c));
+        motion.dt /= size;
+        problem->options.scale = 1 / (size * size);
+        check_every_sample(motion);
     }
 }
 

@@ -3,8 +3,6 @@
 
 #include "invariants.h"
 
-#include <stdlib.h>
-
 static Problem random_problem(int seed, int kernels) {
     static const silt_type types[] = {SILT_FLOAT32, SILT_FLOAT64, SILT_COMPLEX64, SILT_COMPLEX128};
     static const int64_t longest[] = {20000, 200, 45};
@@ -42,13 +40,7 @@ static Problem random_problem(int seed, int kernels) {
     return problem;
 }
 
-/* SILT_TEST_SEEDS asks for a longer search. */
-static int seeds(void) {
-    const char *asked = getenv("SILT_TEST_SEEDS");
-    const int count = (int)(asked ? strtol(asked, NULL, 10) : full_or_quick(150, 8));
-    REQUIRE(count > 0, "SILT_TEST_SEEDS must be a positive number");
-    return count;
-}
+static int seeds(void) { return seed_count(150, 8); }
 
 Test(properties, totals_are_conserved) {
     for (int seed = 0; seed < seeds(); seed++) {

@@ -5,7 +5,7 @@
 
 static bool is_reproducible(const Problem *problem) {
     const silt_reduce reduce = problem->options.reduce;
-    return problem->options.accumulation == SILT_REPRODUCIBLE || problem->operation == GATHER ||
+    return problem->options.accumulation != SILT_FLOAT || problem->operation == GATHER ||
            type_is_integer(problem->result_type) || reduce == SILT_MIN || reduce == SILT_MAX;
 }
 
@@ -81,6 +81,13 @@ void check_bits(const Problem *problem, const Table *expected, const char *what)
         require_same_bits(&result, expected, what);
         arena_release(mark);
     }
+}
+
+void check_in_any_order(const Problem *problem) {
+    check(problem, 0);
+    const Table expected = solve(problem, &BACKENDS[CPU]).result;
+    const Problem shuffled = reordered(problem, random_order(problem->count));
+    check_bits(&shuffled, &expected, "shuffled");
 }
 
 void check_invalid_row(const Problem *problem, int64_t row) {

@@ -1,5 +1,5 @@
-/* What most tests do: run a problem on each back end and judge the outcomes. In the reproducible
- * mode every check also requires the same bits from all back ends. */
+/* What most tests do: run a problem on each back end and judge the outcomes. Except with
+ * SILT_FLOAT, every check also requires the same bits from all back ends. */
 #ifndef SILT_TESTS_CHECK_H
 #define SILT_TESTS_CHECK_H
 
@@ -27,6 +27,9 @@ void check_answer(const Problem *problem, const Table *answer, double tolerance)
     } while (0)
 
 void check_bits(const Problem *problem, const Table *expected, const char *what);
+
+/* Against the reference, and for the same bits when the rows are shuffled. */
+void check_in_any_order(const Problem *problem);
 
 /* Must fail with SILT_ERROR_PARTICLE, name the row and write nothing. */
 void check_invalid_row(const Problem *problem, int64_t row);

@@ -64,3 +64,10 @@ bool switched_on(const char *variable) {
 bool quick_run(void) { return switched_on("SILT_TEST_QUICK"); }
 
 int64_t full_or_quick(int64_t full, int64_t quick) { return quick_run() ? quick : full; }
+
+int seed_count(int full, int quick) {
+    const char *asked = getenv("SILT_TEST_SEEDS");
+    const int count = (int)(asked ? strtol(asked, NULL, 10) : full_or_quick(full, quick));
+    REQUIRE(count > 0, "SILT_TEST_SEEDS must be a positive number");
+    return count;
+}

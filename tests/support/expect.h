@@ -26,6 +26,9 @@ void require_error(silt_status status, const silt_report *report, silt_status ex
 bool quick_run(void);
 int64_t full_or_quick(int64_t full, int64_t quick);
 
+/* For a property test. SILT_TEST_SEEDS asks for a longer search. */
+int seed_count(int full, int quick);
+
 bool switched_on(const char *variable);
 
 #endif

@@ -11,6 +11,14 @@ typedef struct Estimate {
     long double value, tolerance;
 } Estimate;
 
+long double sample_bound(const Problem *problem, long double touching) {
+    const bool single = type_is_single(problem->result_type);
+    const double on_grid = single ? 1e-5 : 1e-12, by_index = single ? 1e-6 : 1e-14;
+    return (problem->operation == ACCUMULATE ? by_index : on_grid) *
+           fmaxl(touching, type_least_normal(problem->result_type));
+}
+
+/* Of the call's largest term. Where terms are of like size, this is far tighter than that bound. */
 static double relative_quantum(const Problem *problem) {
     const bool single = type_is_single(problem->result_type);
     if (problem->operation == ACCUMULATE) {
@@ -72,8 +80,12 @@ static Estimate estimate_sum(const Reference *reference, int64_t place, int chan
     /* On a grid, neighbouring regions' sums may cancel, so their own sizes set the rounding. */
     const long double size =
         problem->operation == ACCUMULATE ? fabsl(tally->value) : tally->magnitude;
-    return (Estimate){held + factor * tally->value,
-                      tolerance + final_rounding(problem, fabsl(held) + fabsl(factor) * size)};
+    tolerance += final_rounding(problem, fabsl(held) + fabsl(factor) * size);
+    if (!adds_floats(problem)) {
+        tolerance = fminl(tolerance, sample_bound(problem, fabsl(factor) * tally->touching) +
+                                         final_rounding(problem, held));
+    }
+    return (Estimate){held + factor * tally->value, tolerance};
 }
 
 static Estimate estimate_extreme(const Reference *reference, int64_t place, int channel) {
@@ -102,15 +114,23 @@ static Estimate estimate_mean(const Reference *reference, int64_t place, int cha
         return (Estimate){NAN, 0};
     }
     const long double doubt = sum_tolerance(reference, below, last);
-    if (fabsl(below->value) <= doubt) {
+    const long double divisor = fabsl(below->value);
+    if (divisor <= (adds_floats(problem) ? doubt : below->rounding)) {
         return (Estimate){0, INFINITY};
     }
-    const long double mean = above->value / below->value;
-    const long double tolerance = (sum_tolerance(reference, above, channel) + fabsl(mean) * doubt) /
-                                  (fabsl(below->value) - doubt);
-    const long double scale = scale_of(problem);
-    return (Estimate){scale * mean,
-                      fabsl(scale) * tolerance + 3 * final_rounding(problem, scale * mean)};
+    const long double mean = above->value / below->value, scale = scale_of(problem);
+    long double tolerance = INFINITY;
+    if (divisor > doubt) {
+        const long double error = sum_tolerance(reference, above, channel) + fabsl(mean) * doubt;
+        tolerance =
+            fabsl(scale) * error / (divisor - doubt) + 3 * final_rounding(problem, scale * mean);
+    }
+    if (!adds_floats(problem)) {
+        const long double cancellation = below->magnitude / divisor; /* 1 with no negative weight */
+        const long double touching = fabsl(scale) * above->touching / divisor;
+        tolerance = fminl(tolerance, sample_bound(problem, touching) * cancellation);
+    }
+    return (Estimate){scale * mean, tolerance};
 }
 
 static bool wants_extreme(const Problem *problem) {
@@ -145,7 +165,8 @@ void require_sample(const Reference *reference, const Table *result, int64_t pla
             (long long)place, channel, actual, expected.value, expected.tolerance,
             (long long)reference_tally(reference, place, channel)->terms);
     if (problem->options.reduce == SILT_MEAN && problem->options.scale == 0 && !isnan(actual)) {
-        REQUIRE(actual >= reference->lowest[channel] && actual <= reference->highest[channel],
+        REQUIRE(actual >= rounded_to(result->type, reference->lowest[channel]) &&
+                    actual <= rounded_to(result->type, reference->highest[channel]),
                 "the mean %.17Lg at place %lld, channel %d is outside %.17Lg to %.17Lg", actual,
                 (long long)place, channel, reference->lowest[channel], reference->highest[channel]);
     }

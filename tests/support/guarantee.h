@@ -7,6 +7,10 @@
 /* Checks every sample, the report's counts and `lost`. */
 void require_guarantees(const Reference *reference, const Outcome *outcome);
 
+/* The most that a sample may err by, given the sum of |weight*value| over the rows that touch it,
+ * in the result's units. */
+long double sample_bound(const Problem *problem, long double touching);
+
 /* One sample. The reference may be of a subset of the rows, to show that the rest cost nothing. */
 void require_sample(const Reference *reference, const Table *result, int64_t place, int channel);
 

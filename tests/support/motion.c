@@ -2,8 +2,10 @@
 
 #include "arena.h"
 #include "cloud.h"
+#include "guarantee.h"
 #include "random.h"
 
+#include <float.h>
 #include <math.h>
 
 int direction_of(const Motion *motion, int axis) {
@@ -34,16 +36,18 @@ enum { REACH = 3, NODES = 2 * REACH + 2 };
 /* The shape at both ends of a move along one direction. One that the grid lacks has one node. */
 typedef struct Path {
     int nodes;
-    int64_t offset[NODES]; /* in the result's places, or DROPPED */
+    int64_t offset[NODES]; /* in the result's places; DROPPED if outside or untouched */
     long double start[NODES], change[NODES], current[NODES];
+    long double speed; /* with room for the rounding of this file's differences */
 } Path;
 
 /* False for a particle that starts outside. */
 static bool trace(const Motion *motion, int64_t row, Path paths[3]) {
     const Problem *problem = &motion->problem;
-    for (int direction = 0; direction < 3; direction++)
-        paths[direction] =
-            (Path){1, .start = {1}, .current = {table_get(&problem->values, row, direction)}};
+    for (int direction = 0; direction < 3; direction++) {
+        const long double velocity = table_get(&problem->values, row, direction);
+        paths[direction] = (Path){1, .start = {1}, .current = {velocity}, .speed = fabsl(velocity)};
+    }
     int64_t stride = 1;
     for (int d = problem->grid.dimensions - 1; d >= 0; d--) {
         const silt_axis *axis = &problem->grid.axes[d];
@@ -52,29 +56,43 @@ static bool trace(const Motion *motion, int64_t row, Path paths[3]) {
         /* The wrap is exact, so it goes first: the division then rounds as for a row inside. */
         const double period =
             axis->boundary == SILT_PERIODIC ? axis->upper - axis->lower : INFINITY;
-        const long double from = fmod(x - axis->lower, period) / h,
+        const double cells = fmod(x - axis->lower, period) / h, cell = floor(cells);
+        const long double from = (long double)cells - cell,
                           to = from + path->current[0] * motion->dt / h;
         if (axis->boundary == SILT_OPEN && (x < axis->lower || x > axis->upper))
             return false;
         const int64_t samples = axis_samples(axis);
         long double passed = 0;
         path->nodes = NODES;
+        path->speed += 8 * LDBL_EPSILON * h / fabs(motion->dt) / sample_bound(problem, 1);
         for (int k = 0; k < NODES; k++) {
-            int64_t node = (int64_t)floorl(from) - REACH + k;
-            path->start[k] = kernel_weight(&problem->grid, from - node);
-            path->change[k] = kernel_weight(&problem->grid, to - node) - path->start[k];
+            int64_t node = (int64_t)cell - REACH + k;
+            const long double end = kernel_weight(&problem->grid, to - (k - REACH));
+            path->start[k] = kernel_weight(&problem->grid, from - (k - REACH));
+            path->change[k] = end - path->start[k];
             passed -= path->change[k];
             path->current[k] = passed * h / motion->dt;
             if (axis->boundary == SILT_PERIODIC)
                 node = (node % samples + samples) % samples;
-            path->offset[k] = node >= 0 && node < samples ? node * stride : DROPPED;
+            const bool lands = (path->start[k] > 0 || end > 0) && node >= 0 && node < samples;
+            path->offset[k] = lands ? node * stride : DROPPED;
         }
         stride *= samples;
     }
     return true;
 }
 
-static void add_paths(const Path paths[3], long double charge, bool gross, long double *sums) {
+/* A sample's contributions, their sizes, or |charge*velocity| of the particles that touch it. */
+typedef enum Summed { NET, GROSS, TOUCHING } Summed;
+
+static bool is_first_visit(const Path *path, int node) {
+    for (int earlier = 0; earlier < node; earlier++)
+        if (path->offset[earlier] == path->offset[node])
+            return false;
+    return true;
+}
+
+static void add_paths(const Path paths[3], long double charge, Summed summed, long double *sums) {
     for (int node = 0; node < paths[0].nodes * paths[1].nodes * paths[2].nodes; node++) {
         const int at[] = {node % paths[0].nodes, node / paths[0].nodes % paths[1].nodes,
                           node / paths[0].nodes / paths[1].nodes};
@@ -82,35 +100,54 @@ static void add_paths(const Path paths[3], long double charge, bool gross, long 
                       z = paths[2].offset[at[2]];
         if (x == DROPPED || y == DROPPED || z == DROPPED)
             continue;
+        const bool is_first = is_first_visit(&paths[0], at[0]) &&
+                              is_first_visit(&paths[1], at[1]) && is_first_visit(&paths[2], at[2]);
         for (int own = 0; own < 3; own++) {
             const int a = (own + 1) % 3, b = (own + 2) % 3;
             const long double sa = paths[a].start[at[a]], da = paths[a].change[at[a]],
                               sb = paths[b].start[at[b]], db = paths[b].change[at[b]];
             const long double term = charge * paths[own].current[at[own]] *
                                      (sa * sb + (da * sb + sa * db) / 2 + da * db / 3);
-            sums[3 * (x + y + z) + own] += gross ? fabsl(term) : term;
+            const long double touch = is_first ? fabsl(charge) * paths[own].speed : 0;
+            sums[3 * (x + y + z) + own] += summed == NET     ? term
+                                           : summed == GROSS ? fabsl(term)
+                                                             : touch;
         }
     }
 }
 
-static Table sum_currents(const Motion *motion, bool gross) {
+static Table sum_currents(const Motion *motion, Summed summed) {
     const Problem *problem = &motion->problem;
     const Table shape = result_shape(problem);
     const int64_t count = 3 * table_places(&shape);
     long double *sums = arena_host((size_t)count * sizeof *sums);
     long double factor = problem->options.scale != 0 ? problem->options.scale : 1;
     factor /= problem->options.per_volume ? sample_volume(&problem->grid, 0) : 1;
-    for (int64_t i = 0; problem->options.add && !gross && i < count; i++)
+    for (int64_t i = 0; problem->options.add && summed == NET && i < count; i++)
         sums[i] = table_get(&problem->samples, i / 3, (int)(i % 3));
     for (int64_t row = 0; row < problem->count; row++) {
         Path paths[3];
         const long double charge = problem->weights.data ? table_get(&problem->weights, row, 0) : 1;
         if ((!problem->mask.data || table_get(&problem->mask, row, 0) != 0) &&
             trace(motion, row, paths))
-            add_paths(paths, factor * charge, gross, sums);
+            add_paths(paths, factor * charge, summed, sums);
     }
     return table_from(SILT_FLOAT64, 3, sums, (size_t)count);
 }
 
-Table plain_current(const Motion *motion) { return sum_currents(motion, false); }
-Table gross_current(const Motion *motion) { return sum_currents(motion, true); }
+Table plain_current(const Motion *motion) { return sum_currents(motion, NET); }
+Table gross_current(const Motion *motion) { return sum_currents(motion, GROSS); }
+
+Table current_tolerance(const Motion *motion) {
+    const Problem *problem = &motion->problem;
+    const Table tolerance = sum_currents(motion, TOUCHING);
+    for (int64_t place = 0; place < table_places(&tolerance); place++)
+        for (int c = 0; c < 3; c++) {
+            const long double held =
+                problem->options.add ? table_get(&problem->samples, place, c) : 0;
+            table_set(&tolerance, place, c,
+                      sample_bound(problem, table_get(&tolerance, place, c)) +
+                          2 * type_roundoff(problem->result_type) * fabsl(held));
+        }
+    return tolerance;
+}

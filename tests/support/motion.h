@@ -20,4 +20,7 @@ Motion random_motion(silt_grid grid, silt_type type, const int *directions, int6
 Table plain_current(const Motion *motion);
 Table gross_current(const Motion *motion); /* the sum of the contributions' magnitudes */
 
+/* The most that each sample of a reproducible current may err by. */
+Table current_tolerance(const Motion *motion);
+
 #endif

@@ -22,6 +22,12 @@ int64_t random_below(int64_t end) { return (int64_t)(next_bits() % (uint64_t)end
 
 bool random_chance(double probability) { return random_between(0, 1) < probability; }
 
+/* Box and Muller's. */
+double random_normal(void) {
+    const double radius = sqrt(-2 * log(1 - random_between(0, 1)));
+    return radius * cos(random_between(0, acos(-1)));
+}
+
 int64_t random_size(int64_t most) {
     return (int64_t)fmin(pow((double)most + 1, random_between(0, 1)), (double)most);
 }

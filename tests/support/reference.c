@@ -29,11 +29,15 @@ static bool read_values(const Reference *reference, int64_t at, Row *row) {
     const bool weighted = problem->weights.data && !counting && !is_extreme(problem);
     const int given = problem->values.data && !counting ? table_channels(&problem->values) : 0;
     row->weight = weighted ? table_get(&problem->weights, at, 0) : 1;
+    const bool sums_floats =
+        problem->options.accumulation == SILT_FLOAT && problem->options.reduce == SILT_SUM;
+    const silt_type product_type = sums_floats ? problem->result_type : SILT_FLOAT64;
     bool valid = true;
     for (int channel = 0; channel < reference->channels; channel++) {
         const long double value = channel < given ? table_get(&problem->values, at, channel) : 1;
         row->values[channel] = value;
-        valid &= is_extreme(problem) ? !isnan(value) : isfinite(row->weight * value) != 0;
+        valid &= is_extreme(problem) ? !isnan(value)
+                                     : isfinite(rounded_to(product_type, row->weight * value)) != 0;
     }
     return valid;
 }
@@ -95,23 +99,34 @@ static Tally *tallies_at(Reference *reference, int64_t place) {
     return &reference->tallies[(int64_t)reference->slot_of_place[place] * reference->channels];
 }
 
-static void add_term(Tally *tally, long double amount, const Tap *tap, double product_rounding) {
-    const double size = fabs((double)amount);
+static void add_term(Tally *tally, int64_t at, long double amount, const Tap *tap,
+                     double product_rounding) {
+    const long double size = fabsl(amount);
+    if (tally->terms == 0 || tally->last_row != at) {
+        tally->touching += size;
+    }
+    tally->last_row = at;
     tally->value += amount * tap->weight;
-    tally->magnitude += size * (double)tap->weight;
+    tally->magnitude += size * tap->weight;
     tally->rounding += size * (tap->rounding + product_rounding * (double)tap->weight);
     tally->terms++;
 }
 
-static void scatter_row(Reference *reference, const Row *row) {
+static bool rounds_terms(const Problem *problem) {
+    const bool narrows = type_is_single(problem->result_type) && problem->values.data &&
+                         !type_is_single(problem->values.type);
+    return problem->weights.data || narrows;
+}
+
+static void scatter_row(Reference *reference, int64_t at, const Row *row) {
     const Problem *problem = reference->problem;
-    const double product_rounding = problem->weights.data ? type_roundoff(problem->result_type) : 0;
+    const double product_rounding = rounds_terms(problem) ? type_roundoff(problem->result_type) : 0;
     for (const Tap *tap = row->taps; tap != row->taps + row->tap_count; tap++) {
         Tally *tally = tallies_at(reference, tap->place);
         for (int channel = 0; channel < reference->channels; channel++, tally++) {
             const long double value = row->values[channel];
             if (!is_extreme(problem)) {
-                add_term(tally, row->weight * value, tap, product_rounding);
+                add_term(tally, at, row->weight * value, tap, product_rounding);
             } else {
                 tally->value = tally->terms++
                                    ? extreme_of(problem->options.reduce, tally->value, value)
@@ -133,7 +148,7 @@ static void gather_row(Reference *reference, int64_t at, const Row *row) {
             problem->options.per_volume ? sample_volume(&problem->grid, tap->place) : 1;
         for (int channel = 0; channel < reference->channels; channel++) {
             const long double sample = table_get(&problem->samples, tap->place, channel);
-            add_term(&tallies[channel], row->weight * sample / volume, tap, product_rounding);
+            add_term(&tallies[channel], at, row->weight * sample / volume, tap, product_rounding);
         }
     }
 }
@@ -142,7 +157,7 @@ static void note_ranges(Reference *reference, const Row *row) {
     const bool first = reference->counts.used == 0;
     for (int channel = 0; channel < reference->channels; channel++) {
         const long double value = row->values[channel];
-        const double size = fabs((double)(row->weight * value));
+        const long double size = fabsl(row->weight * value);
         if (size > reference->largest[channel]) {
             reference->largest[channel] = size;
         }
@@ -162,7 +177,7 @@ static void take_row(Reference *reference, int64_t at, int feature, Row *row) {
         gather_row(reference, at, row);
     } else if (fate == USED) {
         note_ranges(reference, row);
-        scatter_row(reference, row);
+        scatter_row(reference, at, row);
     } else if (fate == INVALID && counts->invalid == 0) {
         counts->first_invalid = at;
     }

@@ -6,10 +6,11 @@
 
 /* What fell on one channel of one place. */
 typedef struct Tally {
-    long double value; /* the sum, or the extreme */
-    double magnitude;  /* the sum of the terms' sizes */
-    double rounding;   /* the sum of what float rounding may do to each term */
-    int64_t terms;
+    long double value;     /* the sum, or the extreme */
+    long double magnitude; /* the sum of the terms' sizes */
+    long double rounding;  /* the sum of what float rounding may do to each term */
+    long double touching;  /* the sum of |weight*value|, once for each row that has a term here */
+    int64_t terms, last_row;
 } Tally;
 
 typedef struct Reference {
@@ -20,7 +21,7 @@ typedef struct Reference {
     int32_t slots;
     int32_t *slot_of_place;
     Tally *tallies;
-    double largest[MAX_CHANNELS + 1]; /* |weight*value| */
+    long double largest[MAX_CHANNELS + 1]; /* |weight*value| */
     Tally lost[MAX_CHANNELS + 1];
     long double lowest[MAX_CHANNELS + 1], highest[MAX_CHANNELS + 1];
     silt_report counts;

@@ -4,6 +4,7 @@
 #include "expect.h"
 #include "random.h"
 
+#include <float.h>
 #include <string.h>
 
 /* Each type with the C type of one channel, and the number of channels. */
@@ -51,6 +52,12 @@ double type_roundoff(silt_type type) {
         return 0;
     }
     return type_is_single(type) ? 0x1p-24 : 0x1p-53;
+}
+
+double type_least_normal(silt_type type) { return type_is_single(type) ? FLT_MIN : DBL_MIN; }
+
+long double rounded_to(silt_type type, long double number) {
+    return type_is_single(type) ? (long double)(float)number : (long double)(double)number;
 }
 
 Table table_shaped(silt_type type, int components, int rank, const int64_t *lengths) {

@@ -24,6 +24,10 @@ bool type_is_single(silt_type type);
 /* Half the gap above 1; 0 for integers. */
 double type_roundoff(silt_type type);
 
+/* These two are for floating-point types. */
+double type_least_normal(silt_type type);
+long double rounded_to(silt_type type, long double number);
+
 Table table_shaped(silt_type type, int components, int rank, const int64_t *lengths);
 Table table_rows(silt_type type, int components, int64_t count);
 Table table_like(const Table *model);
