@@ -5,7 +5,7 @@
 #include "cpu/loops/loops.h"
 
 /* A chunk grows with the number of tiles, so that its runs stay long enough to read quickly. */
-enum { LEAST_CHUNK = 16384, MOST_CHUNK = 1 << 26, RUN_ROWS = 32, CACHED_BYTES = 1 << 20 };
+enum { LEAST_CHUNK = 16384, RUN_ROWS = 32, CACHED_BYTES = 1 << 20 };
 
 /* Rounded up, so that threads' entries share no cache line. */
 static int64_t entries_a_thread(const silt_cpu_binning *binning) {
@@ -23,7 +23,7 @@ silt_cpu_binning silt_cpu_binning_lay_out(const silt_queue *queue, const silt_jo
     silt_cpu_binning binning = {
         .rows = rows, .threads = silt_cpu_parts(queue, rows), .tiles = tiling->tiles};
     const int64_t wanted =
-        silt_min(silt_max((int64_t)RUN_ROWS * tiling->tiles, LEAST_CHUNK), MOST_CHUNK);
+        silt_min(silt_max((int64_t)RUN_ROWS * tiling->tiles, LEAST_CHUNK), SILT_MOST_CHUNK_ROWS);
     const int64_t rounds = silt_max(silt_divide_up(rows, wanted * binning.threads), 1);
     binning.chunk_rows = silt_max(silt_divide_up(rows, rounds * binning.threads), 1);
     binning.chunks = silt_divide_up(rows, binning.chunk_rows);
@@ -33,7 +33,7 @@ silt_cpu_binning silt_cpu_binning_lay_out(const silt_queue *queue, const silt_jo
     const int64_t entries = binning.threads * entries_a_thread(&binning);
     binning.starts =
         silt_arena_take(arena, binning.chunks * (tiling->tiles + 1LL), sizeof(uint32_t));
-    binning.in_order = silt_arena_take(arena, binning.chunks, 1);
+    binning.states = silt_arena_take(arena, binning.chunks, sizeof *binning.states);
     binning.cursors = silt_arena_take(arena, entries, sizeof(uint32_t));
     binning.rows_of_tile = silt_arena_take(arena, entries, sizeof(int64_t));
     binning.tile_of_row = silt_arena_take(
@@ -63,14 +63,14 @@ static void bin_chunk(const silt_cpu_loops *loops, const silt_job *job,
         chunk.fetches_records = binning->chunk_rows * size <= CACHED_BYTES;
     }
     memset(chunk.cursors, 0, ((size_t)binning->tiles + 1) * sizeof *chunk.cursors);
-    binning->in_order[number] = loops->survey(job, schedule, &chunk, tally);
+    binning->states[number] = loops->survey(job, schedule, &chunk, tally);
     for (int32_t tile = 0; tile <= binning->tiles; tile++) {
         const uint32_t count = chunk.cursors[tile];
         starts[tile] = chunk.cursors[tile] = start;
         rows_of_tile[tile] += count;
         start += count;
     }
-    if (binning->records && !binning->in_order[number])
+    if (binning->records && !binning->states[number].in_order)
         loops->scatter(job, &chunk);
 }
 

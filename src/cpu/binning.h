@@ -6,13 +6,38 @@
 
 #include "cpu/cpu.h"
 
+/* The NaN terms of a row that is out of range carry the low bits of its number, so that its record
+ * leads back to it. A chunk has at most this many rows. */
+enum { SILT_MOST_CHUNK_ROWS = 1 << 22 };
+
+SILT_INLINE uint32_t silt_row_mark(int64_t row) {
+    return silt_float_bits(NAN) | (uint32_t)(row % SILT_MOST_CHUNK_ROWS);
+}
+
+SILT_INLINE int64_t silt_marked_row(uint64_t mark, int64_t chunk_first) {
+    return chunk_first + (int64_t)((mark - (uint64_t)chunk_first) % SILT_MOST_CHUNK_ROWS);
+}
+
+typedef struct silt_cpu_chunk_state {
+    bool in_order;     /* its runs are the caller's rows, not records */
+    bool out_of_range; /* some row is */
+} silt_cpu_chunk_state;
+
+/* What a tile reads: the caller's rows, or else records of the rows `given`. */
+typedef struct silt_cpu_source {
+    const silt_job *job;
+    const silt_rows *given;
+    const int64_t *chunk_firsts; /* by record that is out of range */
+    bool out_of_range;           /* some record may be */
+} silt_cpu_source;
+
 typedef struct silt_cpu_binning {
     int64_t rows, chunk_rows, chunks;
     int threads;
     int32_t tiles;
     /* By chunk and tile, with one more for the rows that are not used: where its run starts. */
     uint32_t *starts;
-    uint8_t *in_order;     /* by chunk: its runs are the caller's rows, not records */
+    silt_cpu_chunk_state *states;
     char *records;         /* NULL in a sort */
     uint64_t *known;       /* by region: exponents that are known to be reached, 16 bits each */
     int32_t *tile_of_row;  /* a chunk a thread; in a sort, every row */

@@ -4,33 +4,36 @@
 
 #include "cpu/loops/loops.h"
 
+/* Tiles whose rows fall to several threads, or with a pool to several processes. */
+typedef struct silt_cpu_shared {
+    int32_t *slots;   /* ascending */
+    int64_t *rereads; /* by tile: not 0 if its faint rows are not all listed */
+    int64_t *sums;    /* where their totals meet */
+    int64_t room;     /* of `sums`, in words */
+    int32_t count;
+} silt_cpu_shared;
+
 typedef struct silt_cpu_reduction {
+    const silt_job *job;
     const silt_cpu_loops *loops;
     silt_schedule schedule;
-    silt_passes passes;
+    silt_pass pass;
     silt_cpu_binning binning;
-    int32_t *split_slot; /* by share: the split tile that begins in it, or -1 */
+    silt_cpu_shared shared;
+    silt_faint_list *lists; /* by share */
+    silt_faint_row *faint_rows;
+    int64_t faint_rows_a_share;
     uint32_t *touched;
-    char *tiles; /* one a thread */
+    char *tiles; /* one set a thread */
     size_t tile_bytes;
     int threads;
     silt_pool *pool;
-    int64_t *pooled; /* every tile's totals */
-    silt_report *report;
 } silt_cpu_reduction;
 
-/* ---- pool.c ---- */
+/* Takes the memory of the fill, for this many occupied tiles. */
+void silt_cpu_fill_lay_out(silt_cpu_reduction *work, int64_t slots, silt_arena *arena);
 
-int64_t silt_cpu_pool_words(const silt_job *job, const silt_tiling *tiling);
-
-/* After binning: gives every tile a slot, and every region the quantum of all processes' rows. */
-silt_status silt_cpu_pool_survey(const silt_job *job, const silt_cpu_reduction *work);
-
-/* Before a pass, for each piece of it, and after it. `spill` is room for one tile's totals. */
-void silt_cpu_pool_clear(const silt_job *job, const silt_cpu_reduction *work);
-void silt_cpu_pool_tile(const silt_job *job, const silt_cpu_reduction *work, silt_cpu_tile *tile,
-                        int64_t *spill);
-silt_status silt_cpu_pool_deliver(const silt_job *job, const silt_cpu_reduction *work,
-                                  const silt_pass *pass);
+/* Makes the partial results of `work->pass`. It is false if the pool has failed. */
+bool silt_cpu_fill(silt_cpu_reduction *work);
 
 #endif

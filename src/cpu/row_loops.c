@@ -5,22 +5,18 @@ silt_status silt_cpu_screen(const silt_queue *queue, const silt_job *job,
                             silt_screening screening) {
     const silt_cpu_loops *loops = SILT_CPU_BEST(silt_cpu_loops);
     const int parts = silt_cpu_parts(queue, job->rows.count);
-    silt_job rounding = *job;
-    rounding.rows.keeps_range = false;
 #pragma omp parallel for num_threads(parts)
     for (int part = 0; part < parts; part++)
-        loops->screen(&rounding, screening, silt_cpu_part(job->rows.count, parts, part));
+        loops->screen(job, screening, silt_cpu_part(job->rows.count, parts, part));
     return SILT_OK;
 }
 
 silt_status silt_cpu_regroup(const silt_queue *queue, const silt_job *job, silt_groups groups) {
     const silt_cpu_loops *loops = SILT_CPU_BEST(silt_cpu_loops);
     const int parts = silt_cpu_parts(queue, job->rows.count);
-    silt_job rounding = *job;
-    rounding.rows.keeps_range = false;
 #pragma omp parallel for num_threads(parts)
     for (int part = 0; part < parts; part++)
-        loops->regroup(&rounding, groups, silt_cpu_part(job->rows.count, parts, part));
+        loops->regroup(job, groups, silt_cpu_part(job->rows.count, parts, part));
     return SILT_OK;
 }
 

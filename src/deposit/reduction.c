@@ -101,6 +101,8 @@ static silt_status run_jobs(const silt_reduction *reduction, silt_call *call) {
         job.audit.counts &= first == 0;
         if (!reduction->only_lost)
             SILT_TRY(run_features(job, reduction->model.table.features, call));
+        if (job.rows.keeps_range)
+            job.rows.term_type = SILT_FLOAT64; /* which takes the same rows, and any range */
         if (call->options.lost && job.geometry.width > 1)
             SILT_TRY(call->backend->lose(&call->queue, &job, call->audit.ledger->lost + first));
     }

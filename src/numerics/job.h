@@ -106,8 +106,7 @@ SILT_INLINE silt_verdict silt_feature_locate(const silt_job *job, int64_t row, i
 }
 
 /* The slack is for the rounding of the terms. */
-SILT_INLINE bool silt_moves_too_far(const silt_job *job, const uint64_t *terms) {
-    const silt_type type = job->rows.term_type;
+SILT_INLINE bool silt_moves_too_far(const silt_job *job, const uint64_t *terms, silt_type type) {
     const double limit =
         fabs(silt_decode_real(terms[3], type)) * (type == SILT_FLOAT32 ? 1 + 0x1p-22 : 1 + 0x1p-50);
     bool too_far = false;
@@ -120,10 +119,19 @@ SILT_INLINE bool silt_moves_too_far(const silt_job *job, const uint64_t *terms) 
 /* Judges all but the keys. */
 SILT_INLINE silt_row silt_row_terms(const silt_job *job, const silt_raw_row *raw) {
     silt_row row = {SILT_USED, {{0, 0}, {0, 0}, {0, 0}}, 0, {0, 0, 0, 0}};
-    const bool accepted = silt_rows_terms(&job->rows, raw, row.terms) != SILT_TERMS_BAD;
-    row.verdict = !raw->selected ? SILT_UNSELECTED : accepted ? SILT_USED : SILT_BAD_VALUE;
-    if (job->motion.moves && silt_moves_too_far(job, row.terms))
-        row.verdict = silt_worse(row.verdict, SILT_BAD_MOVE);
+    const silt_term_state state = silt_rows_terms(&job->rows, raw, row.terms);
+    row.verdict = !raw->selected            ? SILT_UNSELECTED
+                  : state != SILT_TERMS_BAD ? SILT_USED
+                                            : SILT_BAD_VALUE;
+    if (!job->motion.moves)
+        return row;
+    bool too_far = silt_moves_too_far(job, row.terms, job->rows.term_type);
+    if (state == SILT_TERMS_OUT_OF_RANGE) {
+        uint64_t products[SILT_GROUP];
+        silt_rows_products(&job->rows, raw, products);
+        too_far = silt_moves_too_far(job, products, SILT_FLOAT64);
+    }
+    row.verdict = silt_worse(row.verdict, too_far ? SILT_BAD_MOVE : SILT_USED);
     return row;
 }
 

@@ -131,17 +131,16 @@ Test(routes, wide_rows_with_a_bad_term) {
             variant % 2 ? random_histogram(9000, type, components, 700)
                         : random_deposit(unit_grid(SILT_LINEAR, 40, 17, 18), type, components, 700);
         add_weights(&problem);
-        table_set(&problem.values, 300, components - 1, 3e38);
-        table_set(&problem.weights, 300, 0, 10);
+        table_set(&problem.values, 300, components - 1, INFINITY);
         table_set(&problem.values, 699, 1, -INFINITY);
         check_invalid_row(&problem, 300);
         problem.options.skip_invalid = 1;
-        Problem with_nan = problem; /* the reference's products do not overflow */
+        Problem with_nan = problem;
         with_nan.values = table_copy(&problem.values);
         table_set(&with_nan.values, 300, components - 1, NAN);
         check(&with_nan, 0);
         const Outcome expected = solve(&with_nan, &BACKENDS[CPU]);
-        check_bits(&problem, &expected.result, "an overflow against a NaN");
+        check_bits(&problem, &expected.result, "an infinity against a NaN");
         arena_clear();
     }
 }

@@ -20,15 +20,18 @@ typedef union SILT_ALIGNED silt_lane {
 
 typedef struct silt_batch {
     silt_lane terms[SILT_GROUP]; /* of the job's term type */
-    silt_lane offsets[3];        /* on a grid: float32 for a narrow kind, else float64 */
+    silt_lane offsets[3];        /* on a grid: float32 if `narrow`, else float64 */
     silt_lane bins;              /* in a table: 64 bits */
     int32_t groups[SILT_BATCH];  /* the region; in a table see silt_row_group */
     int32_t nodes[SILT_BATCH];   /* within the group */
     int32_t verdicts[SILT_BATCH];
+    int32_t faint[SILT_BATCH];      /* a bit for each component */
     uint32_t exponents[SILT_GROUP]; /* of each component's largest term */
     int64_t first;
     int count;
-    bool all_used; /* if so, `verdicts` are all SILT_USED too */
+    bool all_used;     /* if so, `verdicts` are all SILT_USED too */
+    bool out_of_range; /* some row may be; see silt_row_mark */
+    bool narrow;
 } silt_batch;
 
 /* Copies the bits of the first `count` of `rows`, from columns with elements of 4 or 8 bytes. */
@@ -47,8 +50,15 @@ void SILT_VERSIONED(silt_batch_fetch)(const silt_job *job, const silt_batch *bat
 /* Starts a batch with the first rows of `range`, and judges all but their keys. */
 void SILT_VERSIONED(silt_batch_terms)(const silt_job *job, silt_range range, silt_batch *batch);
 
+/* The same for a tile. Records have been judged already. */
+void SILT_VERSIONED(silt_batch_read)(const silt_cpu_source *source, silt_range range,
+                                     silt_batch *batch);
+
+/* Notes the exponents again, leaving out the rows that are out of range. It spoils their terms. */
+void SILT_VERSIONED(silt_batch_measure)(const silt_job *job, silt_batch *batch);
+
 /* Goes on with the positions, or with one feature's indices. `bin_shift` cuts bins into groups. */
-void SILT_VERSIONED(silt_batch_place)(const silt_job *job, silt_batch *batch);
+void SILT_VERSIONED(silt_batch_place)(const silt_job *job, bool narrow, silt_batch *batch);
 void SILT_VERSIONED(silt_batch_index)(const silt_job *job, int32_t feature, int bin_shift,
                                       silt_batch *batch);
 
@@ -58,17 +68,25 @@ void SILT_VERSIONED(silt_batch_tally)(const silt_job *job, const silt_batch *bat
 /* Gives the rows that are not used terms of 0 and the first node of `group`. */
 void SILT_VERSIONED(silt_batch_neutralise)(const silt_job *job, int32_t group, silt_batch *batch);
 
+/* Each leaves the pass's terms of one sort, and may drop the rows that have none. Bright terms are
+ * put in quanta, and the faint rows go to the tile's list. Faint terms become float64. */
+void SILT_VERSIONED(silt_batch_keep_bright)(const silt_cpu_source *source,
+                                            const silt_cpu_tile *tile, silt_batch *batch);
+void SILT_VERSIONED(silt_batch_keep_faint)(const silt_cpu_source *source, const silt_cpu_tile *tile,
+                                           silt_batch *batch);
+
 /* May reorder the nodes, the offsets and the pass's terms, for a deposit that follows. */
 void SILT_VERSIONED(silt_batch_order)(const silt_job *job, const silt_pass *pass,
                                       silt_batch *batch);
 
 /* Add a batch to a tile: rows with a stencil, or rows with one node each. */
-void SILT_VERSIONED(silt_spread)(const silt_job *job, silt_batch *batch, silt_cpu_tile *tile);
-void SILT_VERSIONED(silt_add_points)(const silt_job *job, silt_batch *batch,
+void SILT_VERSIONED(silt_spread)(const silt_cpu_source *source, silt_batch *batch,
+                                 silt_cpu_tile *tile);
+void SILT_VERSIONED(silt_add_points)(const silt_cpu_source *source, silt_batch *batch,
                                      const silt_cpu_tile *tile, silt_tally *tally);
 
 /* Makes the tile's totals ready to be added to. */
-void SILT_VERSIONED(silt_need_totals)(const silt_job *job, silt_cpu_tile *tile);
+void SILT_VERSIONED(silt_need_totals)(silt_cpu_tile *tile);
 
 SILT_INLINE int silt_bin_shift(const silt_tiling *tiling) {
     return tiling->binned ? tiling->shift : 31;

@@ -7,7 +7,7 @@
 #ifndef SILT_CPU_LOOPS_CELL_H
 #define SILT_CPU_LOOPS_CELL_H
 
-#include "numerics/job.h"
+#include "cpu/tile.h"
 
 enum { SILT_ADDS_BETWEEN_DRAINS = 8 };
 
@@ -37,8 +37,40 @@ SILT_INLINE uint64_t SILT_F64(silt_front_addend)(double quanta) {
 /* The two factors of silt_in_quanta, for cells that each have their own quantum. */
 #define SILT_SECOND_FACTOR 0x1p25
 
+SILT_INLINE uint32_t silt_peak_exponent(double peak) {
+    return silt_kind_exponent(SILT_RELATIVE_2,
+                              silt_term_exponent(silt_double_bits(peak), SILT_FLOAT64));
+}
+
 SILT_INLINE double silt_quanta_factor(uint32_t exponent) {
-    return SILT_F64(silt_in_quanta)(1 / SILT_SECOND_FACTOR, exponent);
+    return silt_bits_double((uint64_t)(2047 - exponent) << 52);
+}
+
+SILT_INLINE uint32_t silt_factor_exponent(double factor) {
+    return 2047 - silt_term_exponent(silt_double_bits(factor), SILT_FLOAT64);
+}
+
+/* The word after those of silt_front_addend. */
+SILT_INLINE int64_t silt_third_word(double quanta) {
+    const double second = (quanta - (quanta + SILT_ROUNDER - SILT_ROUNDER)) * 0x1p26;
+    const double third = fma(second - (second + SILT_ROUNDER - SILT_ROUNDER), 0x1p26, SILT_ROUNDER);
+    return (int64_t)(silt_double_bits(third) - silt_double_bits(SILT_ROUNDER));
+}
+
+/* For a tile without a front, or one that seeks peaks. */
+SILT_INLINE void silt_relative_add(silt_kind kind, const silt_cpu_tile *tile, int64_t cell,
+                                   double contribution) {
+    double *peak = tile->peaks + cell;
+    int32_t words[SILT_MAX_WORDS];
+    if (kind == SILT_PEAK) {
+        *peak = *peak > fabs(contribution) ? *peak : fabs(contribution);
+        return;
+    }
+    silt_split_quanta(contribution * *peak * SILT_SECOND_FACTOR, SILT_MAX_WORDS, words);
+    tile->totals[2 * cell] += words[0];
+    tile->totals[2 * cell + 1] += words[1];
+    if (kind == SILT_RELATIVE_3)
+        tile->thirds[cell] += words[2];
 }
 
 /* Returns a cell's words, and leaves it clear. */
@@ -67,8 +99,6 @@ SILT_INLINE void SILT_F64(silt_cpu_add)(silt_kind kind, int64_t *cell, double qu
     int32_t words[SILT_MAX_WORDS];
     if (silt_kind_floats(kind)) {
         *cell = silt_word_merge(kind, *cell, (int64_t)silt_double_bits(quanta));
-    } else if (kind == SILT_PEAK) {
-        *cell = silt_max(*cell, (int64_t)(silt_double_bits(fabs(quanta)) >> 52));
     } else {
         silt_split_quanta(quanta, silt_kind_words(kind), words);
         for (int w = 0; w < silt_kind_words(kind); w++)

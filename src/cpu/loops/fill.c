@@ -3,19 +3,20 @@
 
 enum { LONGEST_RECORD = (3 + SILT_GROUP) * 8, RUNS_AHEAD = 8, STARTS_AHEAD = 2 * RUNS_AHEAD };
 
-static void fill_rows(const silt_job *job, silt_range rows, silt_cpu_tile *tile,
+static void fill_rows(const silt_cpu_source *source, silt_range rows, silt_cpu_tile *tile,
                       silt_tally *tally) {
+    const silt_job *job = source->job;
     silt_batch batch;
     if (job->motion.moves) {
-        SILT_SCALAR(silt_cpu_add_currents)(job, rows, tile);
+        SILT_SCALAR(silt_cpu_add_currents)(source, rows, tile);
         return;
     }
     for (; rows.begin < rows.end; rows.begin += SILT_BATCH) {
-        SILT_VERSIONED(silt_batch_terms)(job, rows, &batch);
+        SILT_VERSIONED(silt_batch_read)(source, rows, &batch);
         if (job->by_index || job->kind == SILT_COUNTER || job->kind == SILT_EXTREME)
-            SILT_VERSIONED(silt_add_points)(job, &batch, tile, tally);
+            SILT_VERSIONED(silt_add_points)(source, &batch, tile, tally);
         else
-            SILT_VERSIONED(silt_spread)(job, &batch, tile);
+            SILT_VERSIONED(silt_spread)(source, &batch, tile);
     }
 }
 
@@ -30,7 +31,7 @@ SILT_INLINE void fetch_ahead(const silt_cpu_binning *binning, int64_t chunk, int
                              int64_t size) {
     if (chunk + STARTS_AHEAD < binning->chunks)
         __builtin_prefetch(silt_cpu_chunk_starts(binning, chunk + STARTS_AHEAD) + tile);
-    if (chunk + RUNS_AHEAD >= binning->chunks || binning->in_order[chunk + RUNS_AHEAD])
+    if (chunk + RUNS_AHEAD >= binning->chunks || binning->states[chunk + RUNS_AHEAD].in_order)
         return;
     const silt_range run = run_of(binning, chunk + RUNS_AHEAD, tile);
     const int64_t end = silt_min(run.end, run.begin + SILT_BATCH) * size;
@@ -41,14 +42,17 @@ SILT_INLINE void fetch_ahead(const silt_cpu_binning *binning, int64_t chunk, int
 void SILT_VERSIONED(silt_cpu_fill_tile)(const silt_job *job, const silt_cpu_binning *binning,
                                         silt_cpu_tile *tile, silt_tally *tally) {
     const silt_piece piece = tile->piece;
+    const silt_cpu_source in_place = {.job = job};
     if (!tile->schedule->tiling.binned) {
-        fill_rows(job, (silt_range){piece.begin, piece.end}, tile, tally);
+        fill_rows(&in_place, (silt_range){piece.begin, piece.end}, tile, tally);
         return;
     }
     /* Runs are joined here into whole batches. One more record lets vectors read past the last. */
     char joined[(SILT_BATCH + 1) * LONGEST_RECORD] SILT_ALIGNED;
     silt_job on_joined = silt_job_on_records(job, joined);
     on_joined.rows.count = SILT_BATCH + 1;
+    int64_t chunk_firsts[SILT_BATCH];
+    silt_cpu_source records = {&on_joined, &job->rows, chunk_firsts, false};
     const int64_t size = silt_record_of(job).size;
     int64_t waiting = 0, passed = tile->schedule->first_row[piece.slot];
     for (int64_t chunk = 0; chunk < binning->chunks && passed < piece.end; chunk++) {
@@ -59,19 +63,22 @@ void SILT_VERSIONED(silt_cpu_fill_tile)(const silt_job *job, const silt_cpu_binn
         if (passed < piece.begin)
             continue;
         fetch_ahead(binning, chunk, piece.tile, size);
-        if (run.begin < run.end && binning->in_order[chunk]) {
-            fill_rows(job, run, tile, tally);
+        if (run.begin < run.end && binning->states[chunk].in_order) {
+            fill_rows(&in_place, run, tile, tally);
             continue;
         }
         while (run.begin < run.end) {
             const int64_t taken = silt_min(run.end - run.begin, SILT_BATCH - waiting);
             memcpy(joined + waiting * size, binning->records + run.begin * size,
                    (size_t)(taken * size));
+            records.out_of_range |= binning->states[chunk].out_of_range;
+            for (int64_t k = 0; k < taken && binning->states[chunk].out_of_range; k++)
+                chunk_firsts[waiting + k] = chunk * binning->chunk_rows;
             run.begin += taken;
             waiting = (waiting + taken) % SILT_BATCH;
             if (waiting == 0)
-                fill_rows(&on_joined, (silt_range){0, SILT_BATCH}, tile, tally);
+                fill_rows(&records, (silt_range){0, SILT_BATCH}, tile, tally);
         }
     }
-    fill_rows(&on_joined, (silt_range){0, waiting}, tile, tally);
+    fill_rows(&records, (silt_range){0, waiting}, tile, tally);
 }

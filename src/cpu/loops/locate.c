@@ -90,7 +90,7 @@ SILT_INLINE void measure_as(bool narrow_keys, bool narrow, const silt_ruler *giv
 
 static void measure(const silt_job *job, int axis, axis_lanes lanes, silt_batch *batch) {
     const silt_ruler *ruler = &job->geometry.axes[axis];
-    const bool narrow_keys = job->rows.key_size == 4, narrow = silt_kind_is_narrow(job->kind);
+    const bool narrow_keys = job->rows.key_size == 4, narrow = batch->narrow;
     if (!SILT_SPECIALISES)
         measure_as(narrow_keys, narrow, ruler, lanes, batch);
     else if (narrow_keys && narrow)
@@ -103,11 +103,12 @@ static void measure(const silt_job *job, int axis, axis_lanes lanes, silt_batch 
         measure_as(false, false, ruler, lanes, batch);
 }
 
-void SILT_VERSIONED(silt_batch_place)(const silt_job *job, silt_batch *batch) {
+void SILT_VERSIONED(silt_batch_place)(const silt_job *job, bool narrow, silt_batch *batch) {
     const silt_geometry geometry = job->geometry;
     const int count = batch->count, lacking = 3 - geometry.dimensions;
     silt_lane coordinates[3];
     int32_t anchors[3][SILT_BATCH] SILT_ALIGNED;
+    batch->narrow = narrow;
     silt_zero(anchors, (size_t)lacking * sizeof *anchors);
     SILT_VERSIONED(silt_columns_copy)
     (job->rows.keys + lacking, geometry.dimensions, job->rows.key_size,

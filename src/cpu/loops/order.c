@@ -25,7 +25,7 @@ void SILT_VERSIONED(silt_batch_order)(const silt_job *job, const silt_pass *pass
                                       silt_batch *batch) {
     const int count = batch->count, extent = silt_region_extent(job->geometry.width);
     const int32_t per_line = (1 << 19) / extent + 1; /* divides every node exactly */
-    const bool narrow = silt_kind_is_narrow(job->kind);
+    const bool narrow = batch->narrow;
     const int region_bytes =
         silt_region_nodes(&job->geometry) * pass->components * (narrow ? 4 : 8);
     if (job->geometry.width < LEAST_WIDTH || region_bytes <= FIRST_CACHE_BYTES ||

@@ -1,6 +1,7 @@
 /* Adds rows that have no stencil to a thread's tile: a table's, and a grid's counts and extremes.
  */
 #include "cpu/loops/batch.h"
+#include "cpu/loops/cell.h"
 
 enum { MOST_WORDS = SILT_GROUP * SILT_MAX_WORDS };
 
@@ -12,13 +13,22 @@ typedef struct addends {
     bool has_rows; /* `by_row` is made when the first feature needs it */
 } addends;
 
-SILT_INLINE void split_as(silt_kind kind, silt_type type, bool least, const silt_lane *terms,
-                          uint32_t exponent, int count, int64_t (*by_word)[SILT_BATCH_ROW]) {
+/* Returns whether a term is faint. It then adds nothing here. */
+SILT_INLINE bool split_as(silt_kind kind, silt_type type, bool least, const silt_batch *batch,
+                          const silt_lane *terms, uint32_t exponent,
+                          int64_t (*by_word)[SILT_BATCH_ROW]) {
+    const int count = batch->count;
+    int64_t any_faint = 0;
     SILT_INDEPENDENT
     for (int i = 0; i < count; i++) {
         const uint64_t term = type == SILT_FLOAT32 ? terms->bits32[i] : terms->bits64[i];
-        const double quanta = silt_in_quanta_f64(silt_decode_real(term, type), exponent);
+        double quanta = silt_in_quanta_f64(silt_decode_real(term, type), exponent);
         int32_t words[SILT_MAX_WORDS];
+        if (silt_kind_has_faint_terms(kind) &&
+            !silt_is_bright_f64(quanta, SILT_LEAST_QUANTA_IN_TABLE)) {
+            any_faint |= (silt_decode_real(term, type) != 0) & (batch->verdicts[i] == SILT_USED);
+            quanta = 0;
+        }
         if (kind == SILT_EXTREME) {
             by_word[0][i] = (int64_t)silt_extreme_key(term, type, least);
         } else if (silt_kind_floats(kind)) {
@@ -33,28 +43,31 @@ SILT_INLINE void split_as(silt_kind kind, silt_type type, bool least, const silt
                 by_word[w][i] = words[w];
         }
     }
+    return any_faint != 0;
 }
 
-static void split(const silt_job *job, const silt_lane *terms, uint32_t exponent, int count,
-                  int64_t (*by_word)[SILT_BATCH_ROW]) {
+static bool split(const silt_job *job, const silt_batch *batch, const silt_lane *terms,
+                  uint32_t exponent, int64_t (*by_word)[SILT_BATCH_ROW]) {
+#define SPLIT(kind, type) split_as(kind, type, least, batch, terms, exponent, by_word)
     const silt_type type = job->rows.term_type;
     const bool least = job->seeks_least;
-    if (job->kind == SILT_FIXED_2)
-        split_as(SILT_FIXED_2, SILT_FLOAT32, false, terms, exponent, count, by_word);
-    else if (job->kind == SILT_FIXED_3)
-        split_as(SILT_FIXED_3, SILT_FLOAT64, false, terms, exponent, count, by_word);
-    else if (job->kind == SILT_SUM_32)
-        split_as(SILT_SUM_32, SILT_FLOAT32, false, terms, exponent, count, by_word);
-    else if (job->kind == SILT_SUM_64)
-        split_as(SILT_SUM_64, SILT_FLOAT64, false, terms, exponent, count, by_word);
-    else if (job->kind == SILT_INTEGER)
-        split_as(SILT_INTEGER, SILT_INT64, false, terms, exponent, count, by_word);
-    else if (type == SILT_FLOAT32)
-        split_as(SILT_EXTREME, SILT_FLOAT32, least, terms, exponent, count, by_word);
-    else if (type == SILT_FLOAT64)
-        split_as(SILT_EXTREME, SILT_FLOAT64, least, terms, exponent, count, by_word);
-    else
-        split_as(SILT_EXTREME, SILT_INT64, least, terms, exponent, count, by_word);
+    switch (job->kind) {
+    case SILT_FIXED_2:
+        return SPLIT(SILT_FIXED_2, SILT_FLOAT32);
+    case SILT_FIXED_3:
+        return SPLIT(SILT_FIXED_3, SILT_FLOAT64);
+    case SILT_SUM_32:
+        return SPLIT(SILT_SUM_32, SILT_FLOAT32);
+    case SILT_SUM_64:
+        return SPLIT(SILT_SUM_64, SILT_FLOAT64);
+    case SILT_INTEGER:
+        return SPLIT(SILT_INTEGER, SILT_INT64);
+    default:
+        return type == SILT_FLOAT32   ? SPLIT(SILT_EXTREME, SILT_FLOAT32)
+               : type == SILT_FLOAT64 ? SPLIT(SILT_EXTREME, SILT_FLOAT64)
+                                      : SPLIT(SILT_EXTREME, SILT_INT64);
+    }
+#undef SPLIT
 }
 
 SILT_INLINE void transpose_as(int words, int count, addends *made) {
@@ -70,15 +83,16 @@ SILT_INLINE void transpose_as(int words, int count, addends *made) {
 static void make_addends(const silt_job *job, const silt_batch *batch, const silt_cpu_tile *tile,
                          addends *made) {
     const silt_pass *pass = tile->pass;
-    const int words = silt_kind_words(job->kind), count = batch->count;
+    const int words = silt_kind_words(job->kind);
     made->has_rows = false;
     made->words = pass->components * words;
     if (job->kind == SILT_COUNTER)
         return;
     for (int c = 0; c < pass->components; c++)
-        split(job, &batch->terms[pass->first + c],
-              silt_cell_exponent(job, tile->schedule, pass, &tile->piece, c, 0), count,
-              made->by_word + (ptrdiff_t)c * words);
+        tile->faint->count +=
+            split(job, batch, &batch->terms[pass->first + c],
+                  silt_cell_exponent(job, tile->schedule, pass, &tile->piece, c, 0),
+                  made->by_word + (ptrdiff_t)c * words);
 }
 
 SILT_INLINE void add_as(silt_kind merging, int words, const addends *made, const silt_batch *batch,
@@ -166,17 +180,46 @@ static void add_on_grid(const silt_job *job, silt_batch *batch, const silt_cpu_t
                         addends *made) {
     const int32_t first_region = tile->piece.tile << tile->schedule->tiling.shift;
     const int count = batch->count, region_nodes = silt_region_nodes(&job->geometry);
-    SILT_VERSIONED(silt_batch_place)(job, batch);
+    SILT_VERSIONED(silt_batch_place)(job, true, batch);
     for (int i = 0; i < count; i++)
         batch->nodes[i] += (batch->groups[i] - first_region) * region_nodes;
     add(job->kind, made, batch, tile->totals);
 }
 
-void SILT_VERSIONED(silt_add_points)(const silt_job *job, silt_batch *batch,
+SILT_INLINE void add_faint_as(silt_kind kind, const silt_batch *batch, const silt_cpu_tile *tile,
+                              int64_t first_node) {
+    const silt_cpu_tile own = *tile;
+    const int64_t components = tile->pass->components, count = batch->count;
+    for (int c = 0; c < components; c++) {
+        const double *terms = batch->terms[tile->pass->first + c].as_f64;
+        for (int i = 0; i < count; i++)
+            if (batch->verdicts[i] == SILT_USED)
+                silt_relative_add(kind, &own, (first_node + batch->nodes[i]) * components + c,
+                                  terms[i]);
+    }
+}
+
+static void add_faint(const silt_batch *batch, const silt_cpu_tile *tile, int64_t first_node) {
+    if (tile->kind == SILT_PEAK)
+        add_faint_as(SILT_PEAK, batch, tile, first_node);
+    else if (tile->kind == SILT_RELATIVE_2)
+        add_faint_as(SILT_RELATIVE_2, batch, tile, first_node);
+    else
+        add_faint_as(SILT_RELATIVE_3, batch, tile, first_node);
+}
+
+void SILT_VERSIONED(silt_add_points)(const silt_cpu_source *source, silt_batch *batch,
                                      const silt_cpu_tile *tile, silt_tally *tally) {
+    const silt_job *job = source->job;
     const silt_tiling *tiling = &tile->schedule->tiling;
+    const bool faint = tile->kind != job->kind;
     addends made;
-    make_addends(job, batch, tile, &made);
+    if (faint)
+        SILT_VERSIONED(silt_batch_keep_faint)(source, tile, batch);
+    else
+        make_addends(job, batch, tile, &made);
+    if (batch->count == 0)
+        return;
     if (!job->by_index) {
         add_on_grid(job, batch, tile, &made);
         return;
@@ -191,6 +234,10 @@ void SILT_VERSIONED(silt_add_points)(const silt_job *job, silt_batch *batch,
             memcpy(batch->verdicts, of_terms, sizeof of_terms);
         batch->all_used = terms_all_used;
         SILT_VERSIONED(silt_batch_index)(job, feature, silt_bin_shift(tiling), batch);
+        if (faint) {
+            add_faint(batch, tile, first_node);
+            continue;
+        }
         SILT_VERSIONED(silt_batch_tally)(job, batch, tally);
         add(job->kind, &made, batch, tile->totals + first_node * made.words);
     }

@@ -16,7 +16,7 @@ static void screen_batch(const silt_job *job, silt_screening screening, silt_bat
         if (job->by_index)
             SILT_VERSIONED(silt_batch_index)(job, 0, 0, batch);
         else
-            SILT_VERSIONED(silt_batch_place)(job, batch);
+            SILT_VERSIONED(silt_batch_place)(job, true, batch);
         SILT_VERSIONED(silt_batch_tally)(job, batch, tally);
     }
     SILT_INDEPENDENT

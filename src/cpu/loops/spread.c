@@ -31,17 +31,28 @@ static void mark_lines(const silt_job *job, const silt_batch *batch, const silt_
     }
 }
 
-void SILT_VERSIONED(silt_spread)(const silt_job *job, silt_batch *batch, silt_cpu_tile *tile) {
+void SILT_VERSIONED(silt_spread)(const silt_cpu_source *source, silt_batch *batch,
+                                 silt_cpu_tile *tile) {
+    const silt_job *job = source->job;
     const silt_geometry *geometry = &job->geometry;
     const int components = tile->pass->components, extent = silt_region_extent(geometry->width);
     const int32_t first_region = tile->piece.tile << tile->schedule->tiling.shift;
-    const int count = batch->count, region_nodes = silt_region_nodes(geometry);
+    const int region_nodes = silt_region_nodes(geometry);
     layout at;
-    SILT_VERSIONED(silt_batch_place)(job, batch);
+    SILT_VERSIONED(silt_batch_place)(job, silt_kind_is_narrow(tile->kind), batch);
     SILT_VERSIONED(silt_batch_neutralise)(job, first_region, batch);
-    SILT_VERSIONED(silt_batch_order)(job, tile->pass, batch);
-    if (tile->sparse)
+    const bool is_first_fill =
+        tile->kind == (silt_kind_is_relative(job->kind) ? SILT_PEAK : job->kind);
+    if (tile->sparse && is_first_fill)
         mark_lines(job, batch, tile);
+    if (silt_kind_scales(tile->kind))
+        SILT_VERSIONED(silt_batch_keep_bright)(source, tile, batch);
+    else if (silt_kind_scales(job->kind))
+        SILT_VERSIONED(silt_batch_keep_faint)(source, tile, batch);
+    const int count = batch->count;
+    if (count == 0)
+        return;
+    SILT_VERSIONED(silt_batch_order)(job, tile->pass, batch);
     at.particles = count;
     for (int axis = 0; axis < 2; axis++)
         at.counts[axis] = silt_has_axis(geometry, axis) ? geometry->width : 1;
@@ -51,7 +62,7 @@ void SILT_VERSIONED(silt_spread)(const silt_job *job, silt_batch *batch, silt_cp
     for (int p = 0; p < count; p++)
         at.firsts[p] =
             ((batch->groups[p] - first_region) * region_nodes + batch->nodes[p]) * components;
-    if (silt_kind_is_narrow(job->kind))
+    if (batch->narrow)
         spread_f32(job, batch, &at, tile);
     else
         spread_f64(job, batch, &at, tile);

@@ -34,28 +34,29 @@ static void SILT_TYPED(make_strip)(int width, const silt_pass *pass, const silt_
 SILT_INLINE void SILT_TYPED(add_line)(silt_kind kind, int lanes, const silt_cpu_tile *tile,
                                       SILT_SUFFIXED(silt_front) * front, int64_t cell,
                                       SILT_REAL across, const SILT_REAL *line, silt_seen *seen) {
-    const bool relative = kind == SILT_RELATIVE_2;
+    const bool relative = silt_kind_is_relative(kind);
+    if (kind == SILT_RELATIVE_3) {
+#pragma omp simd
+        for (int m = 0; m < lanes; m++)
+            tile->thirds[cell + m] +=
+                silt_third_word(across * line[m] * tile->peaks[cell + m] * SILT_SECOND_FACTOR);
+    }
     if (kind == SILT_FIXED_1 || kind == SILT_FIXED_2 || relative) {
         SILT_TYPED(silt_front_add)
-        (lanes, front, across, line, relative, relative ? tile->factors + cell : NULL, seen);
-        return;
-    }
-    if (kind == SILT_RELATIVE_3) {
-        for (int m = 0; m < lanes; m++)
-            SILT_F64(silt_cpu_add)
-        (kind, tile->totals + (cell + m) * 3,
-         across * line[m] * tile->factors[cell + m] * SILT_SECOND_FACTOR);
+        (lanes, front, across, line, relative, relative ? tile->peaks + cell : NULL, seen);
         return;
     }
 #pragma omp simd
     for (int m = 0; m < lanes; m++)
-        SILT_TYPED(silt_cpu_add)(kind, tile->totals + cell + m, across * line[m]);
+        if (kind == SILT_PEAK)
+            silt_relative_add(kind, tile, cell + m, across * line[m]);
+        else
+            SILT_TYPED(silt_cpu_add)(kind, tile->totals + cell + m, across * line[m]);
 }
 
-static __attribute__((noinline)) void SILT_TYPED(drain)(const silt_job *job, silt_cpu_tile *tile,
-                                                        const layout *at, const STRIP *strip,
-                                                        int first, int count) {
-    SILT_VERSIONED(silt_need_totals)(job, tile);
+static __attribute__((noinline)) void SILT_TYPED(drain)(silt_cpu_tile *tile, const layout *at,
+                                                        const STRIP *strip, int first, int count) {
+    SILT_VERSIONED(silt_need_totals)(tile);
     for (int p = first; p < first + count; p++)
         for (int line = 0; line < at->counts[0] * at->counts[1]; line++)
             SILT_TYPED(silt_front_drain_line)
@@ -63,9 +64,8 @@ static __attribute__((noinline)) void SILT_TYPED(drain)(const silt_job *job, sil
 }
 
 /* `side` is the stencil's width on a 3-D grid, or 0 for any stencil. */
-SILT_INLINE void SILT_TYPED(add_strip_as)(silt_kind kind, int lanes, int side, const silt_job *job,
-                                          const layout *at, const STRIP *strip,
-                                          silt_cpu_tile *tile) {
+SILT_INLINE void SILT_TYPED(add_strip_as)(silt_kind kind, int lanes, int side, const layout *at,
+                                          const STRIP *strip, silt_cpu_tile *tile) {
     const silt_cpu_tile own = *tile;
     const int planes = side ? side : at->counts[0], rows = side ? side : at->counts[1];
     int64_t lines[SILT_MAX_WIDTH * SILT_MAX_WIDTH];
@@ -94,55 +94,56 @@ SILT_INLINE void SILT_TYPED(add_strip_as)(silt_kind kind, int lanes, int side, c
             (kind, lanes, &own, front + lines[n], start + lines[n], across[n][p], line, &seen);
         }
         if (__builtin_expect(silt_seen_top_bit(&seen, (size_t)lanes * sizeof(SILT_REAL)), 0))
-            SILT_TYPED(drain)(job, tile, at, strip, first, count);
+            SILT_TYPED(drain)(tile, at, strip, first, count);
     }
 }
 
-SILT_INLINE void SILT_TYPED(add_strip_by_lanes)(silt_kind kind, int side, const silt_job *job,
-                                                const layout *at, const STRIP *strip,
-                                                silt_cpu_tile *tile) {
+SILT_INLINE void SILT_TYPED(add_strip_by_lanes)(silt_kind kind, int side, const layout *at,
+                                                const STRIP *strip, silt_cpu_tile *tile) {
     const int most = kind == SILT_FIXED_1 ? SILT_MOST_LANES : SILT_MOST_LANES / 2;
     if (strip->lanes == 4 || most == 4)
-        SILT_TYPED(add_strip_as)(kind, 4, side, job, at, strip, tile);
+        SILT_TYPED(add_strip_as)(kind, 4, side, at, strip, tile);
     else if (strip->lanes == 8 || most == 8)
-        SILT_TYPED(add_strip_as)(kind, 8, side, job, at, strip, tile);
+        SILT_TYPED(add_strip_as)(kind, 8, side, at, strip, tile);
     else
-        SILT_TYPED(add_strip_as)(kind, most, side, job, at, strip, tile);
+        SILT_TYPED(add_strip_as)(kind, most, side, at, strip, tile);
 }
 
-static void SILT_TYPED(add_strip)(const silt_job *job, const layout *at, const STRIP *strip,
-                                  silt_cpu_tile *tile) {
+SILT_INLINE void SILT_TYPED(add_strip_by_side)(silt_kind kind, const layout *at, const STRIP *strip,
+                                               silt_cpu_tile *tile) {
+    if (SILT_SPECIALISES && at->counts[0] == 2)
+        SILT_TYPED(add_strip_by_lanes)(kind, 2, at, strip, tile);
+    else
+        SILT_TYPED(add_strip_by_lanes)(kind, 0, at, strip, tile);
+}
+
+static void SILT_TYPED(add_strip)(const layout *at, const STRIP *strip, silt_cpu_tile *tile) {
     const bool narrow = sizeof(SILT_REAL) == 4;
     const silt_kind fixed = narrow ? SILT_FIXED_1 : SILT_FIXED_2;
     const silt_kind floating = narrow ? SILT_SUM_32 : SILT_SUM_64;
-    const int side = SILT_SPECIALISES && job->kind == fixed ? at->counts[0] : 0;
-    if (side == 2)
-        SILT_TYPED(add_strip_by_lanes)(fixed, 2, job, at, strip, tile);
-    else if (job->kind == fixed)
-        SILT_TYPED(add_strip_by_lanes)(fixed, 0, job, at, strip, tile);
-    else if (job->kind == floating || narrow)
-        SILT_TYPED(add_strip_by_lanes)(floating, 0, job, at, strip, tile);
-    else if (job->kind == SILT_PEAK)
-        SILT_TYPED(add_strip_by_lanes)(SILT_PEAK, 0, job, at, strip, tile);
-    else if (job->kind == SILT_RELATIVE_3)
-        SILT_TYPED(add_strip_by_lanes)(SILT_RELATIVE_3, 0, job, at, strip, tile);
+    if (tile->kind == fixed)
+        SILT_TYPED(add_strip_by_side)(fixed, at, strip, tile);
+    else if (tile->kind == floating || narrow)
+        SILT_TYPED(add_strip_by_lanes)(floating, 0, at, strip, tile);
+    else if (tile->kind == SILT_PEAK)
+        SILT_TYPED(add_strip_by_side)(SILT_PEAK, at, strip, tile);
+    else if (tile->kind == SILT_RELATIVE_2)
+        SILT_TYPED(add_strip_by_side)(SILT_RELATIVE_2, at, strip, tile);
     else
-        SILT_TYPED(add_strip_by_lanes)(SILT_RELATIVE_2, 0, job, at, strip, tile);
+        SILT_TYPED(add_strip_by_side)(SILT_RELATIVE_3, at, strip, tile);
 }
 
 static void SILT_TYPED(spread)(const silt_job *job, silt_batch *batch, const layout *at,
                                silt_cpu_tile *tile) {
     const int width = job->geometry.width, cells = width * tile->pass->components;
-    const int most = job->kind == SILT_FIXED_1 ? SILT_MOST_LANES : SILT_MOST_LANES / 2;
+    const int most = tile->kind == SILT_FIXED_1 ? SILT_MOST_LANES : SILT_MOST_LANES / 2;
     STRIP strip;
     for (int axis = 0; axis < 3; axis++)
         SILT_TYPED(axis_weights)(&job->geometry, axis, batch, strip.weights[axis]);
-    if (silt_kind_scales(job->kind))
-        SILT_TYPED(scale_terms)(job, tile, batch);
     for (strip.first_cell = 0; strip.first_cell < cells; strip.first_cell += strip.lanes) {
         strip.lanes = silt_lanes_for(cells - strip.first_cell, most);
         SILT_TYPED(make_strip)(width, tile->pass, batch, &strip);
-        SILT_TYPED(add_strip)(job, at, &strip, tile);
+        SILT_TYPED(add_strip)(at, &strip, tile);
     }
 }
 

@@ -103,9 +103,13 @@ static void spare_contributors(const silt_job *job, silt_batch *batch) {
     for (int i = 0; i < batch->count; i++) {
         if (batch->verdicts[i] != SILT_BAD_INDEX)
             continue;
-        const silt_row row = silt_row_read(job, batch->first + i);
-        if (silt_row_contributes(job, &row, batch->first + i))
-            batch->verdicts[i] = SILT_USED;
+        const silt_raw_row raw = silt_rows_load(&job->rows, batch->first + i);
+        if (silt_row_terms(job, &raw).verdict != SILT_USED)
+            continue;
+        int64_t bin;
+        for (int32_t feature = 1; feature < job->table.features; feature++)
+            if (silt_feature_locate(job, batch->first + i, feature, &bin) == SILT_USED)
+                batch->verdicts[i] = SILT_USED;
     }
 }
 
@@ -147,36 +151,41 @@ static void count_tiles(const silt_job *job, const silt_cpu_chunk *chunk, const 
     counts[tiles[count - 1]] += (uint32_t)count % 2;
 }
 
-bool SILT_VERSIONED(silt_cpu_survey)(const silt_job *job, const silt_schedule *schedule,
-                                     const silt_cpu_chunk *chunk, silt_tally *tally) {
+silt_cpu_chunk_state SILT_VERSIONED(silt_cpu_survey)(const silt_job *job,
+                                                     const silt_schedule *schedule,
+                                                     const silt_cpu_chunk *chunk,
+                                                     silt_tally *tally) {
     const silt_tiling *tiling = &schedule->tiling;
     silt_batch batch;
     uint32_t reached[SILT_GROUP] = {0};
-    bool in_order = true;
+    silt_cpu_chunk_state state = {.in_order = true};
     if (silt_kind_scales(job->kind))
         find_floor(job, schedule, chunk->rows, reached);
     for (silt_range rows = chunk->rows; rows.begin < rows.end; rows.begin += SILT_BATCH) {
         SILT_VERSIONED(silt_batch_terms)(job, rows, &batch);
+        state.out_of_range |= batch.out_of_range;
         if (job->by_index)
             SILT_VERSIONED(silt_batch_index)(job, 0, silt_bin_shift(tiling), &batch);
         else
-            SILT_VERSIONED(silt_batch_place)(job, &batch);
+            SILT_VERSIONED(silt_batch_place)(job, true, &batch);
         if (job->table.features > 1 && !batch.all_used)
             spare_contributors(job, &batch);
         SILT_VERSIONED(silt_batch_tally)(job, &batch, tally);
         if (tiling->binned) {
             int32_t *tiles = chunk->tile_of_row + (rows.begin - chunk->rows.begin);
-            in_order &=
+            state.in_order &=
                 note_tiles(job, tiling, &batch, tiles > chunk->tile_of_row ? tiles[-1] : 0, tiles);
             count_tiles(job, chunk, &batch, tiles);
         }
         if (!silt_kind_scales(job->kind) || !exceeds(job, &batch, reached))
             continue;
         SILT_VERSIONED(silt_batch_neutralise)(job, 0, &batch);
+        if (!batch.all_used || batch.out_of_range)
+            SILT_VERSIONED(silt_batch_measure)(job, &batch);
         if (job->by_index || silt_all_equal(batch.groups, batch.count))
             raise_together(job, &batch, silt_group_exponents(job, schedule, batch.groups[0]));
         else
             raise_each(job, schedule, &batch, chunk->known);
     }
-    return in_order;
+    return state;
 }

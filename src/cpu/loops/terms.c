@@ -40,39 +40,52 @@ static void fill_with_ones(silt_type type, int count, silt_lane *lane) {
             lane->bits64[i] = one;
 }
 
-static void weigh(const silt_job *job, silt_batch *batch) {
-    const silt_rows *rows = &job->rows;
-    const int count = batch->count;
-    silt_lane weights;
-    read_numbers(job, &rows->weight, 1, rows->weight_type, batch, &weights);
-    for (int c = 0; c < rows->components; c++)
-        if (rows->term_type == SILT_FLOAT32)
-            for (int i = 0; i < count; i++)
-                batch->terms[c].as_f32[i] *= weights.as_f32[i];
-        else
-            for (int i = 0; i < count; i++)
-                batch->terms[c].as_f64[i] *= weights.as_f64[i];
-}
-
-static void multiply(const silt_job *job, silt_batch *batch) {
+static void read_values(const silt_job *job, silt_batch *batch) {
     const silt_rows *rows = &job->rows;
     if (rows->has_values)
         read_numbers(job, rows->values, rows->components, rows->value_type, batch, batch->terms);
     for (int c = 0; c < rows->components && !rows->has_values; c++)
         fill_with_ones(rows->term_type, batch->count, &batch->terms[c]);
-    if (rows->has_weight)
-        weigh(job, batch);
 }
 
-static void multiply_and_round(const silt_job *job, silt_batch *batch) {
+/* These return whether float32 may have lost a term, and then mark its row in `verdicts`. */
+static bool multiply(const silt_job *job, silt_batch *batch) {
+    const silt_rows *rows = &job->rows;
+    const int count = batch->count;
+    silt_lane weights;
+    int32_t any = 0;
+    read_values(job, batch);
+    if (!rows->has_weight)
+        return false;
+    read_numbers(job, &rows->weight, 1, rows->weight_type, batch, &weights);
+    for (int c = 0; c < rows->components; c++)
+        if (rows->term_type == SILT_FLOAT32)
+            for (int i = 0; i < count; i++) {
+                const float value = batch->terms[c].as_f32[i], weight = weights.as_f32[i];
+                const float term = batch->terms[c].as_f32[i] = value * weight;
+                any |= batch->verdicts[i] |= !(silt_is_normal(term) | (value == 0) | (weight == 0));
+            }
+        else
+            for (int i = 0; i < count; i++)
+                batch->terms[c].as_f64[i] *= weights.as_f64[i];
+    return any != 0;
+}
+
+static bool multiply_and_round(const silt_job *job, silt_batch *batch) {
+    const int count = batch->count;
     silt_job wide = *job;
+    silt_lane products;
+    int32_t any = 0;
     wide.rows.term_type = SILT_FLOAT64;
     multiply(&wide, batch);
     for (int c = 0; c < job->rows.components; c++) {
-        const silt_lane products = batch->terms[c];
-        for (int i = 0; i < batch->count; i++)
-            batch->terms[c].as_f32[i] = (float)products.as_f64[i];
+        silt_copy(&products, &batch->terms[c], SILT_BATCH * sizeof(double));
+        for (int i = 0; i < count; i++) {
+            const float term = batch->terms[c].as_f32[i] = (float)products.as_f64[i];
+            any |= batch->verdicts[i] |= !(silt_is_normal(term) | (products.as_f64[i] == 0));
+        }
     }
+    return any != 0;
 }
 
 /* The bits of a number's magnitude order as it does, with NaN above infinity. */
@@ -100,43 +113,73 @@ static bool measure_terms(const silt_rows *rows, silt_batch *batch) {
     return silt_rows_accept(rows, largest);
 }
 
-static void judge_one_by_one(const silt_job *job, silt_batch *batch) {
-    for (int i = 0; i < batch->count; i++) {
-        const silt_raw_row raw = silt_rows_load(&job->rows, batch->first + i);
-        const silt_row row = silt_row_terms(job, &raw);
-        batch->verdicts[i] = row.verdict;
-        batch->all_used &= row.verdict == SILT_USED;
-        for (int c = 0; c < job->rows.components; c++)
-            if (job->rows.term_type == SILT_FLOAT32)
-                batch->terms[c].bits32[i] = (uint32_t)row.terms[c];
-            else
-                batch->terms[c].bits64[i] = row.terms[c];
-    }
+static void judge_row(const silt_job *job, int i, silt_batch *batch) {
+    const silt_raw_row raw = silt_rows_load(&job->rows, batch->first + i);
+    const silt_row row = silt_row_terms(job, &raw);
+    const bool narrow = job->rows.term_type == SILT_FLOAT32;
+    const bool out_of_range =
+        narrow && row.verdict == SILT_USED && isnan(silt_bits_float((uint32_t)row.terms[0]));
+    batch->verdicts[i] = row.verdict;
+    batch->all_used &= row.verdict == SILT_USED;
+    batch->out_of_range |= out_of_range;
+    for (int c = 0; c < job->rows.components; c++)
+        if (narrow)
+            batch->terms[c].bits32[i] =
+                out_of_range ? silt_row_mark(batch->first + i) : (uint32_t)row.terms[c];
+        else
+            batch->terms[c].bits64[i] = row.terms[c];
+}
+
+static void start(silt_range range, silt_batch *batch) {
+    batch->first = range.begin;
+    batch->count = (int)silt_min(range.end - range.begin, SILT_BATCH);
+    batch->all_used = true;
+    batch->out_of_range = false;
+    silt_zero(batch->verdicts, sizeof batch->verdicts);
 }
 
 void SILT_VERSIONED(silt_batch_terms)(const silt_job *job, silt_range range, silt_batch *batch) {
     const silt_rows *rows = &job->rows;
-    const int count = (int)silt_min(range.end - range.begin, SILT_BATCH);
-    batch->first = range.begin;
-    batch->count = count;
-    batch->all_used = true;
-    if (rows->term_type == SILT_FLOAT32 && !silt_rows_are_float32(rows))
-        multiply_and_round(job, batch);
-    else
-        multiply(job, batch);
-    if (job->motion.moves || !measure_terms(rows, batch)) {
-        judge_one_by_one(job, batch);
+    start(range, batch);
+    const int count = batch->count;
+    const bool marked = rows->term_type == SILT_FLOAT32 && !silt_rows_are_float32(rows)
+                            ? multiply_and_round(job, batch)
+                            : multiply(job, batch);
+    const bool doubts_all = job->motion.moves || !measure_terms(rows, batch);
+    if (doubts_all || marked) {
+        for (int i = 0; i < count; i++)
+            if (doubts_all || batch->verdicts[i])
+                judge_row(job, i, batch);
         measure_terms(rows, batch);
-    } else if (rows->mask) {
+    }
+    if (rows->mask) {
         const uint8_t *mask = rows->mask + range.begin;
         int32_t any = 0;
         SILT_INDEPENDENT
         for (int i = 0; i < count; i++)
-            any |= batch->verdicts[i] = mask[i] ? SILT_USED : SILT_UNSELECTED;
+            any |= batch->verdicts[i] = mask[i] ? batch->verdicts[i] : SILT_UNSELECTED;
         batch->all_used = !any;
-    } else {
-        silt_zero(batch->verdicts, sizeof batch->verdicts);
     }
+}
+
+void SILT_VERSIONED(silt_batch_read)(const silt_cpu_source *source, silt_range range,
+                                     silt_batch *batch) {
+    if (!source->given) {
+        SILT_VERSIONED(silt_batch_terms)(source->job, range, batch);
+        return;
+    }
+    start(range, batch);
+    read_values(source->job, batch);
+    batch->out_of_range = source->out_of_range;
+}
+
+void SILT_VERSIONED(silt_batch_measure)(const silt_job *job, silt_batch *batch) {
+    const int count = batch->count;
+    for (int c = 0; c < job->rows.components && batch->out_of_range; c++)
+        for (int i = 0; i < count; i++)
+            batch->terms[c].as_f32[i] =
+                isnan(batch->terms[c].as_f32[i]) ? 0 : batch->terms[c].as_f32[i];
+    measure_terms(&job->rows, batch);
 }
 
 void SILT_VERSIONED(silt_batch_tally)(const silt_job *job, const silt_batch *batch,
@@ -177,9 +220,8 @@ void SILT_VERSIONED(silt_batch_neutralise)(const silt_job *job, int32_t group, s
         return;
     for (int c = 0; c < job->rows.components; c++)
         keep_used(job->rows.term_type == SILT_FLOAT32, batch, &batch->terms[c]);
-    measure_terms(&job->rows, batch);
     for (int axis = 3 - job->geometry.dimensions; axis < 3; axis++)
-        keep_used(silt_kind_is_narrow(job->kind), batch, &batch->offsets[axis]);
+        keep_used(batch->narrow, batch, &batch->offsets[axis]);
     for (int i = 0; i < count; i++) {
         const int32_t kept = batch->verdicts[i] == SILT_USED ? -1 : 0;
         batch->groups[i] = (batch->groups[i] & kept) | (group & ~kept);

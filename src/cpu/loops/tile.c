@@ -5,50 +5,38 @@
 /* Nodes are finished in spans of at most this many, whose exponents are listed cell by cell. */
 enum { SPAN = 128 };
 
-static int64_t cell_count(const silt_cpu_tile *tile) {
-    return (int64_t)tile->schedule->tiling.nodes * tile->pass->components;
-}
-
-void SILT_VERSIONED(silt_cpu_clear_front)(const silt_job *job, silt_cpu_tile *tile) {
-    const int64_t cells = tile->front ? cell_count(tile) + SILT_TILE_SLACK : 0;
+void SILT_VERSIONED(silt_cpu_clear_tile)(silt_cpu_tile *tile) {
+    const int64_t cells = silt_cpu_tile_cells(tile) + SILT_TILE_SLACK;
     void *front = tile->front;
-    if (job->kind == SILT_FIXED_1)
+    if (front && tile->kind == SILT_FIXED_1)
         for (int64_t cell = 0; cell < cells; cell++)
             ((uint32_t *)front)[cell] = SILT_FRONT_ZERO;
-    else
+    else if (front)
         for (int64_t cell = 0; cell < cells; cell++)
             ((uint64_t *)front)[cell] = SILT_FRONT_ZEROS;
+    if (tile->peaks)
+        memset(tile->peaks, 0, (size_t)cells * sizeof *tile->peaks);
+    if (tile->thirds)
+        memset(tile->thirds, 0, (size_t)cells * sizeof *tile->thirds);
 }
 
-void SILT_VERSIONED(silt_need_totals)(const silt_job *job, silt_cpu_tile *tile) {
-    const int64_t words = (cell_count(tile) + SILT_TILE_SLACK) * silt_kind_words(job->kind);
+void SILT_VERSIONED(silt_need_totals)(silt_cpu_tile *tile) {
+    const int64_t words =
+        (silt_cpu_tile_cells(tile) + SILT_TILE_SLACK) * silt_cpu_total_words(tile->kind);
     if (!tile->has_totals)
         memset(tile->totals, 0, (size_t)words * sizeof *tile->totals);
     tile->has_totals = true;
 }
 
-void SILT_VERSIONED(silt_cpu_open_tile)(const silt_job *job, silt_cpu_tile *tile) {
-    const silt_piece *piece = &tile->piece;
-    const int64_t cells = cell_count(tile), width = job->geometry.width;
-    const int64_t planes = silt_cpu_tile_planes(job, &tile->schedule->tiling);
-    const int64_t lines = planes * silt_region_extent(job->geometry.width);
+void SILT_VERSIONED(silt_cpu_open_tile)(silt_cpu_tile *tile) {
     tile->has_totals = false;
-    if (!tile->front)
-        SILT_VERSIONED(silt_need_totals)(job, tile);
-    tile->sparse =
-        tile->front && !piece->split && (piece->end - piece->begin) * width * width < lines;
-    if (piece->begins_tile)
-        memset(tile->touched, tile->sparse ? 0 : 0xff, (size_t)planes * sizeof *tile->touched);
-    if (!silt_kind_is_relative(job->kind))
-        return;
-    const uint64_t *peaks = tile->pass->peaks + piece->slot * cells;
-    double *factors = tile->factors;
-    SILT_INDEPENDENT
+    if (!tile->front && tile->kind != SILT_PEAK)
+        SILT_VERSIONED(silt_need_totals)(tile);
+}
+
+void SILT_VERSIONED(silt_cpu_scale_peaks)(double *peaks, int64_t cells) {
     for (int64_t cell = 0; cell < cells; cell++)
-        factors[cell] =
-            silt_quanta_factor(silt_kind_exponent(SILT_RELATIVE_2, (uint32_t)peaks[cell]));
-    for (int64_t cell = cells; cell < cells + SILT_TILE_SLACK; cell++)
-        factors[cell] = 0;
+        peaks[cell] = silt_quanta_factor(silt_peak_exponent(peaks[cell]));
 }
 
 SILT_INLINE void drain_as(int words, void *front, int64_t *totals, int64_t cells) {
@@ -57,18 +45,12 @@ SILT_INLINE void drain_as(int words, void *front, int64_t *totals, int64_t cells
         silt_front_drain(words, front, totals, cell);
 }
 
-static void drain_all(const silt_job *job, silt_cpu_tile *tile) {
-    SILT_VERSIONED(silt_need_totals)(job, tile);
-    if (tile->front && job->kind == SILT_FIXED_1)
-        drain_as(1, tile->front, tile->totals, cell_count(tile));
+void SILT_VERSIONED(silt_cpu_drain_tile)(silt_cpu_tile *tile) {
+    SILT_VERSIONED(silt_need_totals)(tile);
+    if (tile->front && tile->kind == SILT_FIXED_1)
+        drain_as(1, tile->front, tile->totals, silt_cpu_tile_cells(tile));
     else if (tile->front)
-        drain_as(2, tile->front, tile->totals, cell_count(tile));
-}
-
-void SILT_VERSIONED(silt_cpu_spill_tile)(const silt_job *job, silt_cpu_tile *tile, int64_t *spill) {
-    drain_all(job, tile);
-    memcpy(spill, tile->totals,
-           (size_t)(cell_count(tile) * silt_kind_words(job->kind)) * sizeof *spill);
+        drain_as(2, tile->front, tile->totals, silt_cpu_tile_cells(tile));
 }
 
 SILT_INLINE void merge_as(silt_kind kind, int64_t *into, const int64_t *from, int64_t words) {
@@ -88,12 +70,11 @@ void SILT_VERSIONED(silt_cpu_merge)(silt_kind kind, int64_t *into, const int64_t
 }
 
 SILT_INLINE bool finish_as(silt_kind kind, bool from_front, const silt_cpu_tile *tile, double scale,
-                           silt_range cells, const uint32_t *exponents) {
-    const int words = silt_kind_words(kind), size = silt_partial_size(kind);
-    const int64_t first = tile->piece.slot * cell_count(tile);
-    const uint64_t *peaks = tile->pass->peaks;
+                           silt_range cells, const uint32_t *exponents, void *results) {
+    const int words = silt_cpu_total_words(kind), size = silt_partial_size(kind);
+    const double *factors = tile->peaks;
     const int64_t *totals = tile->totals;
-    char *partials = tile->pass->partials;
+    int64_t *thirds = tile->thirds;
     void *front = tile->front;
     bool overflow = false;
     SILT_INDEPENDENT
@@ -106,19 +87,22 @@ SILT_INLINE bool finish_as(silt_kind kind, bool from_front, const silt_cpu_tile 
             for (int w = 0; w < words; w++)
                 total.words[w] = totals[cell * words + w];
         }
-        const uint32_t exponent = silt_kind_is_relative(kind)
-                                      ? silt_kind_exponent(kind, (uint32_t)peaks[first + cell])
-                                      : exponents[cell - cells.begin];
-        silt_store(partials + (first + cell) * size, size,
+        if (kind == SILT_RELATIVE_3) {
+            total.words[2] = thirds[cell];
+            thirds[cell] = 0;
+        }
+        const uint32_t exponent = silt_kind_is_relative(kind) ? silt_factor_exponent(factors[cell])
+                                                              : exponents[cell - cells.begin];
+        silt_store((char *)results + (cell - cells.begin) * size, size,
                    silt_total_finish(kind, total, exponent, scale, &overflow));
     }
     return overflow;
 }
 
-static bool finish(const silt_job *job, const silt_cpu_tile *tile, silt_range cells,
-                   const uint32_t *exponents) {
-#define FINISH(kind, from_front) finish_as(kind, from_front, tile, job->scale, cells, exponents)
-    switch (job->kind) {
+static bool finish_into(const silt_cpu_tile *tile, double scale, silt_range cells,
+                        const uint32_t *exponents, void *results) {
+#define FINISH(kind, from_front) finish_as(kind, from_front, tile, scale, cells, exponents, results)
+    switch (tile->kind) {
     case SILT_FIXED_1:
         return tile->has_totals ? FINISH(SILT_FIXED_1, false) : FINISH(SILT_FIXED_1, true);
     case SILT_FIXED_2:
@@ -126,7 +110,7 @@ static bool finish(const silt_job *job, const silt_cpu_tile *tile, silt_range ce
     case SILT_RELATIVE_2:
         return tile->has_totals ? FINISH(SILT_RELATIVE_2, false) : FINISH(SILT_RELATIVE_2, true);
     case SILT_RELATIVE_3:
-        return FINISH(SILT_RELATIVE_3, false);
+        return tile->has_totals ? FINISH(SILT_RELATIVE_3, false) : FINISH(SILT_RELATIVE_3, true);
     case SILT_FIXED_3:
         return FINISH(SILT_FIXED_3, false);
     case SILT_SUM_32:
@@ -141,11 +125,35 @@ static bool finish(const silt_job *job, const silt_cpu_tile *tile, silt_range ce
 #undef FINISH
 }
 
+SILT_INLINE void add_sums_as(int size, const uint64_t *sums, int64_t count, char *partials) {
+    SILT_INDEPENDENT
+    for (int64_t k = 0; k < count; k++)
+        silt_store(partials + k * size, size,
+                   silt_add_faint_sum(silt_load(partials + k * size, size), size,
+                                      silt_bits_double(sums[k])));
+}
+
+static bool finish(const silt_job *job, const silt_cpu_tile *tile, silt_range cells,
+                   const uint32_t *exponents) {
+    const int size = silt_partial_size(job->kind);
+    char *partials =
+        tile->pass->partials + (tile->home * silt_cpu_tile_cells(tile) + cells.begin) * size;
+    if (tile->kind == job->kind)
+        return finish_into(tile, job->scale, cells, exponents, partials);
+    uint64_t sums[SPAN * SILT_GROUP] SILT_ALIGNED;
+    finish_into(tile, job->scale, cells, exponents, sums);
+    if (size == 4)
+        add_sums_as(4, sums, cells.end - cells.begin, partials);
+    else
+        add_sums_as(8, sums, cells.end - cells.begin, partials);
+    return false;
+}
+
 /* For `nodes` nodes of the region that holds `node`. */
 static void list_exponents(const silt_job *job, const silt_cpu_tile *tile, int64_t node,
                            int64_t nodes, uint32_t *exponents) {
     const int components = tile->pass->components;
-    for (int c = 0; c < components && silt_kind_scales(job->kind); c++) {
+    for (int c = 0; c < components && silt_kind_scales(tile->kind); c++) {
         const uint32_t exponent =
             silt_cell_exponent(job, tile->schedule, tile->pass, &tile->piece, c, (int32_t)node);
         for (int64_t n = 0; n < nodes; n++)
@@ -190,7 +198,7 @@ static void deliver_touched(const silt_job *job, const silt_cpu_tile *tile) {
 
 bool SILT_VERSIONED(silt_cpu_deliver_tile)(const silt_job *job, silt_cpu_tile *tile) {
     if (tile->has_totals)
-        drain_all(job, tile);
+        SILT_VERSIONED(silt_cpu_drain_tile)(tile);
     if (!tile->sparse)
         return SILT_VERSIONED(silt_cpu_deliver_nodes)(
             job, tile, (silt_range){0, tile->schedule->tiling.nodes});

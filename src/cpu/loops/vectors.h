@@ -41,6 +41,23 @@ SILT_INLINE void silt_zero(void *memory, size_t bytes) {
         ((volatile silt_bytes64 *)memory)[k] = (silt_bytes64){0};
 }
 
+SILT_INLINE void silt_copy(void *to, const void *from, size_t bytes) {
+    for (size_t k = 0; k < bytes / sizeof(silt_bytes64); k++)
+        ((volatile silt_bytes64 *)to)[k] = ((const silt_bytes64 *)from)[k];
+}
+
+/* A bit for each of 16 numbers that is not `usual`. */
+SILT_INLINE uint32_t silt_differences_16(const int32_t *numbers, int32_t usual) {
+#if defined(__AVX512F__)
+    return _mm512_cmpneq_epi32_mask(_mm512_loadu_si512(numbers), _mm512_set1_epi32(usual));
+#else
+    uint32_t bits = 0;
+    for (int k = 0; k < 16; k++)
+        bits |= (uint32_t)(numbers[k] != usual) << k;
+    return bits;
+#endif
+}
+
 /* The bits that were set in any of several vectors of one size. Unlike an array, it stays in a
  * register. */
 typedef struct silt_seen {

@@ -1,4 +1,4 @@
-/* A batch's weights and scaled terms. See spread.c. */
+/* A batch's weights. See spread.c. */
 
 SILT_INLINE void SILT_TYPED(splines_as)(int width, const SILT_REAL *offsets, int count,
                                         SILT_REAL (*weights)[SILT_BATCH_ROW]) {
@@ -43,29 +43,4 @@ static void SILT_TYPED(axis_weights)(const silt_geometry *geometry, int axis,
         SILT_TYPED(splines_as)(4, offsets, count, weights);
     else
         SILT_TYPED(splines_as)(5, offsets, count, weights);
-}
-
-/* Puts the pass's terms in their regions' quanta. */
-static void SILT_TYPED(scale_terms)(const silt_job *job, const silt_cpu_tile *tile,
-                                    silt_batch *batch) {
-    const int count = batch->count, apart = job->rows.components;
-    const bool one_region = silt_all_equal(batch->groups, count);
-    const silt_kind kind = job->kind;
-    for (int c = tile->pass->first; c < tile->pass->first + tile->pass->components; c++) {
-        const uint32_t *largest = tile->schedule->exponents + c;
-        SILT_REAL *terms = batch->terms[c].SILT_SUFFIXED(as);
-        uint32_t exponents[SILT_BATCH] SILT_ALIGNED;
-        if (one_region) {
-            const uint32_t exponent =
-                silt_kind_exponent(kind, largest[(int64_t)batch->groups[0] * apart]);
-            for (int p = 0; p < count; p++)
-                terms[p] = SILT_TYPED(silt_in_quanta)(terms[p], exponent);
-            continue;
-        }
-#pragma GCC unroll 4
-        for (int p = 0; p < count; p++)
-            exponents[p] = largest[(int64_t)batch->groups[p] * apart];
-        for (int p = 0; p < count; p++)
-            terms[p] = SILT_TYPED(silt_in_quanta)(terms[p], silt_kind_exponent(kind, exponents[p]));
-    }
 }

@@ -1,34 +1,51 @@
-/* See current.c. */
+/* See stencils.c. */
 
-SILT_INLINE SILT_REAL SILT_TYPED(scaled_term)(const silt_job *job, const silt_cpu_tile *tile,
-                                              const silt_row *row, int32_t region, int component) {
-    const SILT_REAL term = (SILT_REAL)silt_decode_real(row->terms[component], job->rows.term_type);
-    const uint32_t largest = silt_group_exponents(job, tile->schedule, region)[component];
-    return SILT_TYPED(silt_in_quanta)(term, silt_kind_exponent(job->kind, largest));
-}
-
-SILT_INLINE void SILT_TYPED(spread_current)(const silt_job *job, const silt_cpu_tile *tile,
-                                            const silt_row *row, int32_t region,
-                                            int32_t first_node) {
-    const silt_pass *pass = tile->pass;
-    const int words = silt_kind_words(job->kind);
+/* `terms` are multiplied by the paths of `row`, for the components that have a bit in `wanted`. */
+SILT_INLINE void SILT_TYPED(spread_current)(const silt_job *job, const silt_pass *pass,
+                                            const silt_row *row, int32_t node, uint32_t wanted,
+                                            const SILT_REAL *terms, stencil *made) {
     SILT_PATH paths[3];
-    int strides[3];
-    first_node += SILT_TYPED(silt_row_paths)(job, row, paths, strides);
-    for (int component = 0; component < pass->first + pass->components; component++) {
-        const SILT_REAL term = SILT_TYPED(scaled_term)(job, tile, row, region, component);
-        for (int at = 0; at < paths[1].nodes * paths[2].nodes && component >= pass->first; at++) {
-            const int j = at / paths[2].nodes, k = at % paths[2].nodes;
-            SILT_REAL line[SILT_MAX_PATH_WIDTH];
-            SILT_TYPED(silt_paths_line)(paths, j, k, line);
-            for (int i = 0; i < silt_min32(paths[0].faces, SILT_MAX_PATH_WIDTH); i++) {
-                const ptrdiff_t node =
-                    first_node + i * strides[0] + j * strides[1] + k * strides[2];
-                int64_t *cell =
-                    tile->totals + (node * pass->components + component - pass->first) * words;
-                SILT_TYPED(silt_cpu_add)(job->kind, cell, line[i] * term);
+    int strides[3], count = 0;
+    node += SILT_TYPED(silt_row_paths)(job, row, paths, strides);
+    for (int c = 0; c < 3; c++) {
+        for (int j = 0; j < paths[1].nodes && wanted >> c & 1; j++)
+            for (int k = 0; k < paths[2].nodes; k++) {
+                SILT_REAL line[SILT_MAX_PATH_WIDTH];
+                SILT_TYPED(silt_paths_line)(paths, j, k, line);
+                for (int i = 0; i < silt_min32(paths[0].faces, SILT_MAX_PATH_WIDTH); i++) {
+                    const int32_t own = node + i * strides[0] + j * strides[1] + k * strides[2];
+                    made->cells[count] = own * pass->components + c - pass->first;
+                    made->contributions[count++] = line[i] * terms[c];
+                }
             }
-        }
         SILT_TYPED(silt_paths_rotate)(paths, strides);
     }
+    made->count = count;
+}
+
+/* Adds the bright terms, if the tile is for those. Returns a bit for each faint one. */
+SILT_INLINE uint32_t SILT_TYPED(add_current)(const silt_job *job, const silt_cpu_tile *tile,
+                                             const silt_row *row) {
+    const silt_pass *pass = tile->pass;
+    const uint32_t *largest =
+        silt_group_exponents(job, tile->schedule, silt_row_region(&job->geometry, row));
+    SILT_REAL quanta[SILT_GROUP] = {0};
+    uint32_t bright = 0, faint = 0;
+    for (int c = pass->first; c < pass->first + pass->components; c++) {
+        const SILT_REAL term = (SILT_REAL)silt_decode_real(row->terms[c], job->rows.term_type);
+        quanta[c] = SILT_TYPED(silt_in_quanta)(term, silt_kind_exponent(job->kind, largest[c]));
+        if (silt_kind_floats(job->kind) || SILT_TYPED(silt_is_bright)(quanta[c], job->least_quanta))
+            bright |= 1U << c;
+        else if (term != 0)
+            faint |= 1U << c;
+    }
+    if (bright == 0 || tile->kind != job->kind)
+        return faint;
+    stencil made;
+    SILT_TYPED(spread_current)(job, pass, row, first_node(job, tile, row), bright, quanta, &made);
+    for (int k = 0; k < made.count; k++) {
+        int64_t *cell = tile->totals + (int64_t)made.cells[k] * silt_kind_words(job->kind);
+        SILT_TYPED(silt_cpu_add)(job->kind, cell, (SILT_REAL)made.contributions[k]);
+    }
+    return faint;
 }

@@ -1,0 +1,181 @@
+/* Stencils that are added a row at a time: those of currents, and of listed faint rows. */
+#include "cpu/loops/cell.h"
+#include "cpu/loops/loops.h"
+#include "numerics/current.h"
+#include "numerics/forms.h"
+
+/* What one row adds to the cells of a tile. */
+typedef struct stencil {
+    int32_t cells[SILT_GROUP * SILT_MAX_WIDTH * SILT_MAX_WIDTH * SILT_MAX_WIDTH];
+    double contributions[SILT_GROUP * SILT_MAX_WIDTH * SILT_MAX_WIDTH * SILT_MAX_WIDTH];
+    int count;
+} stencil;
+
+SILT_INLINE int32_t first_node(const silt_job *job, const silt_cpu_tile *tile,
+                               const silt_row *row) {
+    const int32_t first_region = tile->piece.tile << tile->schedule->tiling.shift;
+    return (silt_row_region(&job->geometry, row) - first_region) *
+               silt_region_nodes(&job->geometry) +
+           silt_row_node(&job->geometry, row);
+}
+
+#define SILT_TYPED_HEADER "cpu/scalar/current_typed.h"
+#include "numerics/both_precisions.h"
+
+void SILT_SCALAR(silt_cpu_wide_terms)(const silt_cpu_source *source, int64_t index, double *wide) {
+    const silt_rows *rows = &source->job->rows;
+    silt_raw_row raw = silt_rows_load(rows, index);
+    uint64_t terms[SILT_GROUP];
+    silt_type type = rows->term_type;
+    silt_rows_terms(rows, &raw, terms);
+    if (type == SILT_FLOAT32 && isnan(silt_bits_float((uint32_t)terms[0]))) {
+        if (source->given) {
+            rows = source->given;
+            raw = silt_rows_load(rows, silt_marked_row(terms[0], source->chunk_firsts[index]));
+        }
+        silt_rows_products(rows, &raw, terms);
+        type = SILT_FLOAT64;
+    }
+    for (int c = 0; c < SILT_GROUP; c++)
+        wide[c] = silt_decode_real(terms[c], type);
+}
+
+static silt_faint_row locate(const silt_cpu_source *source, int64_t index, uint32_t components,
+                             const silt_cpu_tile *tile) {
+    const silt_row row = silt_row_read(source->job, index);
+    silt_faint_row faint = {
+        .offsets = {row.spots[0].offset, row.spots[1].offset, row.spots[2].offset},
+        .slot = tile->piece.slot,
+        .node = (uint32_t)first_node(source->job, tile, &row),
+        .components = components};
+    SILT_SCALAR(silt_cpu_wide_terms)(source, index, faint.terms);
+    return faint;
+}
+
+void SILT_SCALAR(silt_cpu_list_row)(const silt_cpu_source *source, int64_t index,
+                                    uint32_t components, const silt_cpu_tile *tile) {
+    silt_faint_list *list = tile->faint;
+    if (list->count < list->most)
+        list->rows[list->count] = locate(source, index, components, tile);
+    list->count++;
+}
+
+static void spread(const silt_geometry *geometry, const silt_pass *pass, const silt_faint_row *row,
+                   stencil *made) {
+    const int extent = silt_region_extent(geometry->width);
+    double weights[3][SILT_MAX_WIDTH];
+    int widths[3], count = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        silt_axis_weights_f64(geometry, axis, row->offsets[axis], weights[axis]);
+        widths[axis] = silt_has_axis(geometry, axis) ? geometry->width : 1;
+    }
+    for (uint32_t left = row->components; left; left &= left - 1) {
+        const int c = __builtin_ctz(left);
+        for (int i = 0; i < widths[0]; i++)
+            for (int j = 0; j < widths[1]; j++)
+                for (int k = 0; k < widths[2]; k++) {
+                    const int32_t node = (int32_t)row->node + (i * extent + j) * extent + k;
+                    made->cells[count] = node * pass->components + c - pass->first;
+                    made->contributions[count++] =
+                        weights[0][i] * weights[1][j] * (weights[2][k] * row->terms[c]);
+                }
+    }
+    made->count = count;
+}
+
+static void make_stencil(const silt_job *job, const silt_pass *pass, const silt_faint_row *faint,
+                         stencil *made) {
+    if (!job->motion.moves) {
+        spread(&job->geometry, pass, faint, made);
+        return;
+    }
+    silt_job wide = *job;
+    silt_row row = {0};
+    wide.rows.term_type = SILT_FLOAT64;
+    for (int axis = 0; axis < 3; axis++)
+        row.spots[axis].offset = faint->offsets[axis];
+    memcpy(row.terms, faint->terms, sizeof row.terms);
+    spread_current_f64(&wide, pass, &row, (int32_t)faint->node, faint->components, faint->terms,
+                       made);
+}
+
+void SILT_SCALAR(silt_cpu_add_currents)(const silt_cpu_source *source, silt_range rows,
+                                        const silt_cpu_tile *tile) {
+    silt_job job = *source->job;
+    silt_assume_form(&job, SILT_ANY_GRID);
+    job.motion.moves = true;
+    for (int64_t index = rows.begin; index < rows.end; index++) {
+        const silt_row row = silt_row_read(&job, index);
+        if (row.verdict != SILT_USED && !source->given)
+            continue;
+        const uint32_t faint = silt_kind_is_narrow(job.kind) ? add_current_f32(&job, tile, &row)
+                                                             : add_current_f64(&job, tile, &row);
+        if (faint == 0)
+            continue;
+        if (tile->kind == job.kind) {
+            SILT_SCALAR(silt_cpu_list_row)(source, index, faint, tile);
+            continue;
+        }
+        const silt_faint_row located = locate(source, index, faint, tile);
+        stencil made;
+        make_stencil(&job, tile->pass, &located, &made);
+        for (int k = 0; k < made.count; k++)
+            silt_relative_add(tile->kind, tile, made.cells[k], made.contributions[k]);
+    }
+}
+
+typedef enum step { FIND_PEAKS, ADD, DELIVER } step;
+
+/* Unlike a tile that is filled, this leaves `peaks` as magnitudes. */
+SILT_INLINE void take_step(step now, const silt_job *job, const silt_cpu_tile *tile, char *partials,
+                           int64_t cell, double contribution) {
+    const silt_kind kind = tile->thirds ? SILT_RELATIVE_3 : SILT_RELATIVE_2;
+    int64_t *words = tile->totals + 2 * cell, none = 0;
+    int64_t *third = tile->thirds ? tile->thirds + cell : &none;
+    const uint32_t exponent = silt_peak_exponent(tile->peaks[cell]);
+    if (now == FIND_PEAKS) {
+        silt_relative_add(SILT_PEAK, tile, cell, contribution);
+        words[0] = words[1] = 0;
+    } else if (now == ADD) {
+        int32_t parts[SILT_MAX_WORDS];
+        silt_split_quanta(silt_in_quanta_f64(contribution, exponent), SILT_MAX_WORDS, parts);
+        words[0] += parts[0];
+        words[1] += parts[1];
+        *third += parts[2];
+    } else if (tile->peaks[cell] != 0) {
+        const int size = silt_partial_size(job->kind);
+        const silt_total total = {{words[0], words[1], *third}};
+        bool overflow = false;
+        const uint64_t sum = silt_total_finish(kind, total, exponent, job->scale, &overflow);
+        char *partial = partials + cell * size;
+        silt_store(partial, size,
+                   silt_add_faint_sum(silt_load(partial, size), size, silt_bits_double(sum)));
+        tile->peaks[cell] = 0;
+        *third = 0;
+    }
+}
+
+void SILT_SCALAR(silt_cpu_add_listed)(const silt_job *job, const silt_faint_list *lists,
+                                      int32_t list_count, int32_t slot, silt_range nodes,
+                                      const silt_cpu_tile *tile) {
+    const silt_pass *pass = tile->pass;
+    const silt_range cells = {nodes.begin * pass->components, nodes.end * pass->components};
+    char *partials =
+        pass->partials + slot * silt_cpu_tile_cells(tile) * silt_partial_size(job->kind);
+    int64_t reach = 0; /* from a stencil's first node to its last */
+    for (int axis = 0; axis < job->geometry.dimensions; axis++)
+        reach = reach * silt_region_extent(job->geometry.width) + job->geometry.width - 1;
+    SILT_UNROLL
+    for (int now = FIND_PEAKS; now <= DELIVER; now++)
+        for (const silt_faint_list *list = lists; list < lists + list_count; list++)
+            for (const silt_faint_row *row = list->rows; row < list->rows + list->count; row++) {
+                if (row->slot != slot || row->node >= nodes.end || row->node + reach < nodes.begin)
+                    continue;
+                stencil made;
+                make_stencil(job, pass, row, &made);
+                for (int k = 0; k < made.count; k++)
+                    if (made.cells[k] >= cells.begin && made.cells[k] < cells.end)
+                        take_step((step)now, job, tile, partials, made.cells[k],
+                                  made.contributions[k]);
+            }
+}
