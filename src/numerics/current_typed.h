@@ -21,10 +21,13 @@ SILT_INLINE void SILT_TYPED(silt_mean_weights)(int width, SILT_REAL from, SILT_R
 /* A path whose fluxes sum to 1. `*skipped` is how many nodes of the row's stencil lie below it. */
 SILT_INLINE SILT_PATH SILT_TYPED(silt_unit_path)(int width, SILT_REAL offset, SILT_REAL step,
                                                  int *skipped) {
-    const SILT_REAL start = silt_float_bits((float)offset) >> 31 ? 1 + offset : offset;
-    const int shift = start + step > 1 ? 1 : start + step < 0 ? -1 : 0;
-    const SILT_REAL end = start + step - (SILT_REAL)shift, face = (SILT_REAL)(shift > 0);
-    const SILT_REAL before_face = shift == 0 ? 1 : (face - start) / step;
+    /* The offset is from the nearer face, so a short move's way to that one is exact. */
+    const bool near_top = silt_float_bits((float)offset) >> 31;
+    const SILT_REAL start = near_top ? 1 + offset : offset, room = near_top ? -offset : 1 - offset;
+    const int shift = step > room ? 1 : step < -start ? -1 : 0;
+    const SILT_REAL to_face = shift > 0 ? room : -start, face = (SILT_REAL)(shift > 0);
+    const SILT_REAL end = step - to_face + (SILT_REAL)(shift < 0);
+    const SILT_REAL before_face = shift == 0 ? 1 : to_face / step;
     SILT_REAL from[SILT_MAX_WIDTH] = {0}, to[SILT_MAX_WIDTH] = {0};
     SILT_TYPED(silt_spline_weights)(width, start, 1 - start, from);
     SILT_TYPED(silt_spline_weights)(width, end, 1 - end, to);
