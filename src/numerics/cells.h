@@ -93,13 +93,13 @@ SILT_INLINE double SILT_F64(silt_in_quanta)(double term, uint32_t exponent) {
 }
 
 /* The fewest quanta of a term that is not faint. Half of its last word's quantum is then at most
- * 2^-17 of it on a grid (float64: 2^-41), and 2^-21 in a table (2^-47). `folds` is how many nodes
+ * 2^-17 of it on a grid (float64: 2^-41), and 2^-22 in a table (2^-48). `folds` is how many nodes
  * of one stencil can fall on one sample, each with a rounding of its own. */
 SILT_INLINE float silt_least_quanta_on_grid(silt_kind kind, int folds) {
     return (kind == SILT_FIXED_1 ? 0x1p16F : 0x1p14F) * (float)folds;
 }
 
-#define SILT_LEAST_QUANTA_IN_TABLE 0x1p-6F
+#define SILT_LEAST_QUANTA_IN_TABLE 0x1p-5F /* a mean has the errors of two sums */
 
 /* A term that is neither this nor 0 is faint, as is the NaN of a row that is out of range. */
 SILT_INLINE bool SILT_F32(silt_is_bright)(float quanta, float least) {

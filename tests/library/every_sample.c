@@ -83,8 +83,47 @@ Test(every_sample, ones_are_not_lost_beside_2_to_the_28) {
     check_bits(&by_index, &answer, "by index");
 }
 
-/* Cloud in cell on a periodic unit cube, since the reference would take a minute and gigabytes. */
-static void add_linear_cloud(const Problem *problem, int64_t row, double *sums, double *touching) {
+/* A row a sample, each `depth` octaves below the first in its weight. At some depth they are the
+ * faintest that still share the first one's quantum, and a mean then errs above and below. */
+static void check_depth(Problem problem, int depth) {
+    name_case("%d octaves below", depth);
+    const size_t mark = arena_mark();
+    problem.weights = table_like(&problem.values);
+    table_randomize(&problem.weights, ldexp(1, -depth), ldexp(1.05, -depth));
+    table_set(&problem.weights, 0, 0, 1);
+    check(&problem, 0);
+    set_reduce(&problem, SILT_MEAN);
+    check(&problem, 0);
+    arena_release(mark);
+}
+
+Test(every_sample, at_every_depth_below_a_bright_neighbour) {
+    enum { SIDE = 15, COUNT = SIDE * SIDE };
+    for (int variant = 0; variant < 4; variant++) {
+        const silt_type type = variant % 2 ? SILT_FLOAT64 : SILT_FLOAT32;
+        const Table values = table_rows(type, 1, COUNT);
+        const Problem on_grid = deposit_problem(unit_grid(SILT_NEAREST, SIDE, SIDE, 0),
+                                                table_rows(type, 2, COUNT), values);
+        const Problem by_index = index_problem(COUNT, table_rows(SILT_INT32, 1, COUNT), values);
+        table_randomize(&values, 1, 1.05);
+        for (int row = 0; row < COUNT; row++) {
+            const int line = row / SIDE;
+            table_set(&on_grid.positions, row, 0, line);
+            table_set(&on_grid.positions, row, 1, row % SIDE);
+            table_set(&by_index.indices, row, 0, row);
+        }
+        for (int depth = 0; depth <= (variant < 2 ? 20 : 40); depth++) {
+            check_depth(variant < 2 ? on_grid : by_index, depth);
+        }
+    }
+}
+
+typedef struct Sums {
+    double value, touching;
+} Sums;
+
+/* Cloud in cell on a periodic cube, since the reference would take a minute and gigabytes. */
+static void add_linear_cloud(const Problem *problem, int64_t row, Sums *sums) {
     const int64_t side = problem->grid.axes[0].cells;
     const float *position = (const float *)problem->positions.data + 3 * row;
     const double value = ((const float *)problem->values.data)[row];
@@ -96,8 +135,8 @@ static void add_linear_cloud(const Problem *problem, int64_t row, double *sums, 
             share *= 1 - fabs(position[d] - (double)node);
             place = place * side + (node < side ? node : node - side);
         }
-        sums[place] += share * value;
-        touching[place] += value;
+        sums[place].value += share * value;
+        sums[place].touching += value;
     }
 }
 
@@ -106,20 +145,19 @@ Test(every_sample, a_particle_a_cell_with_lognormal_values) {
     const silt_grid grid = unit_grid(SILT_LINEAR, side, side, side);
     const Problem problem = deposit_problem(grid, random_positions(&grid, SILT_FLOAT32, count, 0),
                                             table_rows(SILT_FLOAT32, 1, count));
-    double *sums = arena_host((size_t)count * sizeof *sums);
-    double *touching = arena_host((size_t)count * sizeof *touching);
+    Sums *sums = arena_host((size_t)count * sizeof *sums);
     for (int64_t row = 0; row < count; row++) {
         table_set(&problem.values, row, 0, exp(5 * random_normal()));
     }
     for (int64_t row = 0; row < count; row++) {
-        add_linear_cloud(&problem, row, sums, touching);
+        add_linear_cloud(&problem, row, sums);
     }
     const Table result = solve(&problem, &BACKENDS[CPU]).result;
     for (int64_t place = 0; place < count; place++) {
         const double actual = ((const float *)result.data)[place];
-        REQUIRE(fabs(actual - sums[place]) <= 1e-5 * touching[place],
+        REQUIRE(fabs(actual - sums[place].value) <= 1e-5 * sums[place].touching,
                 "place %lld is %.9g, expected %.9g within %.3g", (long long)place, actual,
-                sums[place], 1e-5 * touching[place]);
+                sums[place].value, 1e-5 * sums[place].touching);
     }
     if (gpu_present()) {
         const Table on_gpu = solve(&problem, &BACKENDS[GPU]).result;

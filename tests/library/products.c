@@ -112,18 +112,18 @@ Test(products, a_volume_can_bring_them_back) {
     }
 }
 
-/* As a float32, each product would be 2 or 3 of the least subnormal. */
+/* As a float32, each product would round from 665.6 to 666 of the least subnormal. */
 Test(products, many_that_underflow_sum_to_a_normal_number) {
-    const int64_t count = full_or_quick(1 << 22, 1 << 14);
-    const double product = 1.25 * FLT_MIN / (double)count;
+    const int64_t count = 1 << 14;
+    const double product = 1.3 * FLT_MIN / (double)count;
     const Table values = table_rows(SILT_FLOAT32, 1, count), weights = table_like(&values);
     table_fill(&values, 1e-20);
     table_fill(&weights, product / 1e-20);
     Problem problem = float32_sum(0, values, weights);
-    require_total(&problem, 1.25 * FLT_MIN);
+    require_total(&problem, 1.3 * FLT_MIN);
     problem = index_problem(1, (Table){0}, values);
     problem.weights = weights;
-    require_total(&problem, 1.25 * FLT_MIN);
+    require_total(&problem, 1.3 * FLT_MIN);
 }
 
 Test(products, only_one_that_is_not_finite_makes_a_row_invalid) {

@@ -74,10 +74,12 @@ static int64_t fold(const silt_axis *axis, int64_t sample) {
 static int axis_taps(const silt_grid *grid, const silt_axis *axis, double x, double roundoff,
                      Tap *taps) {
     const double cells = (double)axis->cells;
-    const double from_lower = (x - axis->lower) / ((axis->upper - axis->lower) / cells);
+    const double span = axis->upper - axis->lower, h = span / cells;
+    const double from_lower = (x - axis->lower) / h;
     const bool periodic = axis->boundary == SILT_PERIODIC;
+    /* The wrap is exact, so it goes first: the division then rounds as for a row inside. */
     const long double centre =
-        (long double)(periodic ? fmod(from_lower, cells) : fmin(from_lower, cells)) -
+        (long double)(periodic ? fmod(x - axis->lower, span) / h : fmin(from_lower, cells)) -
         (axis->centering == SILT_CELL ? 0.5L : 0);
     if (grid->shape == SILT_NEAREST) {
         const int64_t nearest = (int64_t)floorl(centre + 0.5L);
