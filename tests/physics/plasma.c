@@ -41,11 +41,6 @@ Species *plasma_add(Plasma *plasma, int64_t rows, double charge, double mass) {
     return species;
 }
 
-static double random_normal(void) {
-    const double radius = sqrt(-2 * log(1 - random_between(0, 1)));
-    return radius * cos(random_between(0, 2 * M_PI));
-}
-
 void plasma_add_warm(Plasma *plasma, int64_t rows, double charge, double mass) {
     const pic_setup *setup = &plasma->setup;
     const Species *species = plasma_add(plasma, rows, charge, mass);

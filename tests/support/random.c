@@ -25,7 +25,7 @@ bool random_chance(double probability) { return random_between(0, 1) < probabili
 /* Box and Muller's. */
 double random_normal(void) {
     const double radius = sqrt(-2 * log(1 - random_between(0, 1)));
-    return radius * cos(random_between(0, acos(-1)));
+    return radius * cos(random_between(0, 2 * acos(-1)));
 }
 
 int64_t random_size(int64_t most) {
