@@ -16,10 +16,25 @@ static int32_t features_a_job(const silt_table *table) {
     return table->bins <= MOST_BINS_TOGETHER ? table->features : 1;
 }
 
-static bool takes_several_jobs(const silt_reduction *reduction) {
+/* Rounding could take a float64 mean out of the values' range. Narrowing takes it back in. */
+static bool is_clamped(const silt_reduction *reduction) {
+    return reduction->reduce == SILT_MEAN && reduction->result.real_type == SILT_FLOAT64;
+}
+
+static bool has_walls(const silt_geometry *geometry) {
+    bool walls = false;
+    for (int axis = 3 - geometry->dimensions; axis < 3; axis++)
+        walls |= geometry->axes[axis].boundary != SILT_PERIODIC;
+    return walls;
+}
+
+/* A mean's other jobs come first and write only scratch memory, so a bad row can wait for the last.
+ * They need the mask only if they would take rows that it leaves out without failing. */
+static bool needs_screening(const silt_reduction *reduction, const silt_call *call) {
     const silt_table *table = &reduction->model.table;
-    return reduction->result.columns > SILT_GROUP || reduction->reduce == SILT_MEAN ||
-           features_a_job(table) < table->features;
+    return reduction->result.columns > SILT_GROUP || features_a_job(table) < table->features ||
+           (reduction->reduce == SILT_MEAN && call->options.skip_invalid) ||
+           (is_clamped(reduction) && has_walls(&reduction->model.geometry));
 }
 
 enum { GROUP_BYTES = SILT_GROUP * sizeof(float) };
@@ -66,7 +81,7 @@ static silt_job make_job(const silt_reduction *reduction, int first_column) {
         align_with_axes(&job);
     job.table.features = features_a_job(&job.table);
     job.field.samples[1] = job.by_index ? job.table.features : job.field.samples[1];
-    if (job.field.divisors) {
+    if (job.field.least_weight) {
         job.field.least_values += first_column;
         job.field.greatest_values += first_column;
     }
@@ -155,15 +170,20 @@ static silt_status prepare_mean(silt_reduction *mean, silt_call *call) {
     void *memory;
     SILT_TRY(silt_call_buffer(call, SILT_BUFFER_MEAN, mean_bytes(mean), &memory));
     mean_parts *parts = memory;
+    const bool counts = call->audit.counts;
     const silt_reduction steps[] = {
+        divisors_of(mean, parts->divisors),
         bound_of(mean, &mean->inputs.values, true, parts->least_values),
         bound_of(mean, &mean->inputs.values, false, parts->greatest_values),
         bound_of(mean, &mean->inputs.weights, true, &parts->least_weight),
-        divisors_of(mean, parts->divisors),
     };
-    for (size_t step = 0; step < sizeof steps / sizeof *steps; step++)
+    call->audit.counts = false;
+    for (size_t step = 0; step < (is_clamped(mean) ? sizeof steps / sizeof *steps : 1); step++)
         SILT_TRY(run_jobs(&steps[step], call));
+    call->audit.counts = counts;
     mean->model.field.divisors = parts->divisors;
+    if (!is_clamped(mean))
+        return SILT_OK;
     mean->model.field.least_values = parts->least_values;
     mean->model.field.greatest_values = parts->greatest_values;
     mean->model.field.least_weight = &parts->least_weight;
@@ -182,7 +202,7 @@ silt_status silt_reduction_finish(silt_reduction *reduction, silt_call *call) {
     SILT_TRY(silt_stage(call, SILT_BUFFER_FIELD, call->options.add, &reduction->result));
     if (groups_bytes(reduction) > 0)
         SILT_TRY(regroup(reduction, call));
-    else if (takes_several_jobs(reduction))
+    else if (needs_screening(reduction, call))
         SILT_TRY(silt_inputs_screen(&reduction->inputs, &reduction->model, call));
     if (reduction->reduce == SILT_MEAN)
         SILT_TRY(prepare_mean(reduction, call));
@@ -211,7 +231,7 @@ size_t silt_reduction_scratch(const silt_reduction *reduction, const silt_call *
     size_t bytes = sizeof(silt_ledger) + job_scratch(reduction, call);
     for (int array = 0; array < 5 && silt_call_stages(call); array++)
         bytes += arrays[array]->present ? silt_view_bytes(arrays[array]) : 0;
-    if (takes_several_jobs(reduction))
+    if (needs_screening(reduction, call))
         bytes += (size_t)inputs->count + groups_bytes(reduction);
     if (reduction->reduce == SILT_MEAN)
         bytes += mean_bytes(reduction);

@@ -37,7 +37,7 @@ SILT_INLINE double silt_sample_mean(const silt_job *job, const int64_t at[3], in
     if (divisor == 0)
         return NAN;
     const double mean = sum / divisor;
-    if (*field->least_weight < 0)
+    if (!field->least_weight || *field->least_weight < 0)
         return mean;
     /* Rounding alone could leave the values' range. */
     const double one = field->least_values[component] * job->scale;

@@ -44,8 +44,8 @@ typedef struct silt_field {
     int64_t samples[3];
     silt_type type;
     bool add, per_volume;
-    /* For a mean: the packed denominators, each component's least and greatest value, and the
-     * least weight. */
+    /* For a mean: the packed denominators. For one in float64 also each component's least and
+     * greatest value, and the least weight. */
     const double *divisors, *least_values, *greatest_values, *least_weight;
 } silt_field;
 

@@ -27,6 +27,9 @@ static void SILT_TYPED(make_strip)(int width, const silt_pass *pass, const silt_
         k += ++c == pass->components;
         c = c == pass->components ? 0 : c;
     }
+    if (strip->lanes == 2 && sizeof(SILT_REAL) == 8)
+        SILT_TYPED(silt_transpose_as)(2, SILT_BATCH_ROW, count, (const SILT_REAL *)strip->by_lane, strip->by_particle);
+    else
     SILT_TYPED(silt_transpose)
     (strip->lanes, SILT_BATCH_ROW, count, (const SILT_REAL *)strip->by_lane, strip->by_particle);
 }
@@ -101,7 +104,9 @@ SILT_INLINE void SILT_TYPED(add_strip_as)(silt_kind kind, int lanes, int side, c
 SILT_INLINE void SILT_TYPED(add_strip_by_lanes)(silt_kind kind, int side, const layout *at,
                                                 const STRIP *strip, silt_cpu_tile *tile) {
     const int most = kind == SILT_FIXED_1 ? SILT_MOST_LANES : SILT_MOST_LANES / 2;
-    if (strip->lanes == 4 || most == 4)
+    if (side == 2 && strip->lanes == 2 && sizeof(SILT_REAL) == 8)
+        SILT_TYPED(add_strip_as)(kind, 2, side, at, strip, tile);
+    else if (strip->lanes == 4 || most == 4)
         SILT_TYPED(add_strip_as)(kind, 4, side, at, strip, tile);
     else if (strip->lanes == 8 || most == 8)
         SILT_TYPED(add_strip_as)(kind, 8, side, at, strip, tile);
@@ -142,6 +147,9 @@ static void SILT_TYPED(spread)(const silt_job *job, silt_batch *batch, const lay
         SILT_TYPED(axis_weights)(&job->geometry, axis, batch, strip.weights[axis]);
     for (strip.first_cell = 0; strip.first_cell < cells; strip.first_cell += strip.lanes) {
         strip.lanes = silt_lanes_for(cells - strip.first_cell, most);
+        /* Half the vector crosses a third as many cache lines. */
+        if (SILT_SPECIALISES && sizeof(SILT_REAL) == 8 && cells == 2 && at->counts[0] == 2 && !silt_kind_floats(tile->kind))
+            strip.lanes = 2;
         SILT_TYPED(make_strip)(width, tile->pass, batch, &strip);
         SILT_TYPED(add_strip)(at, &strip, tile);
     }
