@@ -5,7 +5,7 @@
 #include "cpu/loops/loops.h"
 
 /* A chunk grows with the number of tiles, so that its runs stay long enough to read quickly. */
-enum { LEAST_CHUNK = 16384, RUN_ROWS = 32, CACHED_BYTES = 1 << 20 };
+enum { LEAST_CHUNK = 16384, SAMPLED_ROWS = 512, RUN_ROWS = 32, CACHED_BYTES = 1 << 20 };
 
 /* Rounded up, so that threads' entries share no cache line. */
 static int64_t entries_a_thread(const silt_cpu_binning *binning) {
@@ -48,6 +48,8 @@ static void bin_chunk(const silt_cpu_loops *loops, const silt_job *job,
                       int64_t number, silt_tally *tally) {
     silt_cpu_chunk chunk = {.rows = silt_cpu_chunk_rows(binning, number), .known = binning->known};
     if (!schedule->tiling.binned) {
+        if (binning->sample_missed)
+            chunk.rows.end = silt_min(chunk.rows.end, chunk.rows.begin + SAMPLED_ROWS);
         loops->survey(job, schedule, &chunk, tally);
         return;
     }

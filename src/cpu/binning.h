@@ -29,12 +29,17 @@ typedef struct silt_cpu_source {
     const silt_rows *given;
     const int64_t *chunk_firsts; /* by record that is out of range */
     bool out_of_range;           /* some record may be */
+    bool *sample_missed;
 } silt_cpu_source;
 
 typedef struct silt_cpu_binning {
     int64_t rows, chunk_rows, chunks;
     int threads;
     int32_t tiles;
+    /* A table that is not binned is surveyed only for its largest terms, and a sample of the rows
+     * mostly finds their exponents. If this is not NULL, the tiles set it on meeting a larger one,
+     * and stop. */
+    bool *sample_missed;
     /* By chunk and tile, with one more for the rows that are not used: where its run starts. */
     uint32_t *starts;
     silt_cpu_chunk_state *states;

@@ -390,6 +390,8 @@ static void run_pass(worker *own) {
         work->loops->clear_tile(&own->bright);
     clear_sums(work, words);
     sweep(own, &all, &own->bright, true);
+    if (work->binning.sample_missed && *work->binning.sample_missed)
+        return;
     if (work->pass.first == 0)
         silt_cpu_record_tally(&job->audit, &own->tally);
     if (all.count > 0) {

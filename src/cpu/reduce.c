@@ -2,12 +2,23 @@
 #include "cpu/reduce.h"
 
 enum { TILE_BYTES = 256 * 1024, CHEAP_TILES = 512, SHARES_A_THREAD = 8 };
+enum { MOST_TABLE_BYTES = 2 << 20, ROWS_A_CELL = 4 };
+
+/* Binning costs more than missing the first caches, in a table that is small beside each thread's
+ * rows. */
+static silt_tiling choose_tiling(const silt_queue *queue, const silt_job *job) {
+    const size_t word_size = silt_cpu_has_front(job) ? sizeof(int32_t) : sizeof(int64_t);
+    silt_limits limits = {TILE_BYTES, (size_t)silt_kind_words(job->kind) * word_size, CHEAP_TILES};
+    const int64_t cells = job->table.bins * job->rows.components;
+    const int64_t bytes = cells * (int64_t)limits.cell_bytes;
+    if (job->by_index && job->table.features == 1 && bytes > TILE_BYTES &&
+        bytes <= MOST_TABLE_BYTES && cells * ROWS_A_CELL * queue->threads <= job->rows.count)
+        limits.tile_bytes = (size_t)bytes;
+    return silt_tiling_choose(job, limits);
+}
 
 static silt_cpu_reduction lay_out(const silt_queue *queue, const silt_job *job, silt_arena *arena) {
-    const size_t word_size = silt_cpu_has_front(job) ? sizeof(int32_t) : sizeof(int64_t);
-    const silt_tiling tiling = silt_tiling_choose(
-        job,
-        (silt_limits){TILE_BYTES, (size_t)silt_kind_words(job->kind) * word_size, CHEAP_TILES});
+    const silt_tiling tiling = choose_tiling(queue, job);
     silt_job sized = *job; /* with a pool, every tile gets a slot */
     if (queue->pool && tiling.binned)
         sized.rows.count = silt_max(job->rows.count, tiling.tiles);
@@ -90,6 +101,9 @@ silt_status silt_cpu_reduce(const silt_queue *queue, const silt_job *job, void *
     silt_pass *pass = &work.pass;
     work.job = &roles.fill;
     work.loops = SILT_CPU_BEST(silt_cpu_loops);
+    bool sample_missed = false;
+    if (job->by_index && !tiling->binned && roles.surveys)
+        work.binning.sample_missed = &sample_missed;
     if (roles.surveys)
         silt_cpu_bin(&roles.survey, &work.schedule, &work.binning);
     bool pool_works = !work.pool || ledger->first_failure || join_pool(&work);
@@ -97,6 +111,11 @@ silt_status silt_cpu_reduce(const silt_queue *queue, const silt_job *job, void *
          pass->first += pass->components) {
         pass->components = silt_min32(tiling->components, silt_job_outputs(job) - pass->first);
         pool_works = silt_cpu_fill(&work);
+        if (work.binning.sample_missed && sample_missed) {
+            work.binning.sample_missed = NULL;
+            silt_cpu_bin(&roles.survey, &work.schedule, &work.binning);
+            silt_cpu_fill(&work);
+        }
         if (pool_works && !ledger->first_failure)
             ledger->overflow |= combine(queue, &work);
     }

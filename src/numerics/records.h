@@ -5,14 +5,14 @@
 #include "numerics/job.h"
 
 typedef struct silt_record {
-    int key_size, term_size, terms; /* an index is stored as its bin */
+    int key_size, term_size, terms; /* an index is stored as its bin's low 32 bits */
     int first_term, size;           /* in bytes */
 } silt_record;
 
 SILT_INLINE silt_record silt_record_of(const silt_job *job) {
     const silt_rows *rows = &job->rows;
     silt_record record;
-    record.key_size = job->by_index ? (job->table.bins > UINT32_MAX ? 8 : 4) : rows->key_size;
+    record.key_size = job->by_index ? 4 : rows->key_size;
     record.term_size = rows->term_type == SILT_FLOAT32 ? 4 : 8;
     record.terms = rows->has_values || rows->has_weight ? rows->components : 0;
     const int keys_end = rows->key_count * record.key_size;

@@ -2,6 +2,8 @@
  * where it changes its strategy. */
 #define _POSIX_C_SOURCE 200809L
 
+#include <math.h>
+
 #include "check.h"
 #include "vector_limits.h"
 
@@ -107,6 +109,52 @@ Test(cpu, a_late_large_term_sets_its_region_s_quantum) {
     table_set(&problem.values, count - 5, 1, 1e9);
     problem.options.threads = 1;
     check(&problem, 0);
+}
+
+/* A table's exponents come from the first 512 rows of each chunk, until a larger term turns up. */
+Test(cpu, a_late_large_term_sets_a_table_s_quantum) {
+    for (int variant = 0; variant < 4; variant++) {
+        Problem problem = random_histogram(50, variant % 2 ? SILT_FLOAT64 : SILT_FLOAT32, 2, 40000);
+        table_set(&problem.values, 39000, 1, 1e6);
+        table_set(&problem.values, 600, 0, NAN);
+        problem.options.skip_invalid = 1;
+        problem.options.threads = variant < 2 ? 1 : 3;
+        check(&problem, 0);
+        arena_clear();
+    }
+}
+
+/* A table beyond a tile's size is not binned if each thread has 4 rows a cell. */
+Test(cpu, a_large_table_with_many_rows_gives_the_bits_of_a_binned_one) {
+    Problem problem = random_histogram(12000, SILT_FLOAT64, 1, 48000);
+    problem.options.threads = 1;
+    const Table whole = solve(&problem, &BACKENDS[CPU]).result;
+    problem.options.threads = 2;
+    const Table binned = solve(&problem, &BACKENDS[CPU]).result;
+    require_same_bits(&whole, &binned, "a table that is not binned");
+}
+
+/* Few faint rows are listed, and many are read again, by one thread or by several. */
+Test(cpu, faint_terms_give_the_same_bits_however_they_are_found) {
+    static const int apart[] = {1000, 40, 2};
+    for (int variant = 0; variant < 4 * COUNT_OF(apart); variant++) {
+        name_case("variant %d", variant);
+        const int64_t count = 24000, cells = variant % 4 < 2 ? 16 : 64;
+        Problem problem = random_deposit(unit_grid(SILT_LINEAR, cells, 32, 32),
+                                         variant % 2 ? SILT_FLOAT64 : SILT_FLOAT32, 2, count);
+        table_randomize(&problem.positions, 0, 16);
+        for (int64_t row = 0; row < count; row += apart[variant / 4]) {
+            table_set(&problem.positions, row, 2, 20 + 1e-4 * (double)row);
+            table_set(&problem.values, row, 1, 1e-7 * (double)row / 3e4);
+        }
+        table_set(&problem.positions, 1, 2, 30);
+        problem.options.threads = 1;
+        const Table alone = solve(&problem, &BACKENDS[CPU]).result;
+        problem.options.threads = 5;
+        const Table shared = solve(&problem, &BACKENDS[CPU]).result;
+        require_same_bits(&shared, &alone, "several threads");
+        check_versions(&problem);
+    }
 }
 
 /* The combine takes 512 samples of a line at a time. */

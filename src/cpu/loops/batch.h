@@ -21,7 +21,6 @@ typedef union SILT_ALIGNED silt_lane {
 typedef struct silt_batch {
     silt_lane terms[SILT_GROUP]; /* of the job's term type */
     silt_lane offsets[3];        /* on a grid: float32 if `narrow`, else float64 */
-    silt_lane bins;              /* in a table: 64 bits */
     int32_t groups[SILT_BATCH];  /* the region; in a table see silt_row_group */
     int32_t nodes[SILT_BATCH];   /* within the group */
     int32_t verdicts[SILT_BATCH];

@@ -3,6 +3,14 @@
 
 enum { LONGEST_RECORD = (3 + SILT_GROUP) * 8, RUNS_AHEAD = 8, STARTS_AHEAD = 2 * RUNS_AHEAD };
 
+static bool misses(const silt_cpu_source *source, const silt_batch *batch,
+                   const uint32_t *exponents) {
+    for (int c = 0; c < source->job->rows.components; c++)
+        if (batch->exponents[c] > exponents[c])
+            __atomic_store_n(source->sample_missed, true, __ATOMIC_RELAXED);
+    return __atomic_load_n(source->sample_missed, __ATOMIC_RELAXED);
+}
+
 static void fill_rows(const silt_cpu_source *source, silt_range rows, silt_cpu_tile *tile,
                       silt_tally *tally) {
     const silt_job *job = source->job;
@@ -13,6 +21,8 @@ static void fill_rows(const silt_cpu_source *source, silt_range rows, silt_cpu_t
     }
     for (; rows.begin < rows.end; rows.begin += SILT_BATCH) {
         SILT_VERSIONED(silt_batch_read)(source, rows, &batch);
+        if (source->sample_missed && misses(source, &batch, tile->schedule->exponents))
+            return;
         if (job->by_index || job->kind == SILT_COUNTER || job->kind == SILT_EXTREME)
             SILT_VERSIONED(silt_add_points)(source, &batch, tile, tally);
         else
@@ -42,7 +52,7 @@ SILT_INLINE void fetch_ahead(const silt_cpu_binning *binning, int64_t chunk, int
 void SILT_VERSIONED(silt_cpu_fill_tile)(const silt_job *job, const silt_cpu_binning *binning,
                                         silt_cpu_tile *tile, silt_tally *tally) {
     const silt_piece piece = tile->piece;
-    const silt_cpu_source in_place = {.job = job};
+    const silt_cpu_source in_place = {.job = job, .sample_missed = binning->sample_missed};
     if (!tile->schedule->tiling.binned) {
         fill_rows(&in_place, (silt_range){piece.begin, piece.end}, tile, tally);
         return;
@@ -52,7 +62,7 @@ void SILT_VERSIONED(silt_cpu_fill_tile)(const silt_job *job, const silt_cpu_binn
     silt_job on_joined = silt_job_on_records(job, joined);
     on_joined.rows.count = SILT_BATCH + 1;
     int64_t chunk_firsts[SILT_BATCH];
-    silt_cpu_source records = {&on_joined, &job->rows, chunk_firsts, false};
+    silt_cpu_source records = {&on_joined, &job->rows, chunk_firsts, false, NULL};
     const int64_t size = silt_record_of(job).size;
     int64_t waiting = 0, passed = tile->schedule->first_row[piece.slot];
     for (int64_t chunk = 0; chunk < binning->chunks && passed < piece.end; chunk++) {

@@ -130,35 +130,45 @@ void SILT_VERSIONED(silt_batch_place)(const silt_job *job, bool narrow, silt_bat
     }
 }
 
+/* Returns whether any index is out of range. */
+SILT_INLINE bool index_as(int size, silt_column keys, silt_table table, int bin_shift,
+                          silt_batch *batch) {
+    const uint32_t within = (uint32_t)((1ULL << bin_shift) - 1);
+    const int count = batch->count;
+    uint64_t all_below = UINT64_MAX; /* in its top bit */
+    SILT_INDEPENDENT
+    for (int i = 0; i < count; i++) {
+        const uint64_t bin = silt_load(silt_column_at(keys, i), size) - (uint64_t)table.base;
+        all_below &= (bin - (uint64_t)table.reachable) & ~bin;
+        batch->groups[i] = (int32_t)(bin >> bin_shift);
+        batch->nodes[i] = (int32_t)((uint32_t)bin & within);
+    }
+    return all_below >> 63 == 0;
+}
+
 void SILT_VERSIONED(silt_batch_index)(const silt_job *job, int32_t feature, int bin_shift,
                                       silt_batch *batch) {
-    const silt_job own = {.table = job->table}; /* which no store below can change */
-    const int count = batch->count;
-    const uint64_t within = (1ULL << bin_shift) - 1;
-    uint64_t *bins = batch->bins.bits64;
-    int64_t bad = 0;
-    if (feature == 0)
-        SILT_VERSIONED(silt_batch_fetch)(job, batch, 0, 1);
-    if (job->rows.key_count > 0) {
-        silt_column keys = job->rows.keys[2];
-        keys.data += feature * job->rows.feature_stride;
-        SILT_VERSIONED(silt_column_bits)
-        (keys, job->rows.key_size, batch->first, count, &batch->bins);
-    } else {
-        silt_zero(bins, sizeof batch->bins);
+    const int size = job->rows.key_size;
+    silt_lane widened;
+    if (job->rows.key_count == 0) {
+        silt_zero(batch->groups, sizeof batch->groups);
+        silt_zero(batch->nodes, sizeof batch->nodes);
+        return;
     }
-    for (int i = 0; i < count; i++) {
-        int64_t bin;
-        bad |= silt_table_locate(&own, bins[i], &bin) == SILT_USED ? 0 : -1LL;
-        bins[i] = (uint64_t)bin;
-        batch->groups[i] = (int32_t)(bins[i] >> bin_shift);
-        batch->nodes[i] = (int32_t)(bins[i] & within);
+    silt_column keys = {(char *)silt_feature_at(job, batch->first, feature),
+                        job->rows.keys[2].stride};
+    if (keys.stride != size || size < 4) {
+        SILT_VERSIONED(silt_column_bits)(keys, size, 0, batch->count, &widened);
+        keys = (silt_column){(char *)&widened, 8};
     }
-    batch->all_used &= !bad;
-    for (int i = 0; i < count && bad; i++) {
+    if (!(keys.stride == 4
+              ? index_as(4, (silt_column){keys.data, 4}, job->table, bin_shift, batch)
+              : index_as(8, (silt_column){keys.data, 8}, job->table, bin_shift, batch)))
+        return;
+    batch->all_used = false;
+    for (int i = 0; i < batch->count; i++) {
         int64_t bin;
-        batch->verdicts[i] =
-            silt_worse((silt_verdict)batch->verdicts[i],
-                       silt_table_locate(&own, bins[i] + (uint64_t)own.table.base, &bin));
+        batch->verdicts[i] = silt_worse((silt_verdict)batch->verdicts[i],
+                                        silt_feature_locate(job, batch->first + i, feature, &bin));
     }
 }

@@ -9,8 +9,9 @@ enum { MOST_WORDS = SILT_GROUP * SILT_MAX_WORDS };
 typedef struct addends {
     int64_t by_word[MOST_WORDS][SILT_BATCH_ROW] SILT_ALIGNED;
     int64_t by_row[SILT_BATCH * MOST_WORDS];
-    int words;     /* of a node */
-    bool has_rows; /* `by_row` is made when the first feature needs it */
+    silt_column ahead[2]; /* a later batch's keys and values, which are fetched between the adds */
+    int words;            /* of a node */
+    bool has_rows;        /* `by_row` is made when the first feature needs it */
 } addends;
 
 /* Returns whether a term is faint. It then adds nothing here. */
@@ -84,6 +85,16 @@ static void make_addends(const silt_job *job, const silt_batch *batch, const sil
                          addends *made) {
     const silt_pass *pass = tile->pass;
     const int words = silt_kind_words(job->kind);
+    const silt_rows *rows = &job->rows;
+    const int64_t later = batch->first + 4LL * SILT_BATCH;
+    for (int k = 0; k < 2; k++) {
+        const silt_column column = k == 0             ? rows->keys[2]
+                                   : rows->has_values ? rows->values[0]
+                                                      : rows->weight;
+        made->ahead[k] = column.data && later + SILT_BATCH <= rows->count
+                             ? (silt_column){silt_column_at(column, later), column.stride}
+                             : (silt_column){(char *)made, 0};
+    }
     made->has_rows = false;
     made->words = pass->components * words;
     if (job->kind == SILT_COUNTER)
@@ -95,27 +106,38 @@ static void make_addends(const silt_job *job, const silt_batch *batch, const sil
                   made->by_word + (ptrdiff_t)c * words);
 }
 
-SILT_INLINE void add_as(silt_kind merging, int words, const addends *made, const silt_batch *batch,
-                        int64_t *totals) {
-    const int count = batch->count;
-    const bool all_used = batch->all_used;
-    for (int i = 0; i < count; i++) {
-        if (!all_used && batch->verdicts[i] != SILT_USED)
-            continue;
-        int64_t *node = totals + (int64_t)batch->nodes[i] * words;
+SILT_INLINE void add_row(silt_kind merging, int words, bool by_row, const addends *made, int i,
+                         int64_t *node) {
+    if (by_row) {
 #pragma omp simd
         for (int w = 0; w < words; w++)
-            node[w] = silt_word_merge(merging, node[w],
-                                      merging == SILT_COUNTER ? 1 : made->by_row[i * words + w]);
+            node[w] = silt_word_merge(merging, node[w], made->by_row[i * words + w]);
+        return;
     }
+    SILT_UNROLL
+    for (int w = 0; w < words; w++)
+        node[w] =
+            silt_word_merge(merging, node[w], merging == SILT_COUNTER ? 1 : made->by_word[w][i]);
 }
 
 SILT_INLINE void add_by_words(silt_kind merging, int words, addends *made, const silt_batch *batch,
                               int64_t *totals) {
-    if (!made->has_rows)
-        transpose_as(words, batch->count, made);
+    const bool by_row = words != 1 && words != 3;
+    const silt_column keys = made->ahead[0], values = made->ahead[1];
+    const int count = batch->count, unchecked = batch->all_used ? count / 4 * 4 : 0;
+    if (by_row && !made->has_rows)
+        transpose_as(words, count, made);
     made->has_rows = true;
-    add_as(merging, words, made, batch, totals);
+    for (int first = 0; first < unchecked; first += 4) {
+        __builtin_prefetch(silt_column_at(keys, first), 0, 2);
+        __builtin_prefetch(silt_column_at(values, first), 0, 2);
+        SILT_UNROLL
+        for (int i = first; i < first + 4; i++)
+            add_row(merging, words, by_row, made, i, totals + (int64_t)batch->nodes[i] * words);
+    }
+    for (int i = unchecked; i < count; i++)
+        if (batch->verdicts[i] == SILT_USED)
+            add_row(merging, words, by_row, made, i, totals + (int64_t)batch->nodes[i] * words);
 }
 
 SILT_INLINE void add_few_words(silt_kind merging, addends *made, const silt_batch *batch,
@@ -159,7 +181,7 @@ static void add(silt_kind kind, addends *made, const silt_batch *batch, int64_t 
     if (add_if_one_node(kind, made, batch, totals))
         return;
     if (kind == SILT_COUNTER)
-        add_as(SILT_COUNTER, 1, made, batch, totals);
+        add_by_words(SILT_COUNTER, 1, made, batch, totals);
     else if (kind == SILT_EXTREME)
         add_few_words(SILT_EXTREME, made, batch, totals);
     else if (silt_kind_floats(kind))

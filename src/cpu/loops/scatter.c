@@ -31,8 +31,7 @@ static int list_fields(const silt_job *job, const silt_record *record, silt_rang
         batch->first = range.begin;
         batch->count = (int)silt_min(range.end - range.begin, SILT_BATCH);
         SILT_VERSIONED(silt_batch_index)(job, 0, 32, batch);
-        fields[count++] = record->key_size == 4 ? (field){{(char *)batch->nodes, 4}, 0, 4}
-                                                : (field){{(char *)&batch->bins, 8}, 0, 8};
+        fields[count++] = (field){{(char *)batch->nodes, 4}, 0, 4};
     } else {
         count += add_fields(rows->keys + 3 - rows->key_count, rows->key_count, record->key_size,
                             range.begin, 0, fields);

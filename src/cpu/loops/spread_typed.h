@@ -28,10 +28,10 @@ static void SILT_TYPED(make_strip)(int width, const silt_pass *pass, const silt_
         c = c == pass->components ? 0 : c;
     }
     if (strip->lanes == 2 && sizeof(SILT_REAL) == 8)
-        SILT_TYPED(silt_transpose_as)(2, SILT_BATCH_ROW, count, (const SILT_REAL *)strip->by_lane, strip->by_particle);
-    else
-    SILT_TYPED(silt_transpose)
-    (strip->lanes, SILT_BATCH_ROW, count, (const SILT_REAL *)strip->by_lane, strip->by_particle);
+        SILT_TYPED(silt_transpose_as)
+    (2, SILT_BATCH_ROW, count, (const SILT_REAL *)strip->by_lane, strip->by_particle);
+    else SILT_TYPED(silt_transpose)(strip->lanes, SILT_BATCH_ROW, count,
+                                    (const SILT_REAL *)strip->by_lane, strip->by_particle);
 }
 
 SILT_INLINE void SILT_TYPED(add_line)(silt_kind kind, int lanes, const silt_cpu_tile *tile,
@@ -148,7 +148,8 @@ static void SILT_TYPED(spread)(const silt_job *job, silt_batch *batch, const lay
     for (strip.first_cell = 0; strip.first_cell < cells; strip.first_cell += strip.lanes) {
         strip.lanes = silt_lanes_for(cells - strip.first_cell, most);
         /* Half the vector crosses a third as many cache lines. */
-        if (SILT_SPECIALISES && sizeof(SILT_REAL) == 8 && cells == 2 && at->counts[0] == 2 && !silt_kind_floats(tile->kind))
+        if (SILT_SPECIALISES && sizeof(SILT_REAL) == 8 && cells == 2 && at->counts[0] == 2 &&
+            !silt_kind_floats(tile->kind))
             strip.lanes = 2;
         SILT_TYPED(make_strip)(width, tile->pass, batch, &strip);
         SILT_TYPED(add_strip)(at, &strip, tile);

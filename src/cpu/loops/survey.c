@@ -28,8 +28,8 @@ static void raise_together(const silt_job *job, const silt_batch *batch, uint32_
  * like size soon stop exceeding these. */
 static void find_floor(const silt_job *job, const silt_schedule *schedule, silt_range rows,
                        uint32_t *reached) {
-    const int32_t regions = silt_survey_groups(job, &schedule->tiling);
-    if (job->by_index || regions > (rows.end - rows.begin) / ROWS_A_REGION)
+    const int32_t regions = job->by_index ? 1 : silt_survey_groups(job, &schedule->tiling);
+    if (regions > (rows.end - rows.begin) / ROWS_A_REGION)
         return;
     for (int c = 0; c < job->rows.components; c++) {
         uint32_t least = UINT32_MAX;
@@ -163,7 +163,11 @@ silt_cpu_chunk_state SILT_VERSIONED(silt_cpu_survey)(const silt_job *job,
         find_floor(job, schedule, chunk->rows, reached);
     for (silt_range rows = chunk->rows; rows.begin < rows.end; rows.begin += SILT_BATCH) {
         SILT_VERSIONED(silt_batch_terms)(job, rows, &batch);
+        if (job->by_index && tiling->binned)
+            SILT_VERSIONED(silt_batch_fetch)(job, &batch, 0, 1);
         state.out_of_range |= batch.out_of_range;
+        if (job->by_index && !tiling->binned && !exceeds(job, &batch, reached))
+            continue; /* its tiles count the rows, so the indices need not be read */
         if (job->by_index)
             SILT_VERSIONED(silt_batch_index)(job, 0, silt_bin_shift(tiling), &batch);
         else
@@ -186,6 +190,8 @@ silt_cpu_chunk_state SILT_VERSIONED(silt_cpu_survey)(const silt_job *job,
             raise_together(job, &batch, silt_group_exponents(job, schedule, batch.groups[0]));
         else
             raise_each(job, schedule, &batch, chunk->known);
+        if (job->by_index)
+            find_floor(job, schedule, chunk->rows, reached);
     }
     return state;
 }

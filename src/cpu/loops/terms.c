@@ -142,10 +142,12 @@ void SILT_VERSIONED(silt_batch_terms)(const silt_job *job, silt_range range, sil
     const silt_rows *rows = &job->rows;
     start(range, batch);
     const int count = batch->count;
-    const bool marked = rows->term_type == SILT_FLOAT32 && !silt_rows_are_float32(rows)
-                            ? multiply_and_round(job, batch)
-                            : multiply(job, batch);
-    const bool doubts_all = job->motion.moves || !measure_terms(rows, batch);
+    const bool has_terms = job->kind != SILT_COUNTER;
+    const bool marked =
+        has_terms && (rows->term_type == SILT_FLOAT32 && !silt_rows_are_float32(rows)
+                          ? multiply_and_round(job, batch)
+                          : multiply(job, batch));
+    const bool doubts_all = job->motion.moves || (has_terms && !measure_terms(rows, batch));
     if (doubts_all || marked) {
         for (int i = 0; i < count; i++)
             if (doubts_all || batch->verdicts[i])
