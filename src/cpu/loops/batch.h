@@ -78,6 +78,10 @@ void SILT_VERSIONED(silt_batch_keep_faint)(const silt_cpu_source *source, const 
 void SILT_VERSIONED(silt_batch_order)(const silt_job *job, const silt_pass *pass,
                                       silt_batch *batch);
 
+/* From the offsets: weights[axis][node][row], of SILT_MAX_WIDTH nodes and SILT_BATCH_ROW rows. */
+void SILT_VERSIONED(silt_batch_weights)(const silt_geometry *geometry, const silt_batch *batch,
+                                        void *weights);
+
 /* Add a batch to a tile: rows with a stencil, or rows with one node each. */
 void SILT_VERSIONED(silt_spread)(const silt_cpu_source *source, silt_batch *batch,
                                  silt_cpu_tile *tile);

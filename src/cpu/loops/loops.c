@@ -6,5 +6,4 @@ const silt_cpu_loops SILT_VERSIONED(silt_cpu_loops) = {
     .add_listed = SILT_SCALAR(silt_cpu_add_listed),
     .regroup = SILT_SCALAR(silt_cpu_regroup),
     .lose = SILT_SCALAR(silt_cpu_lose),
-    .gather = SILT_SCALAR(silt_cpu_gather),
     SILT_CPU_EACH_LOOP(ENTRY)};

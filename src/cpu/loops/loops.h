@@ -33,7 +33,6 @@ typedef bool silt_cpu_combine_loop(const silt_job *job, const silt_cpu_partials 
 typedef void silt_cpu_screen_loop(const silt_job *job, silt_screening screening, silt_range rows);
 typedef void silt_cpu_regroup_loop(const silt_job *job, silt_groups groups, silt_range rows);
 typedef void silt_cpu_lose_loop(const silt_job *job, silt_range rows, double *lost);
-typedef void silt_cpu_gather_loop(const silt_gather_job *job, silt_range rows);
 
 #define SILT_CPU_EACH_LOOP(X)                                                                      \
     X(silt_cpu_survey_loop, survey)                                                                \
@@ -56,7 +55,6 @@ typedef struct silt_cpu_loops {
     silt_cpu_listed_loop *add_listed;
     silt_cpu_regroup_loop *regroup;
     silt_cpu_lose_loop *lose;
-    silt_cpu_gather_loop *gather;
 } silt_cpu_loops;
 
 extern const silt_cpu_loops silt_cpu_loops_base, silt_cpu_loops_avx2, silt_cpu_loops_avx512;
@@ -66,7 +64,6 @@ extern const silt_cpu_loops silt_cpu_loops_base, silt_cpu_loops_avx2, silt_cpu_l
 SILT_CPU_EACH_LOOP(SILT_CPU_LOOP_DECLARATION)
 silt_cpu_regroup_loop SILT_SCALAR(silt_cpu_regroup);
 silt_cpu_lose_loop SILT_SCALAR(silt_cpu_lose);
-silt_cpu_gather_loop SILT_SCALAR(silt_cpu_gather);
 silt_cpu_listed_loop SILT_SCALAR(silt_cpu_add_listed);
 void SILT_SCALAR(silt_cpu_add_currents)(const silt_cpu_source *source, silt_range rows,
                                         const silt_cpu_tile *tile);

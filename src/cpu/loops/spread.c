@@ -20,6 +20,17 @@ typedef struct layout {
 #define SILT_TYPED_HEADER "cpu/loops/spread_typed.h"
 #include "numerics/both_precisions.h"
 
+void SILT_VERSIONED(silt_batch_weights)(const silt_geometry *geometry, const silt_batch *batch,
+                                        void *weights) {
+    float(*narrow)[SILT_MAX_WIDTH][SILT_BATCH_ROW] = weights;
+    double(*wide)[SILT_MAX_WIDTH][SILT_BATCH_ROW] = weights;
+    for (int axis = 0; axis < 3; axis++)
+        if (batch->narrow)
+            axis_weights_f32(geometry, axis, batch, narrow[axis]);
+        else
+            axis_weights_f64(geometry, axis, batch, wide[axis]);
+}
+
 static void mark_lines(const silt_job *job, const silt_batch *batch, const silt_cpu_tile *tile) {
     const int width = job->geometry.width, extent = silt_region_extent(width);
     const int32_t first_region = tile->piece.tile << tile->schedule->tiling.shift;
