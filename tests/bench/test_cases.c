@@ -146,8 +146,8 @@ Test(bench, one_faint_sample_fails_a_case_of_wide_values) {
 Test(bench, a_named_case_counts_with_no_less_than_the_time_that_its_target_allows) {
     bench_outcome outcome = {.spec = {.other = "b"}, .other_ms = NAN};
     bench_outcome earlier[] = {
-        {.spec = {"a"}, .ms = 1},
-        {.spec = {"b", .target = 10}, .ms = 4, .baseline_ms = 50, .floor_ms = 0.25}};
+        {.spec = {.name = "a"}, .ms = 1},
+        {.spec = {.name = "b", .target = 10}, .ms = 4, .baseline_ms = 50, .floor_ms = 0.25}};
     bench_find_other(&outcome, earlier, 1);
     cr_expect(isnan(outcome.other_ms));
     bench_find_other(&outcome, earlier, 2);

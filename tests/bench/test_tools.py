@@ -16,6 +16,7 @@ BUILD = Path(os.environ.get("SILT_PROGRAM", SOURCE / "build" / "silt")).resolve(
 sys.path.insert(0, str(SOURCE / "tools" / "peers"))
 
 import contest  # noqa: E402
+import cpu_peers  # noqa: E402
 import plasma  # noqa: E402
 import scatter  # noqa: E402
 import silt_side  # noqa: E402
@@ -58,6 +59,28 @@ def test_a_right_peer_passes_and_one_that_loses_a_row_fails(library, case):
         silt.run()
         for outcome in contest.try_peer("numpy", methods, silt, silt.fetch_result(), 1):
             assert (outcome.failure is None) == (outcome.peer == "right"), outcome
+
+
+@pytest.mark.parametrize("name", ["bins-256", "counts-256", "scalar-bins-65536"])
+def test_bincount_agrees(library, name):
+    case = replace(next(case for case in CASES if case.name == name), count=2000)
+    rows = make_rows(case)
+    with silt_side.Deposit(library, case, rows, False, 1) as silt:
+        silt.run()
+        methods = cpu_peers.numpy_methods(case, rows, None)
+        (outcome,) = contest.try_peer("numpy", methods, silt, silt.fetch_result(), 1)
+    assert outcome.failure is None
+    assert outcome.error < 1e-6
+
+
+def test_a_gather_and_the_deposit_it_is_timed_against_are_adjoint(library):
+    case = next(case for case in CASES if case.name == "gather-complex-es7-float64").shrunk(16)
+    rows = make_rows(case)
+    field = rows.values.copy()
+    with silt_side.Deposit(library, case, rows, False, 1) as silt:
+        silt.run()
+        silt.deposit_back()
+        assert (field * rows.values).sum() == pytest.approx((silt.result**2).sum(), rel=1e-12)
 
 
 def test_a_peer_counts_with_its_fastest_right_configuration():

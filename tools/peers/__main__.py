@@ -14,7 +14,7 @@ from pathlib import Path
 import plasma
 from cases import CASES, Case, make_rows
 from contest import Methods, Outcome, Settings, best_of_each_peer, median_ms, try_peer
-from cpu_peers import abacus_methods, finufft_methods, pylians_methods
+from cpu_peers import abacus_methods, finufft_methods, numpy_methods, pylians_methods
 from gpu_peers import jax_methods, torch_methods
 from silt_side import Deposit, Error, Library
 
@@ -22,12 +22,13 @@ from silt_side import Deposit, Error, Library
 LIBRARIES: dict[str, tuple[str, Methods]] = {
     "torch": ("torch", torch_methods),
     "jax": ("jax", jax_methods),
+    "numpy": ("numpy", numpy_methods),
     "pylians": ("MAS_library", pylians_methods),
     "abacusutils": ("abacusnbody", abacus_methods),
     "finufft": ("finufft", finufft_methods),
 }
 GPU_PEERS = ["torch", "jax"]
-CPU_PEERS = ["pylians", "abacusutils", "finufft", "warpx"]
+CPU_PEERS = ["numpy", "pylians", "abacusutils", "finufft", "warpx"]
 
 
 def positive(text: str) -> int:
@@ -78,6 +79,10 @@ def compare_deposits(
         for peer in filter(LIBRARIES.__contains__, peers):
             methods = LIBRARIES[peer][1](case, rows, settings)
             outcomes += try_peer(peer, methods, silt, expected, settings.repeats)
+        if case.is_gather:
+            silt.deposit_back()
+            back_ms = median_ms(silt.deposit_back, settings.repeats)
+            outcomes.append(Outcome("Silt's deposit", "the same particles", back_ms))
         return ms, outcomes
 
 
@@ -88,13 +93,14 @@ def compare_plasmas(program: Path, case: Case, settings: Settings) -> tuple[floa
 
 
 def print_case(name: str, ms: float, outcomes: list[Outcome]) -> None:
-    print(f"{name:24} {'Silt':22} {ms:10.3f}")
+    print(f"{name:26} {'Silt':22} {ms:10.3f}")
     for peer in outcomes:
         if peer.failure or peer.ms is None:
-            print(f"{'':24} {peer.peer:22} FAILED ({peer.configuration}): {peer.failure}")
+            print(f"{'':26} {peer.peer:22} FAILED ({peer.configuration}): {peer.failure}")
         else:
-            figures = f"{peer.ms:10.3f} {peer.ms / ms:8.2f}x {peer.error:8.1e}"
-            print(f"{'':24} {peer.peer:22} {figures}  {peer.configuration}")
+            error = "" if peer.error is None else f"{peer.error:.1e}"
+            figures = f"{peer.ms:10.3f} {peer.ms / ms:8.2f}x {error:>8}"
+            print(f"{'':26} {peer.peer:22} {figures}  {peer.configuration}")
     sys.stdout.flush()
 
 
@@ -112,7 +118,7 @@ def compare(asked: argparse.Namespace, cases: list[Case]) -> bool:
     peers = [peer for peer, version in versions.items() if version]
     device = gpu or f"CPU, {asked.threads} thread{'s' * (asked.threads > 1)}"
     print(device, *(f"{p} {v or 'is not installed'}" for p, v in versions.items()), sep="; ")
-    print(f"\n{'case':24} {'program':22} {'ms':>10} {'over Silt':>9} {'error':>8}  configuration")
+    print(f"\n{'case':26} {'program':22} {'ms':>10} {'over Silt':>9} {'error':>8}  configuration")
 
     results = []
     right = True
@@ -120,7 +126,7 @@ def compare(asked: argparse.Namespace, cases: list[Case]) -> bool:
         case = full_case.shrunk(asked.shrink or (1 if gpu else 2))
         if case.is_plasma and "warpx" in peers:
             ms, tried = compare_plasmas(asked.build.resolve() / "silt", case, settings)
-        elif case.is_plasma or (case.bins and not set(peers) & set(GPU_PEERS)):
+        elif case.is_plasma or (case.bins and not set(peers) & {"numpy", *GPU_PEERS}):
             continue
         else:
             ms, tried = compare_deposits(library, case, peers, settings)

@@ -27,6 +27,7 @@ class Case:
     bins: int = 0  # above 0, the case is by index
     features: int = 1
     is_plasma: bool = False
+    is_gather: bool = False
 
     @property
     def width(self) -> int:
@@ -34,7 +35,8 @@ class Case:
 
     @property
     def result_shape(self) -> tuple[int, int]:
-        return self.features * self.bins or self.cells**3, max(self.reals, 1)
+        places = self.count if self.is_gather else self.features * self.bins or self.cells**3
+        return places, max(self.reals, 1)
 
     def shrunk(self, factor: int) -> "Case":
         return replace(self, count=self.count // factor**3, cells=self.cells // factor)
@@ -59,6 +61,21 @@ CASES = [
     Case("bins-16m", bins=2**24),
     Case("counts-256", bins=256, reals=0),
     Case("features-100", count=2**23, bins=256, features=100),
+    # Not in `silt bench` either: what numpy.bincount does in one call, and FINUFFT's interpolation.
+    Case("scalar-bins-256", bins=256, reals=1, dtype="float64"),
+    Case("scalar-bins-65536", bins=65536, reals=1, dtype="float64"),
+    Case("scalar-bins-16m", bins=2**24, reals=1, dtype="float64"),
+    Case("gather-complex-es7", reals=2, is_complex=True, shape="es", is_gather=True),
+    Case(
+        "gather-complex-es7-float64",
+        reals=2,
+        is_complex=True,
+        shape="es",
+        is_gather=True,
+        dtype="float64",
+    ),
+    Case("gather-linear-random", is_gather=True),
+    Case("gather-quadratic-random", shape="quadratic", is_gather=True),
     Case("pic-linear", count=2**26, cells=128, is_plasma=True),
     Case("pic-quadratic", count=2**26, cells=128, shape="quadratic", is_plasma=True),
 ]
@@ -67,7 +84,11 @@ CASES = [
 @dataclass(frozen=True)
 class Rows:
     places: Array  # positions, or indices
-    values: Array
+    values: Array  # of a gather, the field
+
+
+def as_complex(pairs: Array) -> Array:
+    return pairs.view(np.result_type(pairs, np.complex64))
 
 
 def make_rows(case: Case) -> Rows:
@@ -91,4 +112,6 @@ def make_rows(case: Case) -> Rows:
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(fill, range(0, case.count, piece)))
+    if case.is_gather:
+        values = np.resize(values, (case.cells**3, case.reals))
     return Rows(places, values)

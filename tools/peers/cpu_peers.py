@@ -1,11 +1,11 @@
-"""Pylians, abacusutils and FINUFFT. They are imported on use, since any may be missing."""
+"""NumPy, and Pylians, abacusutils and FINUFFT, which may be missing and are imported on use."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
 from importlib import import_module
 
 import numpy as np
-from cases import BOX, Array, Case, Rows
+from cases import BOX, Array, Case, Rows, as_complex
 from contest import Method, Settings
 
 # For each width: the tolerance that selects it, and the beta/width of the nearest `es` kernel.
@@ -30,8 +30,22 @@ def by_component(
     )
 
 
+def numpy_methods(case: Case, rows: Rows, settings: Settings) -> Iterator[Method]:
+    """It gets the int64 indices and float64 columns that it would otherwise convert to."""
+    if not case.bins or case.features > 1:
+        return
+    indices = rows.places[:, 0].astype(np.intp)
+    columns = [*np.ascontiguousarray(rows.values.T, "float64")] or [None]
+    yield Method(
+        "NumPy",
+        "bincount, one thread",
+        lambda: [np.bincount(indices, column, case.bins) for column in columns],
+        np.column_stack,
+    )
+
+
 def pylians_methods(case: Case, rows: Rows, settings: Settings) -> Iterator[Method]:
-    if case.bins or case.shape == "es" or case.dtype != "float32":
+    if case.bins or case.is_gather or case.shape == "es" or case.dtype != "float32":
         return
     library = import_module("MAS_library")
     scheme = {"linear": "CIC", "quadratic": "TSC", "cubic": "PCS"}[case.shape]
@@ -56,7 +70,9 @@ def abacus_methods(case: Case, rows: Rows, settings: Settings) -> Iterator[Metho
             rows.places, grid, BOX, column, settings.threads, wrap=False, npartition=stripes
         )
 
-    if case.shape == "linear" and not case.bins:
+    if case.bins or case.is_gather:
+        return
+    if case.shape == "linear":
         yield by_component("abacusutils", "cic_serial", case, rows, linear)
     if case.shape == "quadratic":
         most = case.cells // 6 * 2  # an even number, at least three cells wide
@@ -66,21 +82,23 @@ def abacus_methods(case: Case, rows: Rows, settings: Settings) -> Iterator[Metho
 
 
 def finufft_methods(case: Case, rows: Rows, settings: Settings) -> Iterator[Method]:
-    """It has no splines, so it spreads with its own kernel of the same width."""
+    """It has no splines, so it spreads or interpolates with its own kernel of the same width."""
     if not case.is_complex:
         return
     finufft = import_module("finufft")
     tolerance, beta = FINUFFT_KERNELS[case.width]
     angles = np.ascontiguousarray((rows.places.T / BOX - 0.5) * 2 * np.pi, case.dtype)
-    strengths = rows.values.view("complex64")[:, 0]
-    grid = np.empty([case.cells] * 3, "complex64")
+    numbers = as_complex(rows.values)[:, 0]
+    cube = (case.cells,) * 3
+    source = numbers.reshape(cube) if case.is_gather else numbers
+    target = np.empty(case.count if case.is_gather else cube, numbers.dtype)
 
     def method(how: str, **options: int) -> Method:
         plan = finufft.Plan(
-            1,
-            grid.shape,
+            2 if case.is_gather else 1,
+            cube,
             eps=tolerance,
-            dtype="complex64",
+            dtype=numbers.dtype.name,
             spreadinterponly=1,
             upsampfac=2.0,
             nthreads=settings.threads,
@@ -89,20 +107,26 @@ def finufft_methods(case: Case, rows: Rows, settings: Settings) -> Iterator[Meth
             **options,
         )
 
-        def spread(points: Array, amplitudes: Array) -> Array:
-            plan.setpts(*points)
-            plan.execute(amplitudes, out=grid)
-            return grid
+        def run() -> Array:
+            plan.setpts(*angles)
+            plan.execute(source, out=target)
+            return target
 
         # `es` is 1 at its centre, and FINUFFT's kernel need not be.
-        peak = spread(np.zeros((3, 1), case.dtype), np.ones(1, "complex64")).real.max()
+        impulse = np.zeros(cube if case.is_gather else 1, numbers.dtype)
+        impulse[tuple(length // 2 for length in impulse.shape)] = 1
+        plan.setpts(*np.zeros((3, 1), case.dtype))
+        peak = plan.execute(impulse).real.max()
         return Method(
             "FINUFFT",
             f"width {case.width}, {how}",
-            partial(spread, angles, strengths),
+            run,
             lambda result: (result / peak).view(case.dtype),
             beta * case.width,
         )
 
     yield method("sorting", spread_sort=1)
-    yield method("sorting, small subproblems", spread_sort=1, spread_max_sp_size=10_000)
+    if case.is_gather:
+        yield method("not sorting", spread_sort=0)
+    else:
+        yield method("sorting, small subproblems", spread_sort=1, spread_max_sp_size=10_000)

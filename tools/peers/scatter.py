@@ -11,6 +11,8 @@ TERMS_A_BATCH = 2**27
 
 def forms(case: Case) -> list[str]:
     """A scatter for a particle's whole stencil, or one for each of its corners."""
+    if case.is_gather:
+        return []
     if case.bins:
         return ["whole"]
     return {"linear": ["whole", "corners"], "es": []}.get(case.shape, ["whole"])

@@ -9,7 +9,7 @@ from ctypes import c_void_p, sizeof
 from pathlib import Path
 
 import numpy as np
-from cases import BOX, Array, Case, Rows
+from cases import BOX, Array, Case, Rows, as_complex
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
@@ -30,7 +30,10 @@ class Deposit(ExitStack):
         places = self._lay_out(rows.places, False)
         self.particles = _abi.Particles(sizeof(_abi.Particles), case.count)
         setattr(self.particles, "indices" if case.bins else "positions", places)
-        if case.reals:
+        if case.is_gather:
+            self.field = self._lay_out(rows.values, case.is_complex)
+            self.particles.values = self.output
+        elif case.reals:
             self.particles.values = self._lay_out(rows.values, case.is_complex)
         self.grid = self._grid(case.shape, 0)
         self.options = _abi.Options(
@@ -53,7 +56,7 @@ class Deposit(ExitStack):
         )
 
     def _lay_out(self, array: Array, is_complex: bool) -> _abi.Array:
-        array = array.view("complex64") if is_complex else array
+        array = as_complex(array) if is_complex else array
         data = c_void_p(array.ctypes.data)
         if self.gpu:
             host, data, size = data, c_void_p(), array.nbytes
@@ -82,13 +85,22 @@ class Deposit(ExitStack):
         elif self.case.bins:
             self.library.call("silt_accumulate", particles, self.case.bins, *rest)
         else:
-            self.library.call("silt_deposit", self.grid, particles, *rest)
+            self._run_on(self.grid)
+
+    def _run_on(self, grid: _abi.Grid) -> None:
+        if self.case.is_gather:
+            self.library.call("silt_gather", grid, self.field, self.particles, self.options)
+        else:
+            self.library.call("silt_deposit", grid, self.particles, self.output, self.options)
+
+    def deposit_back(self) -> None:
+        """The deposit whose adjoint this gather is. It overwrites the field."""
+        self.library.call("silt_deposit", self.grid, self.particles, self.field, self.options)
 
     def fetch_result(self) -> Array:
         self._fetch(self.result, self.output)
         return self.result.copy()
 
     def result_with_es_kernel(self, beta: float) -> Array:
-        grid, rest = self._grid("es", beta), (self.output, self.options)
-        self.library.call("silt_deposit", grid, self.particles, *rest)
+        self._run_on(self._grid("es", beta))
         return self.fetch_result()
