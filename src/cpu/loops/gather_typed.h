@@ -193,7 +193,7 @@ static void SILT_TYPED(load_box)(const TILE *tile, int32_t node, int side) {
     const silt_range inner = {
         silt_max(last->lead + wall - nodes.first[2], 0),
         silt_min(last->lead + last->samples - wall - nodes.first[2], nodes.count[2])};
-    silt_fold along[SILT_REGION_EDGE + SILT_MAX_WIDTH];
+    silt_fold along[SILT_REGION_EDGE + SILT_MAX_WIDTH] = {{0}};
     for (int k = 0; k < nodes.count[2]; k++)
         along[k] = silt_gather_fold(job, 2, nodes.first[2] + k);
     for (int i = 0; i < nodes.count[0]; i++) {
@@ -293,6 +293,7 @@ SILT_INLINE void SILT_TYPED(sum_lines_as)(size_t bytes, const TILE *tile, const 
             SILT_UNROLL
             for (int p = 0; p < TOGETHER; p++) {
                 sums[p] = (STRIP){{0}, {0}, {0}};
+                /* NOLINTNEXTLINE(clang-analyzer-core.*): the rows are padded to whole vectors */
                 stencils[p] = tile->values + lane + firsts[first + p];
                 __asm__("" : "+r"(stencils[p])); /* or GCC adds the parts again for each line */
             }
@@ -382,7 +383,7 @@ static void SILT_TYPED(sum_records)(const TILE *tile, SILT_TYPED(collection) * h
     const RECORD *sums = held->records;
     silt_batch batch;
     batch.count = held->count;
-    batch.narrow = sizeof(SILT_REAL) == sizeof(float);
+    batch.narrow = tile->gather->job->type == SILT_FLOAT32;
     SILT_TYPED(unpack_records)(held->records, &batch);
     SILT_TYPED(sum_batch)(tile, &batch, held->records);
     for (int source = 0; source < held->source_count; source++) {
