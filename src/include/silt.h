@@ -177,15 +177,15 @@ typedef enum silt_reduce {
 } silt_reduce;
 
 typedef enum silt_accumulation {
-    /* The same bits for any order of the rows, any thread count, CPU or GPU. Beyond float
-     * rounding, a contribution errs by at most 2^-27 (float64: 2^-52) of the largest
-     * |weight*value| of its component within 32 cells. By index it errs by at most 2^-52
-     * (float64: 2^-78) of the largest in the call. */
+    /* The same bits for any order of the rows, any thread count, CPU or GPU. Whatever lies in the
+     * others, a sample errs by at most 1e-5 (float64: 1e-12) of the sum of |weight*value| over the
+     * particles that touch it, and a bin by 1e-6 (1e-14), down to the smallest normal number of
+     * the result's type. A mean has the same bounds over its sum of weights. */
     SILT_REPRODUCIBLE = 0,
-    /* Floating-point adds: relative accuracy in every sample, but bits that depend on order. */
+    /* Floating-point adds, whose bits depend on order. weight*value must fit the result's type. */
     SILT_FLOAT,
-    /* Reproducible, and on a grid with a mean's accuracy: 2^-52 of each sample's own largest
-     * contribution. It suits sums that are divided later, and takes a second pass. No current. */
+    /* Reproducible, and on a grid accurate even at a cloud's fringe, as a mean is: relative to the
+     * sum of |weight*value*shape|. It suits sums that are divided later. No current. */
     SILT_PER_SAMPLE
 } silt_accumulation;
 
