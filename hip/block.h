@@ -4,7 +4,7 @@
 
 #include "gpu.h"
 
-#define SILT_ON_GPU __device__ inline __attribute__((always_inline))
+#define SILT_ON_GPU __device__ SILT_ALWAYS_INLINE
 
 namespace silt {
 
@@ -13,20 +13,6 @@ SILT_ON_GPU int block_threads() { return (int)blockDim.x; }
 SILT_ON_GPU int lane_number() { return thread_number() & (LANES - 1); }
 SILT_ON_GPU int64_t grid_thread() { return (int64_t)blockIdx.x * blockDim.x + threadIdx.x; }
 SILT_ON_GPU int64_t grid_threads() { return (int64_t)gridDim.x * blockDim.x; }
-
-template <silt_form Form, int Values> SILT_ON_GPU void assume_rows(silt_job &job) {
-    silt_assume_form(&job, Form);
-    silt_assume_values(&job, Values);
-    if (Values == NARROW_VALUES)
-        silt_assume_narrow(&job);
-    if (Values == NO_VALUES) {
-        silt_assume_kind(&job, SILT_COUNTER);
-        job.rows.key_count = job.rows.components = 1;
-        job.rows.key_size = 4;
-        job.rows.mask = nullptr;
-        silt_assume_adjoining(&job.rows.keys[2], 1);
-    }
-}
 
 // Takes the lowest digit off a number.
 SILT_ON_GPU uint64_t take_digit(uint64_t &number, uint64_t radix) {
@@ -42,6 +28,18 @@ template <class T, int Count> SILT_ON_GPU T take_first(T (&values)[Count]) {
     for (int k = 1; k < Count; k++)
         values[k - 1] = values[k];
     return first;
+}
+
+// values[at] among the first `Count`, or all if that is -1. Indexing would move them out of
+// registers.
+template <int Count, class T, int Size> SILT_ON_GPU T pick(const T (&values)[Size], int at) {
+    T picked = values[0];
+    SILT_UNROLL
+    for (int k = 1; k < (Count < 0 ? Size : Count); k++) {
+        const T other = values[k]; // or clang picks an address
+        picked = k == at ? other : picked;
+    }
+    return picked;
 }
 
 // The sum over this lane and those below it.
@@ -124,6 +122,10 @@ SILT_ON_GPU void record_tally(const silt_audit &audit, const silt_tally &tally) 
         raise_to(as_counter(&ledger->first_failure), (Counter)tally.first_invalid);
 }
 
+SILT_ON_GPU void note_route(const silt_audit &audit, uint32_t routes) {
+    atomicOr(&audit.ledger->routes, routes);
+}
+
 // A tally that takes no registers, for kernels that have none to spare. A barrier must follow.
 class SharedTally {
   public:
@@ -132,9 +134,10 @@ class SharedTally {
             state() = {};
     }
 
-    SILT_ON_GPU void note(const silt_job &job, silt_verdict verdict, int64_t row) const {
+    SILT_ON_GPU void note(const silt_rows &rows, const silt_audit &audit, silt_verdict verdict,
+                          int64_t row) const {
         silt_tally one = {};
-        silt_tally_note(&one, &job, verdict, row);
+        silt_tally_row(&one, &rows, &audit, verdict, row);
         State &all = state();
         atomicAdd(one.unselected ? &all.unselected : one.outside ? &all.outside : &all.invalid, 1U);
         if (one.invalid)

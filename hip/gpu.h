@@ -4,9 +4,11 @@
 
 #include "vendor.h"
 
+#include <initializer_list>
+#include <type_traits>
+
 #include "backend/backend.h"
 #include "backend/strategy.h"
-#include "numerics/forms.h"
 
 namespace silt {
 
@@ -47,55 +49,13 @@ silt_status launch(const silt_queue *queue, void (*kernel)(Parameters...), Shape
     return check(hipGetLastError(), queue->report, "launching a kernel");
 }
 
-// For a kernel's `Values`, besides a count: see counts_plainly; any float32 terms; and any.
-constexpr int NO_VALUES = -2, NARROW_VALUES = -1, ANY_VALUES = 0;
-
-// A count reads so little a row that even deciding on the index's size would show.
-inline bool counts_plainly(const silt_job &job) {
-    return job.by_index && job.kind == SILT_COUNTER && job.rows.key_count == 1 &&
-           job.rows.key_size == 4 && !job.rows.mask && silt_columns_adjoin(&job.rows.keys[2], 1);
-}
-
-// These pick a kernel by the rows' form and, if they are plain, by how many values they have.
-template <template <silt_form, int> class Kernels, silt_form Form> auto with_values(int values) {
-    return values == 1   ? Kernels<Form, 1>::kernel()
-           : values == 2 ? Kernels<Form, 2>::kernel()
-           : values == 3 ? Kernels<Form, 3>::kernel()
-                         : Kernels<Form, 4>::kernel();
-}
-
-template <template <silt_form, int> class Kernels>
-auto specialise_on_grid(const silt_job &job, bool wanted) {
-    const int values = wanted && job.rows.has_values ? job.rows.components : 0;
-    if (silt_form_of(&job) == SILT_PLAIN_GRID && values > 0)
-        return with_values<Kernels, SILT_PLAIN_GRID>(values);
-    return job.rows.term_type == SILT_FLOAT32 ? Kernels<SILT_ANY_GRID, NARROW_VALUES>::kernel()
-                                              : Kernels<SILT_ANY_GRID, ANY_VALUES>::kernel();
-}
-
-template <template <silt_form, int> class Kernels>
-auto specialise_by_index(const silt_job &job, bool wanted) {
-    const int values = wanted && job.rows.has_values ? job.rows.components : 0;
-    if (silt_form_of(&job) == SILT_PLAIN_TABLE && (values == 1 || values >= 3))
-        return values == 1   ? Kernels<SILT_PLAIN_TABLE, 1>::kernel()
-               : values == 3 ? Kernels<SILT_PLAIN_TABLE, 3>::kernel()
-                             : Kernels<SILT_PLAIN_TABLE, 4>::kernel();
-    return job.rows.term_type == SILT_FLOAT32 ? Kernels<SILT_ANY_TABLE, NARROW_VALUES>::kernel()
-                                              : Kernels<SILT_ANY_TABLE, ANY_VALUES>::kernel();
-}
-
-template <template <silt_form, int> class Kernels>
-auto specialise(const silt_job &job, bool wanted) {
-    return job.by_index ? specialise_by_index<Kernels>(job, wanted)
-                        : specialise_on_grid<Kernels>(job, wanted);
-}
-
 template <class T> T *take(silt_arena *arena, int64_t count) {
     return static_cast<T *>(silt_arena_take(arena, count, sizeof(T)));
 }
 
 silt_status clear(const silt_queue *queue, void *memory, size_t bytes);
 
+// The entries of the back end's table.
 size_t reduce_scratch(const silt_queue *queue, const silt_job *job);
 silt_status reduce(const silt_queue *queue, const silt_job *job, void *scratch);
 size_t sort_scratch(const silt_queue *queue, const silt_job *job);

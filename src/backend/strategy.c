@@ -74,8 +74,7 @@ silt_tiling silt_tiling_choose(const silt_job *job, silt_limits limits) {
 }
 
 silt_tiling silt_tiling_for_sort(const silt_job *job) {
-    static const int shifts[] = {0, 6, 2, 0}; /* by dimensions */
-    silt_tiling tiling = grid_tiling(job, shifts[job->geometry.dimensions], 1);
+    silt_tiling tiling = grid_tiling(job, silt_sort_shift(&job->geometry), 1);
     tiling.binned = true;
     return tiling;
 }
@@ -102,7 +101,7 @@ static int64_t tile_overhead(const silt_job *job, const silt_tiling *tiling) {
     int64_t cells_a_row = tiling->features;
     for (int axis = 0; axis < job->geometry.dimensions; axis++)
         cells_a_row *= job->geometry.width;
-    return 512 + 4LL * tiling->nodes / (cells_a_row + 4);
+    return silt_tile_overhead(tiling->nodes, cells_a_row);
 }
 
 silt_schedule silt_schedule_lay_out(const silt_job *job, silt_tiling tiling, int32_t most_shares,
@@ -110,10 +109,7 @@ silt_schedule silt_schedule_lay_out(const silt_job *job, silt_tiling tiling, int
     silt_schedule schedule = {
         .tiling = tiling, .rows = job->rows.count, .overhead = tile_overhead(job, &tiling)};
     const int64_t slots = most_slots(job, &tiling);
-    const int64_t rows = job->rows.count * (tiling.binned ? 1 : tiling.tiles);
-    /* A share stays below 2^31 rows, so that a block can count them in 32 bits. */
-    schedule.shares = (int32_t)silt_max(silt_min(slots + rows / schedule.overhead, most_shares),
-                                        ((rows + slots * schedule.overhead) >> 30) + 1);
+    schedule.shares = silt_share_count(&schedule, slots, most_shares);
     schedule.first_row = silt_arena_take(arena, slots + 1, sizeof(int64_t));
     schedule.tile_of = silt_arena_take(arena, slots, sizeof(int32_t));
     schedule.slot_of = silt_arena_take(arena, tiling.tiles, sizeof(int32_t));

@@ -129,6 +129,7 @@ static silt_status read_ledger(silt_workspace *workspace, silt_ledger *ledger,
     report->backend = workspace->backend->id;
     SILT_TRY(workspace->backend->copy(&queue, ledger, workspace->buffers[SILT_BUFFER_LEDGER].memory,
                                       sizeof *ledger));
+    report->routes = ledger->routes;
     report->outside = (int64_t)ledger->tally.outside;
     report->invalid = (int64_t)ledger->tally.invalid;
     report->unselected = (int64_t)ledger->tally.unselected;

@@ -53,6 +53,16 @@ typedef enum silt_backend {
 #define SILT_OPTIONS(...) ((silt_options){.size = sizeof(silt_options), __VA_ARGS__})
 #define SILT_REPORT() ((silt_report){.size = sizeof(silt_report)})
 
+/* The ways that the GPU back end took, which change its speed but never a bit. */
+typedef enum silt_route {
+    SILT_ROUTE_IN_PLACE = 1,   /* tiles read the rows where they lie: one tile, or a sorted order */
+    SILT_ROUTE_BINNED = 2,     /* the rows were copied and listed by tile... */
+    SILT_ROUTE_MANY_TILES = 4, /* ...in two rounds */
+    SILT_ROUTE_SPLIT_TILES = 8,  /* a crowded tile was shared among blocks */
+    SILT_ROUTE_FAINT_TERMS = 16, /* some terms were summed with a quantum for each sample */
+    SILT_ROUTE_NO_TILES = 32     /* each particle went to the grid by itself */
+} silt_route;
+
 /* What a call did. Each row is counted once, under the first of these that applies: unselected,
  * invalid, outside, used. With F indices a row, each index counts as a row. Any call takes NULL. */
 typedef struct silt_report {
@@ -64,6 +74,7 @@ typedef struct silt_report {
     int64_t unselected;              /* left out by the mask */
     int64_t first_invalid;           /* the lowest invalid row, from 0; -1 if there is none */
     char message[SILT_MESSAGE_SIZE]; /* empty on success */
+    uint32_t routes;                 /* silt_route bits; 0 on the CPU */
 } silt_report;
 
 /* ---- Arrays ------------------------------------------------------------------------------ */

@@ -44,21 +44,23 @@ SILT_INLINE SILT_PATH SILT_TYPED(silt_unit_path)(int width, SILT_REAL offset, SI
 
 /* Also gives the strides of a region's nodes, and returns how far the paths start from the row's
  * first node. */
-SILT_INLINE int SILT_TYPED(silt_row_paths)(const silt_job *job, const silt_row *row,
-                                           SILT_PATH *paths, int *strides) {
-    const int extent = silt_region_extent(job->geometry.width);
-    const int width = silt_min32(job->geometry.width - SILT_CURRENT_MARGINS, SILT_MAX_PATH_WIDTH);
-    const double charge = silt_decode_real(row->terms[3], job->rows.term_type);
+SILT_INLINE int SILT_TYPED(silt_current_paths)(const silt_geometry *geometry,
+                                               const silt_motion *motion, const silt_spot *spots,
+                                               const uint64_t *terms, silt_type term_type,
+                                               SILT_PATH *paths, int *strides) {
+    const int extent = silt_region_extent(geometry->width);
+    const int width = silt_min32(geometry->width - SILT_CURRENT_MARGINS, SILT_MAX_PATH_WIDTH);
+    const double charge = silt_decode_real(terms[3], term_type);
     int first = 0;
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
-        const double term = silt_decode_real(row->terms[a], job->rows.term_type);
-        const double step = charge == 0 ? 0 : term / charge * job->motion.cells_a_speed[a];
+        const double term = silt_decode_real(terms[a], term_type);
+        const double step = charge == 0 ? 0 : term / charge * motion->cells_a_speed[a];
         int skipped = 0;
         strides[a] = a == 2 ? 1 : a == 1 ? extent : extent * extent;
         paths[a] = SILT_TYPED(silt_path_out_of_plane)((SILT_REAL)1);
-        if (silt_has_axis(&job->geometry, a))
-            paths[a] = SILT_TYPED(silt_unit_path)(width, (SILT_REAL)row->spots[a].offset,
+        if (silt_has_axis(geometry, a))
+            paths[a] = SILT_TYPED(silt_unit_path)(width, (SILT_REAL)spots[a].offset,
                                                   (SILT_REAL)step, &skipped);
         first += skipped * strides[a];
     }

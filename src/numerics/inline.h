@@ -8,12 +8,18 @@
 #include <stdint.h>
 #include <string.h>
 
+#if defined(SILT_EMULATED)
+#define SILT_ALWAYS_INLINE inline /* forcing it would take many times as long to compile */
+#else
+#define SILT_ALWAYS_INLINE inline __attribute__((always_inline))
+#endif
+
 #if defined(__CUDACC__) || defined(__HIP__)
-#define SILT_INLINE static inline __host__ __device__ __attribute__((always_inline))
+#define SILT_INLINE static SILT_ALWAYS_INLINE __host__ __device__
 #define SILT_RARE static __host__ __device__ __attribute__((noinline, unused))
 #else
 #define SILT_RARE static __attribute__((noinline, unused))
-#define SILT_INLINE static inline __attribute__((always_inline))
+#define SILT_INLINE static SILT_ALWAYS_INLINE
 #endif
 
 /* Unrolled loops keep small arrays in registers. SILT_FOR_UP_TO is a loop whose `count` is

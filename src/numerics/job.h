@@ -15,7 +15,7 @@ typedef struct silt_tally {
 typedef struct silt_ledger {
     silt_tally tally;
     uint64_t first_failure; /* a fault that was not skipped: nothing may be written after it */
-    uint32_t overflow, reordered;
+    uint32_t overflow, reordered, routes;
     double lost[2 * SILT_MAX_COMPONENTS];
 } silt_ledger;
 
@@ -89,10 +89,10 @@ SILT_INLINE int silt_job_outputs(const silt_job *job) {
 
 SILT_INLINE silt_verdict silt_worse(silt_verdict a, silt_verdict b) { return a > b ? a : b; }
 
-SILT_INLINE silt_verdict silt_table_locate(const silt_job *job, uint64_t key, int64_t *bin) {
-    const uint64_t index = key - (uint64_t)job->table.base;
+SILT_INLINE silt_verdict silt_table_locate(const silt_table *table, uint64_t key, int64_t *bin) {
+    const uint64_t index = key - (uint64_t)table->base;
     *bin = (int64_t)index;
-    return index < (uint64_t)job->table.reachable ? SILT_USED : SILT_BAD_INDEX;
+    return index < (uint64_t)table->reachable ? SILT_USED : SILT_BAD_INDEX;
 }
 
 SILT_INLINE const char *silt_feature_at(const silt_job *job, int64_t row, int32_t feature) {
@@ -101,18 +101,19 @@ SILT_INLINE const char *silt_feature_at(const silt_job *job, int64_t row, int32_
 
 SILT_INLINE silt_verdict silt_feature_locate(const silt_job *job, int64_t row, int32_t feature,
                                              int64_t *bin) {
-    return silt_table_locate(job, silt_load(silt_feature_at(job, row, feature), job->rows.key_size),
-                             bin);
+    return silt_table_locate(
+        &job->table, silt_load(silt_feature_at(job, row, feature), job->rows.key_size), bin);
 }
 
 /* The slack is for the rounding of the terms. */
-SILT_INLINE bool silt_moves_too_far(const silt_job *job, const uint64_t *terms, silt_type type) {
+SILT_INLINE bool silt_moves_too_far(const silt_motion *motion, const uint64_t *terms,
+                                    silt_type type) {
     const double limit =
         fabs(silt_decode_real(terms[3], type)) * (type == SILT_FLOAT32 ? 1 + 0x1p-22 : 1 + 0x1p-50);
     bool too_far = false;
     SILT_UNROLL
     for (int a = 0; a < 3; a++)
-        too_far |= fabs(silt_decode_real(terms[a], type) * job->motion.cells_a_speed[a]) > limit;
+        too_far |= fabs(silt_decode_real(terms[a], type) * motion->cells_a_speed[a]) > limit;
     return too_far;
 }
 
@@ -125,11 +126,11 @@ SILT_INLINE silt_row silt_row_terms(const silt_job *job, const silt_raw_row *raw
                                             : SILT_BAD_VALUE;
     if (!job->motion.moves)
         return row;
-    bool too_far = silt_moves_too_far(job, row.terms, job->rows.term_type);
+    bool too_far = silt_moves_too_far(&job->motion, row.terms, job->rows.term_type);
     if (state == SILT_TERMS_OUT_OF_RANGE) {
         uint64_t products[SILT_GROUP];
         silt_rows_products(&job->rows, raw, products);
-        too_far = silt_moves_too_far(job, products, SILT_FLOAT64);
+        too_far = silt_moves_too_far(&job->motion, products, SILT_FLOAT64);
     }
     row.verdict = silt_worse(row.verdict, too_far ? SILT_BAD_MOVE : SILT_USED);
     return row;
@@ -167,7 +168,8 @@ SILT_INLINE silt_row silt_row_decode(const silt_job *job, const silt_raw_row *ra
     row.verdict = silt_worse(row.verdict,
                              silt_locate(&job->geometry, raw->keys, job->rows.key_type, row.spots));
     if (job->by_index)
-        row.verdict = silt_worse(row.verdict, silt_table_locate(job, raw->keys[2], &row.bin));
+        row.verdict =
+            silt_worse(row.verdict, silt_table_locate(&job->table, raw->keys[2], &row.bin));
     return row;
 }
 
@@ -189,22 +191,20 @@ SILT_INLINE bool silt_row_contributes(const silt_job *job, const silt_row *row, 
     return false;
 }
 
-SILT_INLINE int32_t silt_row_region(const silt_geometry *geometry, const silt_row *row) {
+SILT_INLINE int32_t silt_spots_region(const silt_geometry *geometry, const silt_spot *spots) {
     int32_t region = 0;
     SILT_UNROLL
     for (int axis = 0; axis < 3; axis++)
-        region =
-            region * geometry->axes[axis].regions + (row->spots[axis].anchor >> SILT_REGION_SHIFT);
+        region = region * geometry->axes[axis].regions + (spots[axis].anchor >> SILT_REGION_SHIFT);
     return region;
 }
 
 /* The stencil's first node within its region. */
-SILT_INLINE int silt_row_node(const silt_geometry *geometry, const silt_row *row) {
+SILT_INLINE int silt_spots_node(int width, const silt_spot *spots) {
     int node = 0;
     SILT_UNROLL
     for (int axis = 0; axis < 3; axis++)
-        node = node * silt_region_extent(geometry->width) +
-               (row->spots[axis].anchor & (SILT_REGION_EDGE - 1));
+        node = node * silt_region_extent(width) + (spots[axis].anchor & (SILT_REGION_EDGE - 1));
     return node;
 }
 

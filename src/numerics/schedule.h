@@ -78,6 +78,22 @@ SILT_INLINE int64_t silt_cost_before(const silt_schedule *schedule, int32_t slot
     return rows + slot * schedule->overhead;
 }
 
+SILT_INLINE int64_t silt_tile_overhead(int32_t nodes, int64_t cells_a_row) {
+    return 512 + 4LL * nodes / (cells_a_row + 4);
+}
+
+/* A share stays below 2^31 rows, so that a block can count them in 32 bits. */
+SILT_INLINE int32_t silt_share_count(const silt_schedule *schedule, int64_t slots, int32_t most) {
+    const int64_t rows = schedule->rows * (schedule->tiling.binned ? 1 : schedule->tiling.tiles);
+    return (int32_t)silt_max(silt_min(slots + rows / schedule->overhead, most),
+                             ((rows + slots * schedule->overhead) >> 30) + 1);
+}
+
+/* A sort's tiles have 2^this regions. Their order suits every coarser tiling too. */
+SILT_INLINE int silt_sort_shift(const silt_geometry *geometry) {
+    return geometry->dimensions == 1 ? 6 : geometry->dimensions == 2 ? 2 : 0;
+}
+
 SILT_INLINE int64_t silt_share_cost(const silt_schedule *schedule) {
     return silt_divide_up(silt_cost_before(schedule, silt_slots(schedule)), schedule->shares);
 }
@@ -125,7 +141,7 @@ SILT_INLINE int32_t silt_row_group(const silt_job *job, const silt_tiling *tilin
                                    const silt_row *row) {
     if (job->by_index)
         return tiling->binned ? (int32_t)(row->bin >> tiling->shift) : 0;
-    return silt_row_region(&job->geometry, row);
+    return silt_spots_region(&job->geometry, row->spots);
 }
 
 SILT_INLINE int32_t silt_group_tile(const silt_job *job, const silt_tiling *tiling, int32_t group) {
@@ -173,14 +189,14 @@ typedef struct silt_bin_home {
     int32_t tile, node;
 } silt_bin_home;
 
-SILT_INLINE silt_bin_home silt_table_home(const silt_job *job, const silt_tiling *tiling,
+SILT_INLINE silt_bin_home silt_table_home(const silt_table *table, const silt_tiling *tiling,
                                           int32_t feature, int64_t bin) {
     const silt_bin_home binned = {(int32_t)(bin >> tiling->shift),
                                   (int32_t)(bin & (tiling->nodes - 1))};
     if (tiling->binned)
         return binned;
     const silt_bin_home whole = {feature / tiling->features,
-                                 (int32_t)(feature % tiling->features * job->table.bins + bin)};
+                                 (int32_t)(feature % tiling->features * table->bins + bin)};
     return whole;
 }
 

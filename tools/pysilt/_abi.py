@@ -33,6 +33,7 @@ class Report(Structure):
         ("unselected", c_int64),
         ("first_invalid", c_int64),
         ("message", c_char * 256),
+        ("routes", c_int),
     )
 
 

@@ -147,7 +147,8 @@ static void collect_grid(merging how, const silt_job *job, const silt_cpu_partia
 SILT_INLINE void collect_table(merging how, const silt_job *job, const silt_cpu_partials *partials,
                                silt_segment *into) {
     const silt_tiling *tiling = &partials->schedule->tiling;
-    const silt_bin_home home = silt_table_home(job, tiling, (int32_t)into->at[1], into->at[2]);
+    const silt_bin_home home =
+        silt_table_home(&job->table, tiling, (int32_t)into->at[1], into->at[2]);
     const int64_t slot = silt_slot_of(partials->schedule, home.tile);
     const int64_t first = slot * tiling->nodes + home.node;
     const silt_range nodes = {first, first + into->samples};
@@ -171,10 +172,10 @@ static void collect(const silt_job *job, const silt_cpu_partials *partials, silt
         collect_table(how, job, partials, into);
 }
 
-bool SILT_VERSIONED(silt_cpu_combine)(const silt_job *whole, const silt_cpu_partials *partials,
+bool SILT_VERSIONED(silt_cpu_combine)(const silt_job *job, const silt_cpu_partials *partials,
                                       silt_range segments) {
-    const silt_job job = silt_job_for_combine(whole, partials->pass);
-    const int64_t *samples = job.field.samples, a_line = silt_cpu_segments_a_line(&job.field);
+    const silt_output output = silt_output_from(silt_output_of(job), partials->pass->first);
+    const int64_t *samples = job->field.samples, a_line = silt_cpu_segments_a_line(&job->field);
     const int64_t line = segments.begin / a_line;
     silt_segment own = {
         .at = {line / samples[1], line % samples[1], segments.begin % a_line * SILT_SEGMENT},
@@ -183,9 +184,9 @@ bool SILT_VERSIONED(silt_cpu_combine)(const silt_job *whole, const silt_cpu_part
     for (int64_t number = segments.begin; number < segments.end; number++) {
         own.samples = (int)silt_min(samples[2] - own.at[2], SILT_SEGMENT);
         own.empty = true;
-        collect(&job, partials, &own);
-        if (own.samples > 0 && (!own.empty || !job.field.add))
-            overflow |= SILT_VERSIONED(silt_segment_write)(&job, partials->pass, &own);
+        collect(job, partials, &own);
+        if (own.samples > 0 && (!own.empty || !job->field.add))
+            overflow |= SILT_VERSIONED(silt_segment_write)(&output, partials->pass, &own);
         if (!own.empty)
             memset(own.merged, 0,
                    (size_t)own.samples * (size_t)own.components * sizeof *own.merged);

@@ -125,8 +125,8 @@ void SILT_VERSIONED(silt_batch_place)(const silt_job *job, bool narrow, silt_bat
     for (int i = 0; i < count; i++) {
         const silt_row row = {
             .spots = {{anchors[0][i], 0}, {anchors[1][i], 0}, {anchors[2][i], 0}}};
-        batch->groups[i] = silt_row_region(&geometry, &row);
-        batch->nodes[i] = silt_row_node(&geometry, &row);
+        batch->groups[i] = silt_spots_region(&geometry, row.spots);
+        batch->nodes[i] = silt_spots_node(geometry.width, row.spots);
     }
 }
 

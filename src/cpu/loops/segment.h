@@ -13,7 +13,7 @@ typedef struct silt_segment {
 } silt_segment;
 
 /* Returns whether a sample overflowed. */
-bool SILT_VERSIONED(silt_segment_write)(const silt_job *job, const silt_pass *pass,
+bool SILT_VERSIONED(silt_segment_write)(const silt_output *output, const silt_pass *pass,
                                         const silt_segment *from);
 
 #endif

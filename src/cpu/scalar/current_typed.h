@@ -6,7 +6,8 @@ SILT_INLINE void SILT_TYPED(spread_current)(const silt_job *job, const silt_pass
                                             const SILT_REAL *terms, stencil *made) {
     SILT_PATH paths[3];
     int strides[3], count = 0;
-    node += SILT_TYPED(silt_row_paths)(job, row, paths, strides);
+    node += SILT_TYPED(silt_current_paths)(&job->geometry, &job->motion, row->spots, row->terms,
+                                           job->rows.term_type, paths, strides);
     for (int c = 0; c < 3; c++) {
         for (int j = 0; j < paths[1].nodes && wanted >> c & 1; j++)
             for (int k = 0; k < paths[2].nodes; k++) {
@@ -28,7 +29,7 @@ SILT_INLINE uint32_t SILT_TYPED(add_current)(const silt_job *job, const silt_cpu
                                              const silt_row *row) {
     const silt_pass *pass = tile->pass;
     const uint32_t *largest =
-        silt_group_exponents(job, tile->schedule, silt_row_region(&job->geometry, row));
+        silt_group_exponents(job, tile->schedule, silt_spots_region(&job->geometry, row->spots));
     SILT_REAL quanta[SILT_GROUP] = {0};
     uint32_t bright = 0, faint = 0;
     for (int c = pass->first; c < pass->first + pass->components; c++) {

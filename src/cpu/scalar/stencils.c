@@ -14,9 +14,9 @@ typedef struct stencil {
 SILT_INLINE int32_t first_node(const silt_job *job, const silt_cpu_tile *tile,
                                const silt_row *row) {
     const int32_t first_region = tile->piece.tile << tile->schedule->tiling.shift;
-    return (silt_row_region(&job->geometry, row) - first_region) *
+    return (silt_spots_region(&job->geometry, row->spots) - first_region) *
                silt_region_nodes(&job->geometry) +
-           silt_row_node(&job->geometry, row);
+           silt_spots_node(job->geometry.width, row->spots);
 }
 
 #define SILT_TYPED_HEADER "cpu/scalar/current_typed.h"

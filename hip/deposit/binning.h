@@ -1,0 +1,136 @@
+// Binning: from a caller's rows to a list of each tile's. Deposits, gathers and sorts all start so.
+//
+// The host never waits. What depends on the rows the kernels decide, and those that are not needed
+// return at once.
+#ifndef SILT_HIP_DEPOSIT_BINNING_H
+#define SILT_HIP_DEPOSIT_BINNING_H
+
+#include "operators.h"
+
+namespace silt {
+
+// What kernels find out and tell the later ones. It starts as zeros.
+struct Findings {
+    uint32_t unsorted;  // the survey has given up, and left the rows to the batches
+    uint32_t sparse;    // see sparse.hip
+    silt_ledger survey; // its counts, which hold only if it did not give up
+};
+
+// Light tiles go whole and in order to whichever block is free, so that neighbours read their
+// adjoining records at about the same time. The others are cut into shares of equal cost.
+struct Workload {
+    silt_schedule tiles, heavy; // the heavy schedule's tiles are the other's slots
+    int64_t most_light_rows;
+};
+
+// A block sorts a batch of rows by bucket; see bin.hip.
+struct Batches {
+    int rows;         // of one
+    int bucket_shift; // a bucket is 2^this tiles
+    int32_t buckets;
+    int cached_regions;  // whose exponents a block keeps in shared memory: all, or none
+    int32_t unused_tile; // takes the rows that are not used; -1 drops them
+    char *records;
+    uint16_t *starts;  // by batch and bucket, with one more for the end
+    uint16_t *sources; // by record, if wanted: its row within the batch
+    uint32_t *tiles;   // by record, where a bucket has several
+};
+
+// Where a tile's rows are: in place, or in records that `places` lists.
+struct Source {
+    silt_rows records;
+    void *places; // of 32 bits, or with over 2^31 rows of 64
+    Findings *findings;
+    int batch_rows;
+    bool surveyed; // otherwise the rows are always binned
+
+    SILT_ON_GPU bool is_binned() const { return !surveyed || findings->unsorted; }
+    __host__ __device__ bool has_wide_places() const { return records.count > INT32_MAX; }
+};
+
+struct Binning {
+    Workload workload;
+    Batches batches;
+    Source source;
+    void *exponents; // by region; null where none are needed
+    int32_t regions;
+    double most_crowding; // below this the deposit is sparse; see census.hip
+    // By tile. The survey's counts have one more, for the rows that are not used.
+    Counter *sorted_counts, *counts, *cursors;
+    // Where a bucket has several tiles, the records are first listed by bucket.
+    Counter *bucket_counts, *bucket_cursors;
+    void *bucket_places;
+    uint32_t *listed_tiles;
+};
+
+// What a caller of lay_out_binning chooses.
+struct BinningNeeds {
+    silt_tiling tiling;
+    Record record;
+    int32_t regions;     // 0 where no exponents are needed
+    int32_t most_shares; // the blocks that can work on tiles at once
+    int cells_a_row;     // that it adds to
+    bool surveys;        // looks whether the rows can be read in place
+    bool sorted;         // they can, for certain
+    bool keeps_sources;
+};
+
+// A tile has 2^this regions: at most `fitting`, and over `wanted` only if that spares a round of
+// listing. With none wanted, tiles are as small as is sensible.
+int choose_tile_shift(const silt_queue *queue, const silt_geometry &geometry, int64_t fitting,
+                      int64_t wanted, int record_size);
+
+// `zeros` hands out the memory that must start as zeros.
+Binning lay_out_binning(const silt_queue *queue, const silt_rows &rows, const BinningNeeds &needs,
+                        silt_arena *zeros, silt_arena *arena);
+
+// Judges the rows and finds the exponents. If they are in order of tile, it also counts each
+// tile's.
+template <class Operator>
+silt_status survey(const silt_queue *queue, const Operator &op, const silt_rows &rows,
+                   const silt_audit &audit, const Binning &binning);
+
+// Bins the rows, unless a survey has found that they can be read in place, and fills in the
+// workload.
+template <class Operator>
+silt_status bin(const silt_queue *queue, const Operator &op, const silt_rows &rows,
+                const silt_audit &audit, const Binning &binning);
+
+silt_status take_census(const silt_queue *queue, const silt_audit &audit, const Binning &binning);
+silt_status list_records(const silt_queue *queue, const silt_audit &audit, const Binning &binning);
+
+// Scratch memory in two parts, of which the first is cleared. `lay_out` takes both arenas.
+template <class LayOut> size_t scratch_bytes(LayOut lay_out) {
+    silt_arena zeros = {}, others = {};
+    lay_out(&zeros, &others);
+    return zeros.used + others.used;
+}
+
+template <class LayOut, class Work>
+silt_status take_scratch(const silt_queue *queue, void *scratch, LayOut lay_out, Work *work) {
+    silt_arena zeros = {}, others = {};
+    lay_out(&zeros, &others);
+    others = {static_cast<char *>(scratch) + zeros.used, 0};
+    zeros = {static_cast<char *>(scratch), 0};
+    *work = lay_out(&zeros, &others);
+    return zeros.used > 0 ? clear(queue, scratch, zeros.used) : SILT_OK;
+}
+
+inline int32_t region_count(const silt_geometry &geometry) {
+    return geometry.axes[0].regions * geometry.axes[1].regions * geometry.axes[2].regions;
+}
+
+inline int stencil_nodes(const silt_geometry &geometry) {
+    return geometry.axes[0].width * geometry.axes[1].width * geometry.axes[2].width;
+}
+
+inline silt_tiling tiles_of_regions(const silt_geometry &geometry, int shift, int components) {
+    const int32_t regions = region_count(geometry),
+                  tiles = (int32_t)silt_divide_up(regions, 1 << shift);
+    const int32_t nodes = (int32_t)silt_min(regions, 1 << shift) * silt_region_nodes(&geometry);
+    return {tiles, nodes, shift, 1, components, tiles > 1};
+}
+
+} // namespace silt
+
+#endif

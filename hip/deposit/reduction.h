@@ -1,0 +1,178 @@
+// The stages of a sum, count or extreme after binning, and what they hand to one another.
+#ifndef SILT_HIP_DEPOSIT_REDUCTION_H
+#define SILT_HIP_DEPOSIT_REDUCTION_H
+
+#include "binning.h"
+#include "numerics/combine.h"
+
+namespace silt {
+
+// What is reduced, whatever the operator.
+struct Reduction {
+    silt_rows rows;
+    silt_audit audit;
+    double scale;
+    float least_quanta;
+    silt_kind kind;
+    bool seeks_least;
+};
+
+// A block's work on one tile.
+struct Piece {
+    int64_t begin, end; // rows
+    int32_t slot, tile;
+    int32_t split;  // which of the split tiles it is part of; -1 if it is the whole tile
+    int32_t shares; // the pieces of that tile
+};
+
+struct FaintPiece {
+    Piece piece;
+    uint32_t rows; // that have faint terms
+};
+
+// The blocks that share a tile count here how far they are. There is one for each of two kernels.
+struct Meeting {
+    uint32_t opened, cleared, peaked, added;
+    uint32_t pieces; // with faint terms
+};
+
+struct Progress {
+    uint32_t light_claims, faint_claims;
+    uint32_t split_faint_pieces, whole_faint_pieces;
+};
+
+// One pass over the rows, for the components from `first` on. Its counters start as zeros.
+struct Pass {
+    int first, components;
+    char *partials; // by slot, node and component
+    Progress *progress;
+    Meeting *meetings, *faint_meetings; // by split tile
+};
+
+// How blocks get and hold their tiles.
+struct Tiles {
+    Workload workload;
+    Source source;
+    bool takes_records, takes_rows; // a launch is for binned rows, for rows in place, or for both
+    void *exponents;
+    int region_step;     // from a tile to its first region; 0 in a table
+    int regions;         // of one tile
+    uint32_t per_region; // a node times this, over 2^32, is its region within the tile
+
+    int32_t *carries;  // a tile of them a block, in global memory
+    char *overflowing; // the tiles themselves, where one does not fit shared memory
+    size_t tile_bytes, shared_bytes;
+    int threads;
+    int replica_shift; // a small table is held several times over, so that lanes rarely collide
+    bool sorts_by_bank;
+
+    bool splits_by_slot; // split tiles are numbered as heavy ones, or else by their first share
+    Counter *totals;     // by split tile: the sums of its pieces
+    int64_t totals_each;
+
+    uint32_t *faint_rows;     // see FaintRows in pieces.h
+    FaintPiece *faint_pieces; // two a share for split tiles, and then one a slot
+};
+
+inline void describe_regions(const silt_geometry &geometry, const silt_tiling &tiling,
+                             Tiles *tiles) {
+    const int nodes = silt_region_nodes(&geometry);
+    tiles->regions = tiling.nodes / nodes;
+    tiles->region_step = 1 << tiling.shift;
+    tiles->per_region = (uint32_t)((1ULL << 32) / nodes + 1);
+}
+
+// The part of a tile that the kernel for faint terms holds at a time.
+struct Window {
+    int components, nodes;
+};
+
+template <class Operator> using TileKernel = void (*)(Operator, Reduction, Tiles, Pass);
+template <class Operator> using FaintKernel = void (*)(Operator, Reduction, Tiles, Pass, Window);
+
+template <class Operator> struct FaintLaunch {
+    FaintKernel<Operator> kernel;
+    int threads;
+};
+
+// These choose by the rows that the kernel will read, which may be records.
+TileKernel<Grid> linear_spread_kernel(const silt_rows &rows, silt_kind kind);
+TileKernel<Grid> spline_spread_kernel(const silt_rows &rows, int width);
+TileKernel<Grid> planned_spread_kernel(const silt_rows &rows, int width);
+TileKernel<Grid> narrow_spread_kernel(int width);
+TileKernel<Grid> general_spread_kernel(silt_kind kind, int width);
+TileKernel<Current> choose_current_kernel(silt_kind kind);
+TileKernel<Table> choose_histogram_kernel(const silt_rows &rows, silt_kind kind,
+                                          int pass_components);
+TileKernel<Table> choose_features_kernel(const silt_rows &rows, silt_kind kind,
+                                         int pass_components);
+
+FaintLaunch<Grid> choose_faint_kernel(const Grid &grid, const silt_rows &rows, silt_kind kind,
+                                      bool whole_tiles);
+FaintLaunch<Current> choose_faint_kernel(const Current &current, const silt_rows &rows,
+                                         silt_kind kind, bool whole_tiles);
+FaintLaunch<Table> choose_faint_kernel(const Table &table, const silt_rows &rows, silt_kind kind,
+                                       bool whole_tiles);
+
+// For relative kinds, whose terms are all taken as faint.
+silt_status list_every_piece(const silt_queue *queue, const Tiles &tiles, const Pass &pass);
+
+// A relative cell has 32-bit words and a 16-bit exponent.
+SILT_INLINE size_t faint_cell_bytes(silt_kind kind) { return 4 * silt_kind_words(kind) + 2; }
+
+// Positions as a plan keeps them. Nodes are numbered within their region.
+struct Spots {
+    float (*offsets)[3];
+    uint16_t *nodes;
+};
+
+SILT_INLINE Spots spots_in(const void *memory, int64_t rows) {
+    float(*offsets)[3] = static_cast<float(*)[3]>(const_cast<void *>(memory));
+    return {offsets, reinterpret_cast<uint16_t *>(offsets + rows)};
+}
+
+size_t spots_bytes(const silt_geometry &geometry, int64_t rows);
+silt_status find_spots(const silt_queue *queue, const Grid &grid, const silt_rows &rows,
+                       void *spots);
+
+// What combining reads.
+struct Partials {
+    silt_schedule schedule;
+    Pass pass;
+    const Findings *findings;
+    silt_ledger *ledger;
+};
+
+silt_status combine(const silt_queue *queue, const Grid &grid, const silt_output &output,
+                    const Partials &partials);
+silt_status combine(const silt_queue *queue, const Table &table, const silt_output &output,
+                    const Partials &partials);
+
+// For particles that are far fewer than the cells; see sparse.hip.
+struct Sparse {
+    uint32_t *anchors; // in the order of the list of records
+    uint32_t *marks;
+    int64_t *shared; // the samples that several stencils reach
+    Counter *shared_count;
+};
+
+bool may_be_sparse(const silt_geometry &geometry, const Reduction &reduction);
+Sparse lay_out_sparse(const silt_geometry &geometry, const Reduction &reduction, Binning *binning,
+                      silt_arena *zeros, silt_arena *arena);
+silt_status deposit_sparsely(const silt_queue *queue, const Grid &grid, const Reduction &reduction,
+                             const silt_output &output, const Tiles &tiles, const Sparse &sparse);
+
+// From start to end.
+template <class Operator>
+size_t reduce_scratch(const silt_queue *queue, const Operator &op, const Reduction &reduction);
+template <class Operator>
+silt_status reduce(const silt_queue *queue, const Operator &op, const Reduction &reduction,
+                   const silt_output &output, void *scratch);
+
+size_t sort_scratch(const silt_queue *queue, const Grid &grid, const silt_rows &positions);
+silt_status sort(const silt_queue *queue, const Grid &grid, const silt_rows &positions,
+                 const silt_audit &audit, silt_column order, void *scratch);
+
+} // namespace silt
+
+#endif

@@ -1,0 +1,215 @@
+// Spreads particles onto the tiles of a grid, a thread a particle. The files spread_*.hip compile
+// these kernels side by side.
+#ifndef SILT_HIP_DEPOSIT_SPREAD_H
+#define SILT_HIP_DEPOSIT_SPREAD_H
+
+#include "banks.h"
+#include "numerics/shapes.h"
+#include "reader.h"
+#include "tile.h"
+
+namespace silt {
+
+// Converting is an eighth as fast as adding. Below 2^22, adding this rounds to the same integer.
+SILT_ON_GPU int32_t round_small(float quanta) {
+    return (int32_t)(silt_float_bits(quanta + 0x1.8p23F) - silt_float_bits(0x1.8p23F));
+}
+
+// Two of a cubic's outer weights bring any term below 2^22.
+SILT_ON_GPU bool is_small_in_cubic(int i, int j, int k) {
+    return (i % 3 == 0) + (j % 3 == 0) + (k % 3 == 0) >= 2;
+}
+
+// With `Unrolled` the shape is a spline and the components are known, so more adds go together.
+template <silt_kind Kind, int Width, bool Unrolled, class Real>
+SILT_ON_GPU void spread(const silt_geometry &shape, Tile<Kind> &tile, int components,
+                        Particle<Real> particle) {
+    constexpr int MOST = Width != ANY ? Width : SILT_MAX_WIDTH;
+    constexpr int PLANES_UNROLLED = Width != ANY && Width <= 4 ? Width : 1;
+    constexpr int LINES_UNROLLED = Width != ANY ? Width : 1;
+    constexpr int LINES = !Unrolled ? 1 : Width < 4 ? Width : SPILLS_SOONER ? 1 : 2; // at a time
+    constexpr int COMPONENTS_UNROLLED = Unrolled && Width == 2 ? SILT_GROUP : 1;
+    constexpr int PLANES = Unrolled && Width == 2 && Kind == SILT_FIXED_1 ? 2 : 1;
+    const int width = shape.width, extent = silt_region_extent(width);
+    Real weights[3][SILT_MAX_WIDTH];
+    SILT_UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        silt_axis_weights(&shape, axis, particle.offsets[axis], weights[axis]);
+#pragma unroll COMPONENTS_UNROLLED
+    for (int c = 0; c < components; c++) {
+        const Real term = take_first(particle.terms);
+        Real line[MOST], plane_weights[MOST];
+        SILT_UNROLL
+        for (int k = 0; k < MOST; k++) {
+            line[k] = weights[2][k] * term;
+            plane_weights[k] = weights[0][k];
+        }
+#pragma unroll PLANES_UNROLLED
+        for (int i = 0; i < width; i += PLANES) {
+            Real own_weights[PLANES];
+            SILT_UNROLL
+            for (int p = 0; p < PLANES; p++)
+                own_weights[p] = take_first(plane_weights);
+#pragma unroll LINES_UNROLLED
+            for (int j = 0; j < width; j += LINES) {
+                const int node = particle.node + (i * extent + j) * extent;
+                const Real *line_weights = &weights[1][Width != ANY ? j : lanes_own(j)];
+                typename Tile<Kind>::Addend addends[PLANES * LINES][MOST];
+                SILT_UNROLL
+                for (int at = 0; at < PLANES * LINES * MOST; at++) {
+                    const int next = at / MOST, k = at % MOST;
+                    const Real quanta =
+                        own_weights[next / LINES] * line_weights[next % LINES] * line[k];
+                    addends[next][k] = Tile<Kind>::from_quanta(quanta);
+                    if constexpr (Unrolled && Width == 4)
+                        if (is_small_in_cubic(i, j + next, k))
+                            addends[next][k].words[0] = round_small(quanta);
+                }
+                const auto start = [&](int next) {
+                    return node + (next / LINES * extent + next % LINES) * extent;
+                };
+                if (PLANES == 1 || silt_has_axis(&shape, 0))
+                    tile.template add<PLANES * LINES>(c, start, addends, width);
+                else
+                    tile.template add<LINES>(c, start, addends, width);
+                if (!silt_has_axis(&shape, 1))
+                    break;
+            }
+            if (!silt_has_axis(&shape, 0))
+                break;
+        }
+    }
+}
+
+// A row, and where its stencil starts. Its region counts within the tile.
+struct LocatedRow {
+    Terms terms;
+    double offsets[3];
+    int region, node;
+};
+
+template <class Rows> class LocatingReader : public Reader<Rows> {
+  public:
+    using Reader<Rows>::Reader;
+
+    SILT_ON_GPU LocatedRow take_located(const Grid &grid, const silt_geometry &shape,
+                                        int32_t first_region) {
+        const silt_raw_row raw = this->take();
+        const Location location = grid.locate(this->rows, raw);
+        LocatedRow row = {this->terms(grid, raw), {}, grid.region_of(location) - first_region, 0};
+        row.terms.verdict =
+            this->binned ? SILT_USED : silt_worse(row.terms.verdict, location.verdict);
+        row.node =
+            row.region * silt_region_nodes(&shape) + silt_spots_node(shape.width, location.spots);
+        SILT_UNROLL
+        for (int axis = 0; axis < 3; axis++)
+            row.offsets[axis] = location.spots[axis].offset;
+        return row;
+    }
+};
+
+// For a plan, whose positions are located already, in tiles of one region.
+template <class Rows> class PlanReader {
+  public:
+    const int count;
+    const silt_rows rows;
+
+    SILT_ON_GPU PlanReader(const silt_rows &given, const Source &, bool, int64_t begin, int64_t end)
+        : count((int)(end - begin)), rows(Rows::known(given)),
+          spots(spots_in(given.spots, given.count)), begin((int32_t)begin) {
+        fetch(thread_number());
+    }
+
+    SILT_ON_GPU void fetch(int row) {
+        const int32_t place = begin + min(row, count - 1);
+        SILT_UNROLL
+        for (int axis = 0; axis < 3; axis++)
+            offsets[axis] = spots.offsets[place][axis];
+        node = spots.nodes[place];
+        raw = silt_rows_load(&rows, place);
+    }
+
+    SILT_ON_GPU LocatedRow take_located(const Grid &, const silt_geometry &, int32_t) const {
+        return {read_terms(rows, raw), {offsets[0], offsets[1], offsets[2]}, 0, node};
+    }
+
+  private:
+    const Spots spots;
+    const int32_t begin;
+    float offsets[3];
+    int node;
+    silt_raw_row raw;
+};
+
+// Rows whose layout fixes their records have a spline, and all their components in one pass. Rows
+// without keys are a plan's. With any width, the tile may lie in global memory.
+template <class Rows, silt_kind Kind, int Width>
+__global__ void __launch_bounds__(FULL_BLOCK, 1)
+    spread_kernel(Grid grid, Reduction reduction, Tiles tiles, Pass pass) {
+    using Real = typename Tile<Kind>::Real;
+    constexpr bool PLANNED = Rows::KEYS == 0, SORTS = Width > 2;
+    if (Kind == SILT_FIXED_2 || Kind == SILT_SUM_64)
+        reduction.rows.term_type = SILT_FLOAT64;
+    const silt_geometry shape =
+        grid.shape<Width>(PLANNED ? 3 : Rows::known(reduction.rows).key_count, Rows::FIXES_RECORD);
+    const int components = Rows::FIXES_RECORD ? max(Rows::TERMS, 1) : pass.components;
+    const int nodes = PLANNED ? silt_region_nodes(&shape) : tiles.workload.tiles.tiling.nodes;
+    const bool binned = tiles.source.is_binned();
+    Tile<Kind> tile(reduction, tiles, pass, {components, nodes, 0},
+                    Width == ANY ? tile_memory(tiles) : dynamic_shared());
+    BankSort<Real> banks(dynamic_shared() + tiles.tile_bytes, components,
+                         SORTS && tiles.sorts_by_bank);
+    tile.run([&](const Piece &piece) {
+        std::conditional_t<PLANNED, PlanReader<Rows>, LocatingReader<Rows>> reader(
+            reduction.rows, tiles.source, binned, piece.begin, piece.end);
+        tile.ready();
+        uint32_t exponents[SILT_GROUP] = {}; // of a tile's only region
+        SILT_FOR_UP_TO (c, PLANNED ? components : 0, SILT_GROUP)
+            exponents[c] = tile.exponent(c, 0);
+        bool sorts = tiles.sorts_by_bank;
+        // Sorting needs the whole block to stay in the loop.
+        for (int own = thread_number(); own - (SORTS ? thread_number() : 0) < reader.count;
+             own += block_threads()) {
+            const LocatedRow row = reader.take_located(grid, shape, piece.tile * tiles.region_step);
+            const bool used = row.terms.verdict == SILT_USED && (!SORTS || own < reader.count);
+            const silt_type type = reader.rows.term_type;
+            bool faint = false, bright = !Tile<Kind>::FIXED;
+            Particle<Real> particle = {
+                row.node, {(Real)row.offsets[0], (Real)row.offsets[1], (Real)row.offsets[2]}, {}};
+            SILT_FOR_UP_TO (c, silt_kind_scales(Kind) ? components : 0, SILT_GROUP) {
+                const uint32_t exponent = Rows::TERMS == 0 ? SILT_BIAS
+                                          : PLANNED        ? exponents[c]
+                                                    : tile.exponent(c, used ? row.region : 0);
+                particle.terms[c] = tile.in_quanta(row.terms.bits[c], type, exponent, faint);
+                bright |= components > 1 || particle.terms[c] != 0;
+            }
+            reader.fetch(own + block_threads());
+            if (__builtin_expect(faint && used, 0))
+                tile.note_faint(own);
+            particle.node = used && bright ? particle.node : -1;
+            if (SORTS && sorts && own == thread_number())
+                sorts = !is_in_bank_order(particle.node);
+            if (SORTS && sorts)
+                banks.sort(particle);
+            if (SORTS ? particle.node < 0 : !(used && bright))
+                continue;
+            if constexpr (Kind == SILT_COUNTER || Kind == SILT_EXTREME) {
+                typename Tile<Kind>::Addend addends[SILT_GROUP];
+                SILT_UNROLL
+                for (int c = 0; c < SILT_GROUP; c++)
+                    addends[c] = tile.from_term(row.terms.bits[c], type, 0, faint);
+                tile.add_components(particle.node, addends);
+            } else {
+                spread<Kind, Width, Rows::FIXES_RECORD>(shape, tile, components, particle);
+            }
+        }
+    });
+}
+
+template <silt_kind Kind, int Width> struct SpreadKernels {
+    template <class Rows> static TileKernel<Grid> of() { return spread_kernel<Rows, Kind, Width>; }
+};
+
+} // namespace silt
+
+#endif

@@ -1,0 +1,260 @@
+// One pass over rows that may be read in place: those of one tile, of a table that needs no
+// binning, or in order of tile. At the first sign of another order, it gives up.
+#include "binning.h"
+#include "exponents.h"
+
+namespace silt {
+namespace {
+
+// A warp takes consecutive rows, in stretches of this many steps.
+constexpr int STEPS = 8, STRETCH = STEPS * LANES;
+
+struct Survey {
+    silt_tiling tiling;
+    Findings *findings;
+    void *exponents;
+    Counter *counts;
+    int cached_regions; // whose exponents a block keeps in shared memory: all, or none
+    int stretches;      // that a warp takes at a time; at most its lanes
+};
+
+template <class Operator, class Rows> class Surveyor {
+  public:
+    using Index = typename Rows::Index;
+
+    silt_tally tally = {};
+
+    SILT_ON_GPU Surveyor(const Operator &op, const silt_rows &rows, const silt_audit &audit,
+                         const Survey &survey)
+        : op(op), rows(rows), audit(audit), survey(survey),
+          exponents(survey.cached_regions > 0 ? dynamic_shared() : survey.exponents, rows) {}
+
+    // Returns false once the rows are known to be unsorted.
+    SILT_ON_GPU bool take_span(int64_t begin) {
+        const int64_t own = begin + (int64_t)min(lane_number(), survey.stretches - 1) * STRETCH;
+        int32_t region = 0, next_region = 0, tile = 0, next_tile = 0;
+        if (survey.tiling.binned) {
+            tile = tile_at(own, region);
+            next_tile = tile_at(own + STRETCH, next_region);
+            if (lanes_where(next_tile < tile))
+                return false;
+        }
+        // Between two of a plan's rows in one region, and in a small table, keys need not be read.
+        const bool plain = Operator::HAS_REGIONS
+                               ? rows.sorted_by_region && survey.tiling.binned &&
+                                     region == next_region && next_tile < survey.tiling.tiles
+                               : !survey.tiling.binned;
+        for (int k = 0; k < survey.stretches && begin + (int64_t)k * STRETCH < rows.count; k++) {
+            const Index first = (Index)(begin + (int64_t)k * STRETCH);
+            const int count = (int)silt_min(rows.count - first, STRETCH);
+            if (from_lane((int)plain, k))
+                take_terms(first, count, from_lane(region, k));
+            else if (!take_rows(first, count, from_lane(tile, k), from_lane(next_tile, k)))
+                return false;
+        }
+        return true;
+    }
+
+  private:
+    static constexpr int DEPTH = Rows::TYPE != SILT_FLOAT32 ? 1 : Rows::TERMS == ANY ? 2 : 4;
+
+    // A row that lies in no tile gets the number after the last.
+    SILT_ON_GPU int32_t tile_at(int64_t index, int32_t &region) const {
+        silt_rows keys = rows;
+        keys.has_values = keys.has_weight = false;
+        keys.mask = nullptr;
+        int32_t tile;
+        const silt_raw_row raw = silt_rows_load(&keys, (Index)silt_min(index, rows.count - 1));
+        return op.find(keys, raw, survey.tiling.shift, tile, region) == SILT_USED &&
+                       index < rows.count
+                   ? tile
+                   : survey.tiling.tiles;
+    }
+
+    SILT_ON_GPU void enter(int32_t region) {
+        if (region != known_region)
+            known = exponents.load(region);
+        known_region = region;
+    }
+
+    SILT_ON_GPU void take_terms(Index first, int count, int32_t region) {
+        constexpr int DEEP = 2 * DEPTH;
+        silt_rows unplaced = rows;
+        unplaced.key_count = 0;
+        if (survey.exponents)
+            enter(region);
+        Counter found = known;
+        SILT_ROLLED
+        for (int step = lane_number(); step < count; step += DEEP * LANES) {
+            silt_raw_row raws[DEEP];
+            SILT_UNROLL
+            for (int d = 0; d < DEEP; d++)
+                raws[d] = silt_rows_load(&unplaced, first + min(step + d * LANES, count - 1));
+            uint32_t unusual = 0;
+            SILT_UNROLL
+            for (int d = 0; d < DEEP; d++) {
+                const Terms terms = op.judge(rows, raws[d]);
+                const bool used = terms.verdict == SILT_USED;
+                unusual |= (uint32_t)(used ? exponents.exceeds(terms, found) && survey.exponents
+                                           : audit.counts)
+                           << d;
+            }
+            for (; unusual; unusual &= unusual - 1) {
+                const int offset = step + (__ffs((int)unusual) - 1) * LANES;
+                if (offset < count)
+                    found = take_unusual(unplaced, first + offset, found);
+            }
+        }
+        if (found != known)
+            known = exponents.raise(region, known, found);
+    }
+
+    SILT_ON_GPU Counter take_unusual(const silt_rows &unplaced, Index index, Counter found) {
+        const Terms terms = op.judge(rows, silt_rows_load(&unplaced, index));
+        if (terms.verdict != SILT_USED) {
+            silt_tally_row(&tally, &rows, &audit, terms.verdict, index);
+            return found;
+        }
+        bool contributes = Operator::HAS_REGIONS;
+        if constexpr (!Operator::HAS_REGIONS) {
+            int64_t bin;
+            for (int32_t feature = 0; feature < op.table.features && !contributes; feature++)
+                contributes = op.locate_feature(rows, index, feature, bin) == SILT_USED;
+        }
+        return contributes ? exponents.merge(found, terms) : found;
+    }
+
+    // `last` is the first row's tile, and `next` that of the row after the stretch.
+    SILT_ON_GPU bool take_rows(Index first, int count, int32_t last, int32_t next) {
+        if (survey.tiling.binned &&
+            lanes_where(*const_cast<volatile uint32_t *>(&survey.findings->unsorted)))
+            return false;
+        SILT_ROLLED
+        for (int step = 0; step < count; step += DEPTH * LANES) {
+            silt_raw_row raws[DEPTH];
+            SILT_UNROLL
+            for (int d = 0; d < DEPTH; d++)
+                raws[d] =
+                    silt_rows_load(&rows, first + min(step + d * LANES + lane_number(), count - 1));
+            SILT_UNROLL
+            for (int d = 0; d < DEPTH; d++) {
+                const int offset = step + d * LANES + lane_number();
+                const int32_t tile =
+                    take_row(raws[d], first + min(offset, count - 1), offset < count);
+                if (survey.tiling.binned && !follows(tile, (int64_t)first + offset, last))
+                    return false;
+            }
+        }
+        return !survey.tiling.binned || follows(next, (int64_t)first + count, last);
+    }
+
+    SILT_ON_GPU int32_t take_row(const silt_raw_row &raw, Index index, bool present) {
+        int32_t tile, region;
+        const silt_verdict found = op.find(rows, raw, survey.tiling.shift, tile, region);
+        const Terms terms = op.judge(rows, raw);
+        const silt_verdict verdict = silt_worse(found, terms.verdict);
+        if (verdict != SILT_USED && present) {
+            silt_tally_row(&tally, &rows, &audit, verdict, index);
+        } else if (verdict == SILT_USED && survey.exponents) {
+            enter(region);
+            if (__builtin_expect(exponents.exceeds(terms, known), 0))
+                known = exponents.raise(region, known, exponents.merge(0, terms));
+        }
+        return found == SILT_USED ? tile : survey.tiling.tiles;
+    }
+
+    // A tile's count is the row after its last, less its first. Returns whether the tiles ascend.
+    SILT_ON_GPU bool follows(int32_t tile, int64_t index, int32_t &last) const {
+        if (!lanes_where(tile != last))
+            return true;
+        const int32_t below = from_lane(tile, max(lane_number() - 1, 0));
+        const int32_t before = lane_number() > 0 ? below : last;
+        last = from_lane(tile, LANES - 1);
+        if (lanes_where(tile < before))
+            return false;
+        if (tile != before) {
+            atomicAdd(&survey.counts[before], (Counter)index);
+            atomicAdd(&survey.counts[tile], (Counter)-index);
+        }
+        return true;
+    }
+
+    const Operator &op;
+    const silt_rows &rows;
+    const silt_audit &audit;
+    const Survey &survey;
+    const Exponents exponents;
+    int32_t known_region = -1;
+    Counter known = 0;
+};
+
+template <class Operator, class Rows>
+__global__ void __launch_bounds__(HALF_BLOCK, 2)
+    survey_kernel(Operator op, silt_rows given, silt_audit audit, Survey survey) {
+    const silt_rows rows = Rows::known(given);
+    const Exponents cache(dynamic_shared(), rows);
+    cache.clear(survey.cached_regions);
+    __syncthreads();
+    Surveyor<Operator, Rows> surveyor(op, rows, audit, survey);
+    const int64_t span = (int64_t)survey.stretches * STRETCH;
+    bool sorted = true;
+    for (int64_t begin = grid_thread() / LANES * span; begin < rows.count && sorted;
+         begin += grid_threads() / LANES * span)
+        sorted = surveyor.take_span(begin);
+    if (!sorted && lane_number() == 0)
+        survey.findings->unsorted = 1;
+    __syncthreads();
+    cache.publish(survey.cached_regions, Exponents(survey.exponents, rows));
+    record_tally(audit, surveyor.tally);
+}
+
+template <class Operator> struct Kernels {
+    template <class Rows> static auto of() { return survey_kernel<Operator, Rows>; }
+};
+
+auto choose_kernel(const Grid &, const silt_rows &rows) {
+    return first_fit<Kernels<Grid>, Layout<4, ANY, SILT_FLOAT32, 1>,
+                     Layout<4, ANY, SILT_FLOAT32, 2>, Layout<4, ANY, SILT_FLOAT32, 3>, Float32Rows,
+                     AnyRows>(rows);
+}
+
+auto choose_kernel(const Current &, const silt_rows &rows) {
+    return first_fit<Kernels<Current>, AnyRows>(rows);
+}
+
+auto choose_kernel(const Table &, const silt_rows &rows) {
+    return first_fit<Kernels<Table>, Layout<4, 1, SILT_FLOAT32, 1>, Layout<4, 1, SILT_FLOAT32, 3>,
+                     Float32Rows, AnyRows>(rows);
+}
+
+} // namespace
+
+template <class Operator>
+silt_status survey(const silt_queue *queue, const Operator &op, const silt_rows &rows,
+                   const silt_audit &audit, const Binning &binning) {
+    const silt_tiling &tiling = binning.workload.tiles.tiling;
+    Findings *findings = binning.source.findings;
+    Survey work = {tiling, findings, binning.exponents, binning.sorted_counts, 0, 0};
+    // Sorted rows meet a region once, so only the few regions of one tile are worth keeping.
+    work.cached_regions = tiling.binned && Operator::HAS_REGIONS ? 0 : binning.regions;
+    const int64_t stretches = silt_divide_up(rows.count, (int64_t)STEPS * queue->lanes);
+    const int64_t block_warps = HALF_BLOCK / queue->lanes;
+    const int64_t blocks = silt_min(stretches / block_warps + 1, 2LL * queue->multiprocessors);
+    const int64_t each = silt_max(silt_divide_up(stretches, blocks * block_warps), 1);
+    work.stretches = (int)silt_divide_up(each, silt_divide_up(each, queue->lanes));
+    silt_audit own = audit;
+    own.ledger = tiling.binned ? &findings->survey : audit.ledger;
+    return launch(queue, choose_kernel(op, rows),
+                  {dim3((unsigned)blocks), HALF_BLOCK,
+                   work.cached_regions * exponent_word_size(rows.term_type)},
+                  op, rows, own, work);
+}
+
+template silt_status survey(const silt_queue *, const Grid &, const silt_rows &, const silt_audit &,
+                            const Binning &);
+template silt_status survey(const silt_queue *, const Current &, const silt_rows &,
+                            const silt_audit &, const Binning &);
+template silt_status survey(const silt_queue *, const Table &, const silt_rows &,
+                            const silt_audit &, const Binning &);
+
+} // namespace silt
