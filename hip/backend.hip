@@ -87,11 +87,32 @@ silt_status locate(const silt_queue *queue, const void *pointer, silt_memory mem
 
 const silt_backend_table *silt_gpu_backend(void) {
     using namespace silt;
-    static const silt_backend_table table = {
-        SILT_BACKEND_GPU, open_queue,      allocate,     release, clear,       copy,
-        locate,           reduce_scratch,  reduce,       screen,  regroup,     lose,
-        gather_scratch,   gather,          sort_scratch, sort,    spots_bytes, find_spots,
-        move_rows,        compact_scratch, compact};
+    static const silt_backend_table table = {SILT_BACKEND_GPU,
+                                             open_queue,
+                                             allocate,
+                                             release,
+                                             clear,
+                                             copy,
+                                             locate,
+                                             deposit_scratch,
+                                             deposit,
+                                             current_scratch,
+                                             current,
+                                             accumulate_scratch,
+                                             accumulate,
+                                             screen_particles,
+                                             screen_indices,
+                                             regroup,
+                                             lose,
+                                             gather_scratch,
+                                             gather,
+                                             sort_scratch,
+                                             sort,
+                                             spots_bytes,
+                                             find_spots,
+                                             move_rows,
+                                             compact_scratch,
+                                             compact};
     return &table;
 }
 

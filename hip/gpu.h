@@ -8,7 +8,6 @@
 #include <type_traits>
 
 #include "backend/backend.h"
-#include "backend/strategy.h"
 
 namespace silt {
 
@@ -56,16 +55,23 @@ template <class T> T *take(silt_arena *arena, int64_t count) {
 silt_status clear(const silt_queue *queue, void *memory, size_t bytes);
 
 // The entries of the back end's table.
-size_t reduce_scratch(const silt_queue *queue, const silt_job *job);
-silt_status reduce(const silt_queue *queue, const silt_job *job, void *scratch);
-size_t sort_scratch(const silt_queue *queue, const silt_job *job);
-silt_status sort(const silt_queue *queue, const silt_job *job, void *scratch);
-size_t spots_bytes(const silt_job *job);
-silt_status find_spots(const silt_queue *queue, const silt_job *job, void *spots);
+size_t deposit_scratch(const silt_queue *queue, const silt_deposit_job *job);
+silt_status deposit(const silt_queue *queue, const silt_deposit_job *job, void *scratch);
+size_t current_scratch(const silt_queue *queue, const silt_current_job *job);
+silt_status current(const silt_queue *queue, const silt_current_job *job, void *scratch);
+size_t accumulate_scratch(const silt_queue *queue, const silt_accumulate_job *job);
+silt_status accumulate(const silt_queue *queue, const silt_accumulate_job *job, void *scratch);
+size_t sort_scratch(const silt_queue *queue, const silt_sort_job *job);
+silt_status sort(const silt_queue *queue, const silt_sort_job *job, void *scratch);
+size_t spots_bytes(const silt_sort_job *job);
+silt_status find_spots(const silt_queue *queue, const silt_sort_job *job, void *spots);
 
-silt_status screen(const silt_queue *queue, const silt_job *job, silt_screening screening);
-silt_status regroup(const silt_queue *queue, const silt_job *job, silt_groups groups);
-silt_status lose(const silt_queue *queue, const silt_job *job, double *lost);
+silt_status screen_particles(const silt_queue *queue, const silt_deposit_job *job,
+                             silt_screening screening);
+silt_status screen_indices(const silt_queue *queue, const silt_accumulate_job *job,
+                           silt_screening screening);
+silt_status regroup(const silt_queue *queue, const silt_rows *rows, silt_groups groups);
+silt_status lose(const silt_queue *queue, const silt_deposit_job *job, double *lost);
 
 size_t gather_scratch(const silt_queue *queue, const silt_gather_job *job);
 silt_status gather(const silt_queue *queue, const silt_gather_job *job, void *scratch);

@@ -8,45 +8,49 @@ Reduction reduction_of(const silt_job &job) {
     return {job.rows, job.audit, job.scale, job.least_quanta, job.kind, job.seeks_least};
 }
 
-template <class Use> auto with_operator(const silt_job &job, Use use) {
-    return job.by_index       ? use(Table{job.table})
-           : job.motion.moves ? use(Current(job.geometry, job.motion))
-                              : use(Grid(job.geometry));
-}
-
-silt_rows positions_of(const silt_job &job) {
-    silt_rows rows = job.rows;
-    rows.has_values = rows.has_weight = false;
-    rows.term_type = SILT_FLOAT32;
-    return rows;
-}
-
 } // namespace
 
-size_t reduce_scratch(const silt_queue *queue, const silt_job *job) {
-    return with_operator(
-        *job, [&](const auto &op) { return reduce_scratch(queue, op, reduction_of(*job)); });
+size_t deposit_scratch(const silt_queue *queue, const silt_deposit_job *job) {
+    return reduce_scratch(queue, Grid(job->geometry), reduction_of(job->common));
 }
 
-silt_status reduce(const silt_queue *queue, const silt_job *job, void *scratch) {
-    return with_operator(*job, [&](const auto &op) {
-        return reduce(queue, op, reduction_of(*job), silt_output_of(job), scratch);
-    });
+silt_status deposit(const silt_queue *queue, const silt_deposit_job *job, void *scratch) {
+    return reduce(queue, Grid(job->geometry), reduction_of(job->common),
+                  silt_output_of(&job->common, &job->geometry), scratch);
 }
 
-size_t sort_scratch(const silt_queue *queue, const silt_job *job) {
-    return sort_scratch(queue, Grid(job->geometry), positions_of(*job));
+size_t current_scratch(const silt_queue *queue, const silt_current_job *job) {
+    return reduce_scratch(queue, Current(job->deposit.geometry, job->motion),
+                          reduction_of(job->deposit.common));
 }
 
-silt_status sort(const silt_queue *queue, const silt_job *job, void *scratch) {
-    return sort(queue, Grid(job->geometry), positions_of(*job), job->audit, job->rows.values[0],
-                scratch);
+silt_status current(const silt_queue *queue, const silt_current_job *job, void *scratch) {
+    const silt_deposit_job &sum = job->deposit;
+    return reduce(queue, Current(sum.geometry, job->motion), reduction_of(sum.common),
+                  silt_output_of(&sum.common, &sum.geometry), scratch);
 }
 
-size_t spots_bytes(const silt_job *job) { return spots_bytes(job->geometry, job->rows.count); }
+size_t accumulate_scratch(const silt_queue *queue, const silt_accumulate_job *job) {
+    return reduce_scratch(queue, Table{job->table}, reduction_of(job->common));
+}
 
-silt_status find_spots(const silt_queue *queue, const silt_job *job, void *spots) {
-    return find_spots(queue, Grid(job->geometry), positions_of(*job), spots);
+silt_status accumulate(const silt_queue *queue, const silt_accumulate_job *job, void *scratch) {
+    return reduce(queue, Table{job->table}, reduction_of(job->common),
+                  silt_output_of(&job->common, nullptr), scratch);
+}
+
+size_t sort_scratch(const silt_queue *queue, const silt_sort_job *job) {
+    return sort_scratch(queue, Grid(job->geometry), job->rows);
+}
+
+silt_status sort(const silt_queue *queue, const silt_sort_job *job, void *scratch) {
+    return sort(queue, Grid(job->geometry), job->rows, job->audit, job->order, scratch);
+}
+
+size_t spots_bytes(const silt_sort_job *job) { return spots_bytes(job->geometry, job->rows.count); }
+
+silt_status find_spots(const silt_queue *queue, const silt_sort_job *job, void *spots) {
+    return find_spots(queue, Grid(job->geometry), job->rows, spots);
 }
 
 } // namespace silt

@@ -3,9 +3,8 @@
 #define SILT_BACKEND_BACKEND_H
 
 #include "numerics/gather.h"
-#include "numerics/groups.h"
-#include "numerics/job.h"
 #include "numerics/move.h"
+#include "numerics/screening.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -35,6 +34,18 @@ typedef struct silt_queue {
     silt_pool *pool; /* NULL, or for a reduction on a grid on the CPU */
 } silt_queue;
 
+/* Hands out aligned parts of one allocation. With no memory it only adds up their sizes. */
+typedef struct silt_arena {
+    char *memory;
+    size_t used;
+} silt_arena;
+
+static inline void *silt_arena_take(silt_arena *arena, int64_t count, size_t size) {
+    const size_t start = arena->used, alignment = 256;
+    arena->used += ((size_t)count * size + alignment - 1) / alignment * alignment;
+    return arena->memory ? arena->memory + start : NULL;
+}
+
 typedef struct silt_backend_table {
     silt_backend id;
     silt_status (*open)(silt_queue *queue); /* fills in what the caller left to the back end */
@@ -47,22 +58,30 @@ typedef struct silt_backend_table {
     silt_status (*locate)(const silt_queue *queue, const void *pointer, silt_memory memory,
                           const char *name);
 
-    size_t (*reduce_scratch)(const silt_queue *queue, const silt_job *job);
-    silt_status (*reduce)(const silt_queue *queue, const silt_job *job, void *scratch);
-    silt_status (*screen)(const silt_queue *queue, const silt_job *job, silt_screening screening);
-    /* Takes the first group's job. It spares screening. */
-    silt_status (*regroup)(const silt_queue *queue, const silt_job *job, silt_groups groups);
-    silt_status (*lose)(const silt_queue *queue, const silt_job *job, double *lost);
+    size_t (*deposit_scratch)(const silt_queue *queue, const silt_deposit_job *job);
+    silt_status (*deposit)(const silt_queue *queue, const silt_deposit_job *job, void *scratch);
+    size_t (*current_scratch)(const silt_queue *queue, const silt_current_job *job);
+    silt_status (*current)(const silt_queue *queue, const silt_current_job *job, void *scratch);
+    size_t (*accumulate_scratch)(const silt_queue *queue, const silt_accumulate_job *job);
+    silt_status (*accumulate)(const silt_queue *queue, const silt_accumulate_job *job,
+                              void *scratch);
+
+    silt_status (*screen_particles)(const silt_queue *queue, const silt_deposit_job *job,
+                                    silt_screening screening);
+    silt_status (*screen_indices)(const silt_queue *queue, const silt_accumulate_job *job,
+                                  silt_screening screening);
+    /* Takes the first group's rows. */
+    silt_status (*regroup)(const silt_queue *queue, const silt_rows *rows, silt_groups groups);
+    silt_status (*lose)(const silt_queue *queue, const silt_deposit_job *job, double *lost);
 
     size_t (*gather_scratch)(const silt_queue *queue, const silt_gather_job *job);
     silt_status (*gather)(const silt_queue *queue, const silt_gather_job *job, void *scratch);
 
-    /* The job's one int64 value column receives the order. */
-    size_t (*sort_scratch)(const silt_queue *queue, const silt_job *job);
-    silt_status (*sort)(const silt_queue *queue, const silt_job *job, void *scratch);
+    size_t (*sort_scratch)(const silt_queue *queue, const silt_sort_job *job);
+    silt_status (*sort)(const silt_queue *queue, const silt_sort_job *job, void *scratch);
     /* What a plan may keep of its positions for `rows.spots`. Both are NULL if that is nothing. */
-    size_t (*spots_bytes)(const silt_job *job);
-    silt_status (*find_spots)(const silt_queue *queue, const silt_job *job, void *spots);
+    size_t (*spots_bytes)(const silt_sort_job *job);
+    silt_status (*find_spots)(const silt_queue *queue, const silt_sort_job *job, void *spots);
     silt_status (*move)(const silt_queue *queue, const silt_move *move);
     size_t (*compact_scratch)(const silt_queue *queue);
     silt_status (*compact)(const silt_queue *queue, const silt_move *move, const uint8_t *mask,

@@ -3,8 +3,8 @@
 #include <omp.h>
 #include <stdlib.h>
 
-#include "cpu/cpu.h"
 #include "cpu/huge_pages.h"
+#include "cpu/loops/loops.h"
 
 static silt_status open_queue(silt_queue *queue) {
     if (queue->threads == 0)
@@ -61,6 +61,46 @@ void silt_cpu_record_tally(const silt_audit *audit, const silt_tally *tally) {
     }
 }
 
+static silt_status screen_particles(const silt_queue *queue, const silt_deposit_job *job,
+                                    silt_screening screening) {
+    const int parts = silt_cpu_parts(queue, job->common.rows.count);
+#pragma omp parallel for num_threads(parts)
+    for (int part = 0; part < parts; part++)
+        silt_cpu_best_loops()->screen_particles(job, screening,
+                                                silt_cpu_part(job->common.rows.count, parts, part));
+    return SILT_OK;
+}
+
+static silt_status screen_indices(const silt_queue *queue, const silt_accumulate_job *job,
+                                  silt_screening screening) {
+    const int parts = silt_cpu_parts(queue, job->common.rows.count);
+#pragma omp parallel for num_threads(parts)
+    for (int part = 0; part < parts; part++)
+        silt_cpu_best_loops()->screen_indices(job, screening,
+                                              silt_cpu_part(job->common.rows.count, parts, part));
+    return SILT_OK;
+}
+
+static silt_status regroup(const silt_queue *queue, const silt_rows *rows, silt_groups groups) {
+    const int parts = silt_cpu_parts(queue, rows->count);
+#pragma omp parallel for num_threads(parts)
+    for (int part = 0; part < parts; part++)
+        silt_cpu_best_loops()->regroup(rows, groups, silt_cpu_part(rows->count, parts, part));
+    return SILT_OK;
+}
+
+static silt_status lose(const silt_queue *queue, const silt_deposit_job *job, double *lost) {
+    const silt_rows *rows = &job->common.rows;
+    const int parts = silt_cpu_parts(queue, rows->count);
+    double sums[SILT_GROUP] = {0};
+#pragma omp parallel for num_threads(parts) reduction(+ : sums[:SILT_GROUP])
+    for (int part = 0; part < parts; part++)
+        silt_cpu_best_loops()->lose(job, silt_cpu_part(rows->count, parts, part), sums);
+    for (int c = 0; c < rows->components; c++)
+        lost[c] += sums[c];
+    return SILT_OK;
+}
+
 const silt_backend_table *silt_cpu_backend(void) {
     static const silt_backend_table table = {
         .id = SILT_BACKEND_CPU,
@@ -70,11 +110,16 @@ const silt_backend_table *silt_cpu_backend(void) {
         .clear = clear,
         .copy = copy,
         .locate = locate,
-        .reduce_scratch = silt_cpu_reduce_scratch,
-        .reduce = silt_cpu_reduce,
-        .screen = silt_cpu_screen,
-        .regroup = silt_cpu_regroup,
-        .lose = silt_cpu_lose,
+        .deposit_scratch = silt_cpu_deposit_scratch,
+        .deposit = silt_cpu_deposit,
+        .current_scratch = silt_cpu_current_scratch,
+        .current = silt_cpu_current,
+        .accumulate_scratch = silt_cpu_accumulate_scratch,
+        .accumulate = silt_cpu_accumulate,
+        .screen_particles = screen_particles,
+        .screen_indices = screen_indices,
+        .regroup = regroup,
+        .lose = lose,
         .gather_scratch = silt_cpu_gather_scratch,
         .gather = silt_cpu_gather,
         .sort_scratch = silt_cpu_sort_scratch,

@@ -3,7 +3,6 @@
 #define SILT_CPU_CPU_H
 
 #include "backend/backend.h"
-#include "backend/strategy.h"
 
 /* The hot loops are compiled once for each of these. All give the same bits. */
 typedef enum silt_cpu_version { SILT_CPU_BASE, SILT_CPU_AVX2, SILT_CPU_AVX512 } silt_cpu_version;
@@ -25,7 +24,7 @@ silt_cpu_version silt_cpu_best_version(void);
 #define SILT_CPU_BEST(name) (&name##_base)
 #endif
 
-enum { SILT_CACHE_LINE = 64 };
+enum { SILT_CACHE_LINE = 64, SILT_SHARES_A_THREAD = 8 };
 
 typedef struct silt_range {
     int64_t begin, end;
@@ -44,15 +43,15 @@ static inline silt_range silt_cpu_part(int64_t rows, int64_t parts, int64_t part
 
 void silt_cpu_record_tally(const silt_audit *audit, const silt_tally *tally);
 
-size_t silt_cpu_reduce_scratch(const silt_queue *queue, const silt_job *job);
-silt_status silt_cpu_reduce(const silt_queue *queue, const silt_job *job, void *scratch);
-size_t silt_cpu_sort_scratch(const silt_queue *queue, const silt_job *job);
-silt_status silt_cpu_sort(const silt_queue *queue, const silt_job *job, void *scratch);
-
-silt_status silt_cpu_screen(const silt_queue *queue, const silt_job *job, silt_screening screening);
-silt_status silt_cpu_regroup(const silt_queue *queue, const silt_job *job, silt_groups groups);
-silt_status silt_cpu_lose(const silt_queue *queue, const silt_job *job, double *lost);
-
+size_t silt_cpu_deposit_scratch(const silt_queue *queue, const silt_deposit_job *job);
+silt_status silt_cpu_deposit(const silt_queue *queue, const silt_deposit_job *job, void *scratch);
+size_t silt_cpu_current_scratch(const silt_queue *queue, const silt_current_job *job);
+silt_status silt_cpu_current(const silt_queue *queue, const silt_current_job *job, void *scratch);
+size_t silt_cpu_accumulate_scratch(const silt_queue *queue, const silt_accumulate_job *job);
+silt_status silt_cpu_accumulate(const silt_queue *queue, const silt_accumulate_job *job,
+                                void *scratch);
+size_t silt_cpu_sort_scratch(const silt_queue *queue, const silt_sort_job *job);
+silt_status silt_cpu_sort(const silt_queue *queue, const silt_sort_job *job, void *scratch);
 size_t silt_cpu_gather_scratch(const silt_queue *queue, const silt_gather_job *job);
 silt_status silt_cpu_gather(const silt_queue *queue, const silt_gather_job *job, void *scratch);
 

@@ -5,7 +5,7 @@
  * so do the processes of a pool. Only integers are added, so the bits are those of one thread. */
 #include <omp.h>
 
-#include "cpu/reduce.h"
+#include "cpu/loops/loops.h"
 
 enum { LOCKS = 64, WORDS_A_LOCK = 4096, NODES_TOGETHER = 1024, ROWS_A_LISTED_ROW = 32 };
 
@@ -45,9 +45,9 @@ static silt_cpu_tile lay_out_tile(const silt_cpu_reduction *work, silt_kind kind
     const silt_tiling *tiling = &work->schedule.tiling;
     const int64_t cells = (int64_t)tiling->nodes * tiling->components + SILT_TILE_SLACK;
     const int64_t words = cells * silt_cpu_total_words(kind);
-    silt_cpu_tile tile = {.schedule = &work->schedule, .pass = &work->pass, .kind = kind};
+    silt_cpu_tile tile = {.work = work, .kind = kind};
     tile.totals = silt_arena_take(arena, words, sizeof(int64_t));
-    if (silt_cpu_has_front(work->job))
+    if (work->has_front)
         tile.front = silt_arena_take(arena, words, sizeof(int32_t));
     if (silt_kind_is_relative(kind))
         tile.peaks = silt_arena_take(arena, cells, sizeof(double));
@@ -88,7 +88,7 @@ void silt_cpu_fill_lay_out(silt_cpu_reduction *work, int64_t slots, silt_arena *
     work->shared.slots = silt_arena_take(arena, shared, sizeof(int32_t));
     work->shared.rereads = silt_arena_take(arena, shared, sizeof(int64_t));
     work->lists = silt_arena_take(arena, schedule->shares, sizeof(silt_faint_list));
-    if (silt_kind_has_faint_terms(job->kind) && !job->by_index && !work->pool)
+    if (work->lists_faint_rows && !work->pool)
         work->faint_rows_a_share = job->rows.count / schedule->shares / ROWS_A_LISTED_ROW + 64;
     work->faint_rows =
         silt_arena_take(arena, schedule->shares * work->faint_rows_a_share, sizeof(silt_faint_row));
@@ -97,7 +97,7 @@ void silt_cpu_fill_lay_out(silt_cpu_reduction *work, int64_t slots, silt_arena *
 /* ---- A thread's tiles ---- */
 
 static void open_piece(const silt_cpu_reduction *work, silt_cpu_tile *tile, silt_piece piece) {
-    const int64_t planes = silt_cpu_tile_planes(work->job, &work->schedule.tiling);
+    const int64_t planes = work->planes;
     tile->piece = piece;
     tile->touched = work->touched + piece.slot * planes;
     tile->sparse = false;
@@ -105,12 +105,10 @@ static void open_piece(const silt_cpu_reduction *work, silt_cpu_tile *tile, silt
 }
 
 /* A tile with few rows notes which of its lines they touch. */
-static void choose_lines(const silt_job *job, silt_cpu_tile *tile) {
-    const int64_t planes = silt_cpu_tile_planes(job, &tile->schedule->tiling);
-    const int width = job->geometry.width;
-    tile->sparse = tile->front && (tile->piece.end - tile->piece.begin) * width * width <
-                                      planes * silt_region_extent(width);
-    memset(tile->touched, tile->sparse ? 0 : 0xff, (size_t)planes * sizeof *tile->touched);
+static void choose_lines(const silt_cpu_reduction *work, silt_cpu_tile *tile) {
+    tile->sparse = tile->front && (tile->piece.end - tile->piece.begin) * work->lines_a_row <
+                                      (int64_t)work->planes * work->lines_a_plane;
+    memset(tile->touched, tile->sparse ? 0 : 0xff, (size_t)work->planes * sizeof *tile->touched);
 }
 
 /* Many calls never need it, so it is first cleared here. */
@@ -135,13 +133,10 @@ static bool fill_bright(worker *own, int32_t share) {
     silt_cpu_tile *tile = &own->bright;
     silt_faint_list *list = tile->faint = &work->lists[share];
     const int64_t before = list->count, rows = tile->piece.end - tile->piece.begin;
-    int64_t stencil = 1;
-    for (int axis = 0; axis < work->job->geometry.dimensions; axis++)
-        stencil *= work->job->geometry.width;
     /* With more than these, reading the rows again is quicker. */
-    const int64_t worthwhile = (3 * rows + tile->schedule->tiling.nodes) / (3 * stencil + 9);
+    const int64_t worthwhile = (3 * rows + work->tiling.nodes) / (3 * work->nodes_a_row + 9);
     list->most = silt_min(before + worthwhile, work->faint_rows_a_share);
-    work->loops->fill_tile(work->job, &work->binning, tile, &own->tally);
+    work->loops->fill_tile(tile, &own->tally);
     if (list->count <= list->most)
         return true;
     list->count = before;
@@ -156,12 +151,12 @@ static void fill_relative(worker *own, silt_piece piece) {
     if (has_bright_cells(job))
         tile->sparse = own->bright.sparse;
     else
-        choose_lines(job, tile);
-    work->loops->fill_tile(job, &work->binning, tile, NULL);
+        choose_lines(work, tile);
+    work->loops->fill_tile(tile, NULL);
     work->loops->scale_peaks(tile->peaks, peaks_a_tile(silt_cpu_tile_cells(tile)));
     work->loops->open_tile(relative_tile(own, false));
-    work->loops->fill_tile(job, &work->binning, tile, NULL);
-    work->loops->deliver_tile(job, tile);
+    work->loops->fill_tile(tile, NULL);
+    work->loops->deliver_tile(tile);
     clear_peaks(tile);
 }
 
@@ -172,25 +167,24 @@ static void add_listed(worker *own, const silt_faint_list *lists, int32_t count,
     for (int32_t k = 0; k < count; k++)
         rows += lists[k].count;
     if (rows > 0)
-        work->loops->add_listed(work->job, lists, count, slot, nodes, relative_tile(own, false));
+        work->loops->add_listed(lists, count, slot, nodes, relative_tile(own, false));
 }
 
 /* A binned table's tile is the only source of its bins, so it is written to the result while it is
  * in the cache. */
 static void write_at_once(worker *own, silt_piece piece, int32_t through_slot) {
     const silt_cpu_reduction *work = own->team->work;
-    const silt_cpu_partials partials = {&work->schedule, &work->pass, work->touched};
     const int64_t each = work->schedule.tiling.nodes / SILT_SEGMENT, first = piece.tile * each;
     const int64_t end = silt_min(first + each, silt_cpu_segments_a_line(&work->job->field));
     work->schedule.slot_of[piece.tile] = through_slot;
-    own->overflow |= work->loops->combine(work->job, &partials, (silt_range){first, end});
+    own->overflow |= work->op->combine(work, (silt_range){first, end});
     work->schedule.slot_of[piece.tile] = SILT_WRITTEN_TILE;
 }
 
 static void fill_whole(worker *own, int32_t share, silt_piece piece) {
     const silt_cpu_reduction *work = own->team->work;
     const silt_job *job = work->job;
-    const bool at_once = job->by_index && work->schedule.tiling.binned;
+    const bool at_once = work->writes_at_once;
     bool listed = false;
     if (own->first_whole < 0)
         own->first_whole = piece.slot;
@@ -199,9 +193,9 @@ static void fill_whole(worker *own, int32_t share, silt_piece piece) {
         silt_faint_list *list = &work->lists[share];
         const int64_t before = list->count;
         open_piece(work, &own->bright, piece);
-        choose_lines(job, &own->bright);
+        choose_lines(work, &own->bright);
         listed = fill_bright(own, share);
-        own->overflow |= work->loops->deliver_tile(job, &own->bright);
+        own->overflow |= work->loops->deliver_tile(&own->bright);
         add_listed(own, &(silt_faint_list){list->rows + before, list->count - before, 0}, 1,
                    piece.slot, (silt_range){0, work->schedule.tiling.nodes});
         list->count = before;
@@ -236,8 +230,7 @@ static silt_cpu_tile shared_tile(const silt_cpu_reduction *work, const tile_set 
     const int64_t cells = pass_cells(work);
     const int32_t slot = set->slots[place];
     int64_t *totals = set->totals + place * cells * silt_kind_words(kind);
-    return (silt_cpu_tile){.schedule = &work->schedule,
-                           .pass = &work->pass,
+    return (silt_cpu_tile){.work = work,
                            .piece = {.slot = slot, .tile = silt_tile_of(&work->schedule, slot)},
                            .home = slot,
                            .kind = kind,
@@ -303,7 +296,7 @@ static void sweep(worker *own, const tile_set *set, silt_cpu_tile *tile, bool is
             if (has_factors)
                 tile->peaks = shared_tile(work, set, place, tile->kind).peaks;
             if (tile != &own->bright)
-                work->loops->fill_tile(work->job, &work->binning, tile, NULL);
+                work->loops->fill_tile(tile, NULL);
             else if (!fill_bright(own, number))
                 __atomic_store_n(&work->shared.rereads[place], 1, __ATOMIC_RELAXED);
         }
@@ -337,13 +330,13 @@ static void deliver(worker *own, const tile_set *set, silt_kind kind) {
     const silt_cpu_reduction *work = own->team->work;
     const silt_schedule *schedule = &work->schedule;
     const int64_t blocks = silt_divide_up(schedule->tiling.nodes, NODES_TOGETHER);
-    const int64_t planes = silt_cpu_tile_planes(work->job, &schedule->tiling);
+    const int64_t planes = work->planes;
 #pragma omp for schedule(static, 1)
     for (int64_t item = 0; item < set->count * blocks; item++) {
         const int32_t place = (int32_t)(item / blocks), slot = set->slots[place];
         const silt_cpu_tile tile = shared_tile(work, set, place, kind);
         const silt_range nodes = silt_cpu_part(schedule->tiling.nodes, blocks, item % blocks);
-        own->overflow |= work->loops->deliver_nodes(work->job, &tile, nodes);
+        own->overflow |= work->loops->deliver_nodes(&tile, nodes);
         if (nodes.begin == 0)
             memset(work->touched + slot * planes, 0xff, (size_t)planes * sizeof *work->touched);
         if (silt_kind_is_relative(kind) || work->shared.rereads[place] || work->pool)
@@ -392,7 +385,7 @@ static void run_pass(worker *own) {
     sweep(own, &all, &own->bright, true);
     if (work->binning.sample_missed && *work->binning.sample_missed)
         return;
-    if (work->pass.first == 0)
+    if (work->pass.first == 0 && work->tiles_count_rows)
         silt_cpu_record_tally(&job->audit, &own->tally);
     if (all.count > 0) {
         merge_processes(own->team, job->kind, all.totals, words);

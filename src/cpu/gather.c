@@ -14,8 +14,7 @@ enum {
     LEAST_TILE_NODES = 2048,
     /* Vectors are read whole, and so past the last line's end. */
     TILE_MARGIN = 64,
-    NODES_A_ROW = 4, /* copying this many nodes takes about as long as one row */
-    SHARES_A_THREAD = 8
+    NODES_A_ROW = 4 /* copying this many nodes takes about as long as one row */
 };
 
 typedef struct layout {
@@ -61,10 +60,6 @@ static layout lay_out(const silt_queue *queue, const silt_gather_job *job, silt_
     const int64_t rows = job->rows.count;
     layout all = {.gather = {
                       .job = job,
-                      .reader = {.rows = job->rows,
-                                 .geometry = job->geometry,
-                                 .table.features = 1,
-                                 .audit = job->audit},
                       .record_bytes = SILT_GROUP * silt_type_size(job->type),
                       .threads = silt_cpu_parts(queue, rows),
                   }};
@@ -137,7 +132,7 @@ silt_status silt_cpu_gather(const silt_queue *queue, const silt_gather_job *job,
     silt_arena arena = {scratch, 0};
     const layout all = lay_out(queue, job, &arena);
     const silt_cpu_gathering *gather = &all.gather;
-    const int shares = gather->threads == 1 ? 1 : SHARES_A_THREAD * gather->threads;
+    const int shares = gather->threads == 1 ? 1 : SILT_SHARES_A_THREAD * gather->threads;
 #pragma omp parallel num_threads(gather->threads)
     {
         const silt_cpu_gather_thread own = thread_of(&all, omp_get_thread_num());

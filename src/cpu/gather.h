@@ -19,7 +19,6 @@ typedef struct silt_cpu_gather_thread {
  * first node in the tile, and later the sums of the components. */
 typedef struct silt_cpu_gathering {
     const silt_gather_job *job;
-    silt_job reader; /* the rows, as batches take them */
     int record_bytes, threads;
     int shift; /* a tile is 2^shift regions */
     int32_t regions, tiles;

@@ -1,40 +1,40 @@
 /* The order that sorts rows by tile: a stable counting sort. */
-#include "cpu/binning.h"
+#include "cpu/loops/loops.h"
 
 typedef struct sorting {
-    silt_job positions;
-    silt_schedule schedule;
-    silt_cpu_binning binning;
+    silt_deposit_job counting; /* whose survey gives each row's tile */
+    silt_cpu_reduction work;
     int64_t *cursors; /* by part and tile */
 } sorting;
 
-static sorting lay_out(const silt_queue *queue, const silt_job *job, silt_arena *arena) {
-    const silt_tiling tiling = silt_tiling_for_sort(job);
-    size_t zeros;
-    sorting sort = {.positions = *job};
-    sort.positions.rows.has_values = false;
-    sort.binning = silt_cpu_binning_lay_out(queue, job, &tiling, true, arena);
-    sort.schedule = silt_schedule_lay_out(job, tiling, 1, arena, &zeros);
-    sort.cursors =
-        silt_arena_take(arena, sort.binning.threads * (tiling.tiles + 1LL), sizeof(int64_t));
-    if (arena->memory)
-        memset(arena->memory + zeros, 0, arena->used - zeros);
-    return sort;
+static void lay_out(const silt_queue *queue, const silt_sort_job *job, silt_arena *arena,
+                    sorting *sort) {
+    silt_cpu_reduction *work = &sort->work;
+    sort->counting = (silt_deposit_job){
+        {.rows = job->rows, .audit = job->audit, .kind = SILT_COUNTER}, job->geometry};
+    *work = silt_cpu_on_grid(&sort->counting, silt_sort_shift(&job->geometry), 1);
+    work->tiling.binned = true;
+    silt_cpu_binning_lay_out(queue, work, true, arena);
+    const int64_t cursors = work->binning.threads * (work->tiling.tiles + 1LL);
+    sort->cursors = silt_arena_take(arena, cursors, sizeof(int64_t));
+    if (sort->cursors)
+        memset(sort->cursors, 0, (size_t)cursors * sizeof(int64_t));
 }
 
-size_t silt_cpu_sort_scratch(const silt_queue *queue, const silt_job *job) {
+size_t silt_cpu_sort_scratch(const silt_queue *queue, const silt_sort_job *job) {
     silt_arena arena = {0};
-    lay_out(queue, job, &arena);
+    sorting sort;
+    lay_out(queue, job, &arena, &sort);
     return arena.used;
 }
 
 static int64_t *cursors_of(const sorting *sort, int part) {
-    return sort->cursors + part * (sort->binning.tiles + 1LL);
+    return sort->cursors + part * (sort->work.binning.tiles + 1LL);
 }
 
 /* Adds up the runs of a part's chunks. */
 static void count_part(const sorting *sort, int part) {
-    const silt_cpu_binning *binning = &sort->binning;
+    const silt_cpu_binning *binning = &sort->work.binning;
     const silt_range chunks = silt_cpu_part(binning->chunks, binning->threads, part);
     int64_t *counts = cursors_of(sort, part);
     for (int64_t chunk = chunks.begin; chunk < chunks.end; chunk++) {
@@ -48,8 +48,8 @@ static void count_part(const sorting *sort, int part) {
 
 static void counts_to_cursors(const sorting *sort) {
     int64_t rows = 0;
-    for (int32_t tile = 0; tile <= sort->binning.tiles; tile++)
-        for (int part = 0; part < sort->binning.threads; part++) {
+    for (int32_t tile = 0; tile <= sort->work.binning.tiles; tile++)
+        for (int part = 0; part < sort->work.binning.threads; part++) {
             int64_t *cursor = cursors_of(sort, part) + tile;
             const int64_t count = *cursor;
             *cursor = rows;
@@ -59,7 +59,7 @@ static void counts_to_cursors(const sorting *sort) {
 
 /* Returns whether any row moves. */
 static bool place_part(const sorting *sort, int part, silt_column order) {
-    const silt_cpu_binning *binning = &sort->binning;
+    const silt_cpu_binning *binning = &sort->work.binning;
     const silt_range chunks = silt_cpu_part(binning->chunks, binning->threads, part);
     const int64_t end = silt_min(chunks.end * binning->chunk_rows, binning->rows);
     int64_t *cursors = cursors_of(sort, part);
@@ -72,12 +72,13 @@ static bool place_part(const sorting *sort, int part, silt_column order) {
     return moves;
 }
 
-silt_status silt_cpu_sort(const silt_queue *queue, const silt_job *job, void *scratch) {
+silt_status silt_cpu_sort(const silt_queue *queue, const silt_sort_job *job, void *scratch) {
     silt_arena arena = {scratch, 0};
-    const sorting sort = lay_out(queue, job, &arena);
-    const int parts = sort.binning.threads;
+    sorting sort;
+    lay_out(queue, job, &arena, &sort);
+    const int parts = sort.work.binning.threads;
     bool moves = false;
-    silt_cpu_bin(&sort.positions, &sort.schedule, &sort.binning);
+    silt_cpu_bin(&sort.work);
 #pragma omp parallel num_threads(parts) reduction(| : moves)
     {
 #pragma omp for
@@ -87,7 +88,7 @@ silt_status silt_cpu_sort(const silt_queue *queue, const silt_job *job, void *sc
         counts_to_cursors(&sort);
 #pragma omp for nowait
         for (int part = 0; part < parts; part++)
-            moves |= place_part(&sort, part, job->rows.values[0]);
+            moves |= place_part(&sort, part, job->order);
     }
     job->audit.ledger->reordered = moves;
     return SILT_OK;

@@ -2,8 +2,28 @@
 #include "deposit/grid.h"
 #include "deposit/reduction.h"
 
+/* Puts the components in the order of the grid's axes, and adds the value 1. */
+static silt_status run(const silt_reduction *reduction, const silt_job *common, int first_column,
+                       silt_call *call) {
+    silt_current_job job = {{*common, reduction->geometry}, reduction->motion};
+    silt_rows *rows = &job.deposit.common.rows;
+    void *scratch;
+    (void)first_column;
+    for (int a = 0; a < 3; a++) {
+        rows->values[a] = common->rows.values[job.motion.directions[a]];
+        job.deposit.common.field.planes[a] = common->field.planes[job.motion.directions[a]];
+    }
+    rows->values[3] = rows->values[0];
+    rows->last_value =
+        silt_type_is_integer(rows->value_type) ? 1 : silt_encode_real(1, rows->value_type);
+    rows->components = 4;
+    SILT_TRY(silt_call_buffer(call, SILT_BUFFER_SCRATCH,
+                              call->backend->current_scratch(&call->queue, &job), &scratch));
+    return call->backend->current(&call->queue, &job, scratch);
+}
+
 static silt_status check_request(const silt_reduction *reduction, double dt, silt_call *call) {
-    const silt_geometry *geometry = &reduction->model.geometry;
+    const silt_geometry *geometry = &reduction->geometry;
     const silt_inputs *inputs = &reduction->inputs;
     const char *wrong = NULL;
     for (int a = 0; a < 3; a++)
@@ -23,16 +43,18 @@ static silt_status check_request(const silt_reduction *reduction, double dt, sil
     return wrong ? SILT_FAIL(&call->report, SILT_ERROR_ARGUMENT, "%s", wrong) : SILT_OK;
 }
 
-static silt_status describe_motion(silt_job *model, double dt, const int *directions,
+static silt_status describe_motion(silt_reduction *reduction, double dt, const int *directions,
                                    silt_report *report) {
-    const int dimensions = model->geometry.dimensions;
-    SILT_TRY(silt_geometry_directions(dimensions, directions, model->motion.directions, report));
-    model->motion.moves = true;
-    for (int a = 3 - dimensions; a < 3; a++)
-        model->motion.cells_a_speed[a] = dt / model->geometry.axes[a].spacing;
-    silt_geometry_widen(&model->geometry, SILT_CURRENT_MARGINS);
-    model->least_quanta =
-        silt_least_quanta_on_grid(model->kind, silt_geometry_folds(&model->geometry));
+    static const silt_operator current = {run, NULL}; /* it is one job, which needs no screening */
+    silt_geometry *geometry = &reduction->geometry;
+    SILT_TRY(silt_geometry_directions(geometry->dimensions, directions,
+                                      reduction->motion.directions, report));
+    for (int a = 3 - geometry->dimensions; a < 3; a++)
+        reduction->motion.cells_a_speed[a] = dt / geometry->axes[a].spacing;
+    silt_geometry_widen(geometry, SILT_CURRENT_MARGINS);
+    reduction->op = &current;
+    reduction->model.least_quanta =
+        silt_least_quanta_on_grid(reduction->model.kind, silt_geometry_folds(geometry));
     return SILT_OK;
 }
 
@@ -44,7 +66,7 @@ static silt_status deposit(const silt_grid *grid, const silt_particles *particle
     SILT_TRY(silt_reduction_on_grid(grid, particles, result, call, &reduction));
     SILT_TRY(silt_view_require(&reduction.inputs.keys, &call->report));
     SILT_TRY(check_request(&reduction, dt, call));
-    SILT_TRY(describe_motion(&reduction.model, dt, directions, &call->report));
+    SILT_TRY(describe_motion(&reduction, dt, directions, &call->report));
     SILT_TRY(silt_reduction_start(&reduction, call));
     return silt_reduction_finish(&reduction, call);
 }

@@ -66,3 +66,5 @@ silt_status silt_device_copy(void *to, const void *from, size_t bytes, silt_repo
     silt_queue queue = {.report = &own};
     return silt_report_publish(&own, report, copy(to, from, bytes, &queue));
 }
+
+const char *silt_version(void) { return SILT_VERSION; }

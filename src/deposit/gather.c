@@ -57,9 +57,8 @@ silt_status silt_gathering_start(silt_gathering *gather, silt_call *call) {
 
 static silt_gather_job make_job(const silt_gathering *gather, const silt_view *values, int first) {
     silt_gather_job job = gather->model;
-    silt_job reader = {.rows.term_type = SILT_FLOAT64, .geometry = job.geometry};
-    silt_job_take_rows(&reader, &gather->inputs, 0, 1);
-    job.rows = reader.rows;
+    job.rows.term_type = SILT_FLOAT64;
+    silt_rows_take(&job.rows, &gather->inputs, job.geometry.dimensions, 0, 1);
     job.components = silt_min32(SILT_GROUP, gather->field.columns - first);
     for (int c = 0; c < job.components; c++) {
         job.field[c] = silt_view_plane(&gather->field, first + c);

@@ -7,7 +7,7 @@
 #define LEAST_SPACING 1e-290
 #define LARGEST_BETA 80
 
-silt_geometry silt_geometry_none(void) {
+static silt_geometry one_point(void) {
     const silt_ruler point = {
         .cells = 1, .samples = 1, .anchors = 1, .regions = 1, .width = 1, .boundary = SILT_OPEN};
     return (silt_geometry){.axes = {point, point, point}, .width = 1};
@@ -96,7 +96,7 @@ static silt_status read_shape(const silt_grid *grid, silt_geometry *geometry, si
 silt_status silt_geometry_build(const silt_grid *grid, bool nearest, silt_geometry *geometry,
                                 silt_report *report) {
     silt_grid whole;
-    *geometry = silt_geometry_none();
+    *geometry = one_point();
     SILT_TRY(silt_import(&whole, sizeof whole, grid, "grid", report));
     if (whole.dimensions < 1 || whole.dimensions > 3)
         return SILT_FAIL(report, SILT_ERROR_ARGUMENT, "grid.dimensions is %d; use 1, 2 or 3",

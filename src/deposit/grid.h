@@ -8,9 +8,6 @@
 silt_status silt_geometry_build(const silt_grid *grid, bool nearest, silt_geometry *geometry,
                                 silt_report *report);
 
-/* A geometry with no axes, as tables have. */
-silt_geometry silt_geometry_none(void);
-
 /* Makes room for an even number of further nodes, half on either side of each stencil. */
 void silt_geometry_widen(silt_geometry *geometry, int nodes);
 

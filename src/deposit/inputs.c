@@ -76,25 +76,18 @@ silt_status silt_inputs_stage(silt_inputs *inputs, silt_call *call) {
     return silt_stage(call, SILT_BUFFER_MASK, true, &inputs->mask);
 }
 
-static int64_t reachable_bins(const silt_table *table, silt_type type) {
-    if (type != SILT_INT8 && type != SILT_INT16 && type != SILT_INT32)
-        return table->bins;
-    return silt_min(table->bins, (1LL << (8 * silt_type_size(type) - 1)) - table->base);
-}
-
-void silt_job_take_rows(silt_job *job, const silt_inputs *inputs, int first, int columns) {
-    silt_rows *rows = &job->rows;
+void silt_rows_take(silt_rows *rows, const silt_inputs *inputs, int key_count, int first,
+                    int columns) {
     const silt_view *keys = &inputs->keys;
     rows->count = inputs->count;
     rows->spots = inputs->spots;
     rows->origin = inputs->origin;
     rows->sorted_by_region = inputs->sorted_by_region;
     rows->mask = inputs->mask.present ? inputs->mask.array.data : NULL;
-    rows->key_count = job->by_index ? keys->present : job->geometry.dimensions;
+    rows->key_count = key_count;
     rows->key_type = keys->real_type;
     rows->key_size = silt_type_size(keys->real_type);
     rows->feature_stride = keys->array.component_stride * rows->key_size;
-    job->table.reachable = reachable_bins(&job->table, keys->real_type);
     for (int k = 0; k < rows->key_count; k++)
         rows->keys[3 - rows->key_count + k] = silt_view_column(keys, k);
     rows->components = (int)silt_min(SILT_GROUP, columns - first);
@@ -109,27 +102,4 @@ void silt_job_take_rows(silt_job *job, const silt_inputs *inputs, int first, int
     rows->weight_type = inputs->weights.real_type;
     rows->weight_size = silt_type_size(rows->weight_type);
     rows->weight = silt_view_column(&inputs->weights, 0);
-}
-
-void silt_job_take_field(silt_job *job, const silt_view *field, int first) {
-    job->field.type = field->real_type;
-    memcpy(job->field.samples, field->lengths, sizeof field->lengths);
-    for (int c = 0; c < job->rows.components; c++)
-        job->field.planes[c] = silt_view_plane(field, first + c);
-}
-
-silt_status silt_inputs_screen(silt_inputs *inputs, const silt_job *model, silt_call *call) {
-    const int columns = inputs->values.present ? inputs->values.columns : 1;
-    silt_job job = *model;
-    void *kept;
-    SILT_TRY(silt_call_buffer(call, SILT_BUFFER_KEPT, (size_t)inputs->count, &kept));
-    job.audit = call->audit;
-    for (int first = 0; first < columns; first += SILT_GROUP) {
-        silt_job_take_rows(&job, inputs, first, columns);
-        SILT_TRY(call->backend->screen(
-            &call->queue, &job, (silt_screening){kept, first == 0, first + SILT_GROUP >= columns}));
-    }
-    inputs->mask = silt_view_of_list(kept, SILT_UINT8, inputs->count, "mask");
-    call->audit.counts = false;
-    return SILT_OK;
 }

@@ -1,4 +1,4 @@
-/* A call's particles or rows as checked views, and the jobs that read them. */
+/* A call's particles or rows as checked views, and as the rows of a job. */
 #ifndef SILT_DEPOSIT_INPUTS_H
 #define SILT_DEPOSIT_INPUTS_H
 
@@ -24,14 +24,9 @@ silt_status silt_inputs_read(const silt_particles *particles, int dimensions, si
 silt_status silt_inputs_locate(const silt_inputs *inputs, silt_call *call);
 silt_status silt_inputs_stage(silt_inputs *inputs, silt_call *call);
 
-/* Points a job's rows at the group of `columns` real components that starts at `first`. The job's
- * geometry, `by_index` and term type are already set. */
-void silt_job_take_rows(silt_job *job, const silt_inputs *inputs, int first, int columns);
-
-/* Points a job's field at the same group. */
-void silt_job_take_field(silt_job *job, const silt_view *field, int first);
-
-/* Counts the unused rows and leaves only the others in `inputs->mask`; see silt_screening. */
-silt_status silt_inputs_screen(silt_inputs *inputs, const silt_job *model, silt_call *call);
+/* Points `rows` at the group of `columns` real components that starts at `first`. They have a key
+ * for each axis of a grid, or an index, or none. */
+void silt_rows_take(silt_rows *rows, const silt_inputs *inputs, int key_count, int first,
+                    int columns);
 
 #endif

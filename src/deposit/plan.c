@@ -3,12 +3,12 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "backend/strategy.h"
 #include "deposit/gather.h"
 #include "deposit/grid.h"
 #include "deposit/reduction.h"
 #include "deposit/reorder.h"
 #include "deposit/staging.h"
+#include "numerics/schedule.h"
 
 struct silt_plan {
     silt_grid grid;
@@ -23,8 +23,8 @@ struct silt_plan {
 static silt_status find_spots(silt_plan *plan, const silt_geometry *geometry,
                               const silt_inputs *sorted, silt_call *call) {
     const silt_inputs positions = {.count = sorted->count, .keys = sorted->keys};
-    silt_job job = {.geometry = *geometry, .table.features = 1};
-    silt_job_take_rows(&job, &positions, 0, 1);
+    silt_sort_job job = {.geometry = *geometry};
+    silt_rows_take(&job.rows, &positions, geometry->dimensions, 0, 1);
     const size_t bytes = call->backend->spots_bytes ? call->backend->spots_bytes(&job) : 0;
     plan->spots = NULL;
     if (bytes == 0)
@@ -137,8 +137,7 @@ static silt_status sort_inputs(const silt_plan *plan, const silt_geometry *geome
                                bool same_regions, silt_inputs *inputs, silt_call *call) {
     inputs->keys = plan->positions;
     inputs->origin = plan->order;
-    inputs->sorted_by_region =
-        same_regions && silt_tiling_for_sort(&(silt_job){.geometry = *geometry}).shift == 0;
+    inputs->sorted_by_region = same_regions && silt_sort_shift(geometry) == 0;
     inputs->spots = inputs->sorted_by_region ? plan->spots : NULL;
     if (!plan->order)
         return SILT_OK;
@@ -156,7 +155,7 @@ static silt_status deposit(const silt_plan *plan, const silt_particles *particle
     SILT_TRY(silt_reduction_on_grid(&plan->grid, &rows, result, call, &reduction));
     SILT_TRY(silt_reduction_start(&reduction, call));
     /* Min, max and count go by the nearest sample, and so by other regions. */
-    SILT_TRY(sort_inputs(plan, &reduction.model.geometry, reduction.reduce <= SILT_MEAN,
+    SILT_TRY(sort_inputs(plan, &reduction.geometry, reduction.reduce <= SILT_MEAN,
                          &reduction.inputs, call));
     return silt_reduction_finish(&reduction, call);
 }

@@ -1,14 +1,11 @@
 /* Which types and options go together, and the kind of cell that they call for. */
-#include <inttypes.h>
-
-#include "deposit/grid.h"
 #include "deposit/reduction.h"
 
 static bool is_extreme(silt_reduce reduce) { return reduce == SILT_MIN || reduce == SILT_MAX; }
 
-static silt_status check_options(const silt_reduction *reduction, silt_call *call) {
+static silt_status check_options(const silt_reduction *reduction, bool on_grid, silt_call *call) {
     const silt_options *options = &call->options;
-    const bool grid_sum = reduction->reduce == SILT_SUM && !reduction->model.by_index;
+    const bool grid_sum = reduction->reduce == SILT_SUM && on_grid;
     const char *wrong = NULL;
     if (options->add && reduction->reduce == SILT_MEAN)
         wrong = "options.add: a mean cannot be combined with an earlier one; add up sums instead";
@@ -37,13 +34,13 @@ static silt_status check_source(const silt_view *source, const silt_view *result
     return SILT_OK;
 }
 
-static silt_status check_integer_result(const silt_reduction *reduction, silt_report *report) {
+static silt_status check_integer_result(const silt_reduction *reduction, bool on_grid,
+                                        silt_report *report) {
     const silt_view *result = &reduction->result;
     if (result->real_type != SILT_INT64)
         return SILT_FAIL(report, SILT_ERROR_ARGUMENT, "%s.type is %s; an integer result is int64",
                          result->name, silt_type_name(result->array.type));
-    if (reduction->reduce == SILT_MEAN ||
-        (reduction->reduce == SILT_SUM && !reduction->model.by_index))
+    if (reduction->reduce == SILT_MEAN || (reduction->reduce == SILT_SUM && on_grid))
         return SILT_FAIL(report, SILT_ERROR_ARGUMENT,
                          "%s.type is int64, but a mean, or a sum on a grid, needs a floating-point "
                          "type",
@@ -54,14 +51,14 @@ static silt_status check_integer_result(const silt_reduction *reduction, silt_re
     return SILT_OK;
 }
 
-static silt_status check_types(const silt_reduction *reduction, silt_report *report) {
+static silt_status check_types(const silt_reduction *reduction, bool on_grid, silt_report *report) {
     const silt_view *values = &reduction->inputs.values, *result = &reduction->result;
     if (reduction->reduce == SILT_COUNT &&
         (result->real_type != SILT_INT64 || result->columns != 1))
         return SILT_FAIL(report, SILT_ERROR_ARGUMENT,
                          "a count needs a %s of type int64 with 1 component", result->name);
     if (silt_type_is_integer(result->real_type))
-        SILT_TRY(check_integer_result(reduction, report));
+        SILT_TRY(check_integer_result(reduction, on_grid, report));
     /* With no rows, the values' pointer may well be NULL. */
     const bool described = values->present || reduction->inputs.count == 0;
     if (!described && result->columns != 1)
@@ -77,7 +74,7 @@ static silt_status check_types(const silt_reduction *reduction, silt_report *rep
     return check_source(&reduction->inputs.weights, result, report);
 }
 
-static void choose_kind(silt_reduction *reduction, silt_accumulation accumulation) {
+static void choose_kind(silt_reduction *reduction, bool on_grid, silt_accumulation accumulation) {
     silt_job *model = &reduction->model;
     /* In float64 neither of a mean's sums can underflow, however faint the fringe. */
     const silt_type type =
@@ -98,7 +95,7 @@ static void choose_kind(silt_reduction *reduction, silt_accumulation accumulatio
         model->kind = SILT_INTEGER;
     } else if (accumulation == SILT_FLOAT) {
         model->kind = narrow ? SILT_SUM_32 : SILT_SUM_64;
-    } else if (model->by_index) {
+    } else if (!on_grid) {
         model->kind = narrow ? SILT_FIXED_2 : SILT_FIXED_3;
     } else if (reduction->reduce == SILT_MEAN || accumulation == SILT_PER_SAMPLE) {
         model->kind = silt_relative_kind(reduction->result.real_type);
@@ -106,69 +103,18 @@ static void choose_kind(silt_reduction *reduction, silt_accumulation accumulatio
     } else {
         model->kind = narrow ? SILT_FIXED_1 : SILT_FIXED_2;
     }
-    model->rows.keeps_range = silt_kind_has_faint_terms(model->kind);
-    model->least_quanta =
-        model->by_index
-            ? SILT_LEAST_QUANTA_IN_TABLE
-            : silt_least_quanta_on_grid(model->kind, silt_geometry_folds(&model->geometry));
 }
 
-static silt_status describe(silt_reduction *reduction, silt_call *call) {
+silt_status silt_reduction_describe(silt_reduction *reduction, bool on_grid, silt_call *call) {
     reduction->reduce = call->options.reduce;
     reduction->inputs.weights.present &= reduction->reduce <= SILT_MEAN;
     reduction->inputs.values.present &= reduction->reduce != SILT_COUNT;
     SILT_TRY(silt_view_require(&reduction->result, &call->report));
-    SILT_TRY(check_options(reduction, call));
-    SILT_TRY(check_types(reduction, &call->report));
-    choose_kind(reduction, call->options.accumulation);
+    SILT_TRY(check_options(reduction, on_grid, call));
+    SILT_TRY(check_types(reduction, on_grid, &call->report));
+    choose_kind(reduction, on_grid, call->options.accumulation);
+    reduction->model.rows.keeps_range = silt_kind_has_faint_terms(reduction->model.kind);
     reduction->model.field.add = call->options.add != 0;
     reduction->model.field.per_volume = call->options.per_volume != 0;
-    return silt_geometry_scale(&reduction->model.geometry, &call->options, &reduction->model.scale,
-                               &call->report);
-}
-
-silt_status silt_reduction_on_grid(const silt_grid *grid, const silt_particles *particles,
-                                   const silt_array *result, silt_call *call,
-                                   silt_reduction *reduction) {
-    silt_geometry *geometry = &reduction->model.geometry;
-    int64_t samples[3];
-    *reduction = (silt_reduction){.model.table.features = 1};
-    SILT_TRY(silt_geometry_build(grid, call->options.reduce > SILT_MEAN, geometry, &call->report));
-    SILT_TRY(silt_inputs_read(particles, geometry->dimensions, &reduction->inputs, &call->report));
-    silt_geometry_samples(geometry, samples);
-    SILT_TRY(silt_view_make(result, "result", geometry->dimensions, samples, 1, SILT_MAX_COMPONENTS,
-                            &reduction->result, &call->report));
-    return describe(reduction, call);
-}
-
-static silt_status check_table(const silt_inputs *inputs, int64_t bins, silt_report *report) {
-    const int features = inputs->keys.columns;
-    if (bins < 1)
-        return SILT_FAIL(report, SILT_ERROR_ARGUMENT, "bins is %" PRId64 "; it must be at least 1",
-                         bins);
-    if (bins > SILT_MAX_SAMPLES / features)
-        return SILT_FAIL(report, SILT_ERROR_TOO_LARGE,
-                         "the table is too large: %d times %" PRId64 " bins, and the limit is %lld",
-                         features, bins, SILT_MAX_SAMPLES);
-    if (!inputs->keys.present && inputs->count > 0 && (bins != 1 || features != 1))
-        return SILT_FAIL(
-            report, SILT_ERROR_ARGUMENT,
-            "indices.data is NULL, which reduces the whole array; bins must then be 1");
     return SILT_OK;
-}
-
-silt_status silt_reduction_by_index(const silt_particles *rows, int64_t bins,
-                                    const silt_array *table, silt_call *call,
-                                    silt_reduction *reduction) {
-    const silt_view *indices = &reduction->inputs.keys;
-    *reduction = (silt_reduction){.model = {.by_index = true, .geometry = silt_geometry_none()}};
-    SILT_TRY(silt_inputs_read(rows, 0, &reduction->inputs, &call->report));
-    SILT_TRY(check_table(&reduction->inputs, bins, &call->report));
-    reduction->model.table = (silt_table){.bins = bins,
-                                          .features = indices->columns,
-                                          .base = indices->present ? call->options.index_base : 0};
-    SILT_TRY(silt_view_make(table, "table", indices->columns > 1 ? 2 : 1,
-                            (int64_t[]){1, indices->columns, bins}, 1, SILT_MAX_COMPONENTS,
-                            &reduction->result, &call->report));
-    return describe(reduction, call);
 }

@@ -46,18 +46,13 @@ static silt_status reorder_in_place(const int64_t *order, const silt_view *view,
 
 silt_status silt_order_find(const silt_geometry *geometry, const silt_view *positions,
                             int64_t *order, silt_call *call) {
-    const int64_t count = positions->lengths[2];
-    const silt_inputs inputs = {.count = count,
-                                .keys = *positions,
-                                .values = silt_view_of_list(order, SILT_INT64, count, "order")};
-    silt_job job = {.rows.term_type = SILT_INT64,
-                    .geometry = *geometry,
-                    .table.features = 1,
-                    .audit = call->audit,
-                    .kind = SILT_INTEGER};
+    const silt_inputs inputs = {.count = positions->lengths[2], .keys = *positions};
+    silt_sort_job job = {.geometry = *geometry, .audit = call->audit};
     void *scratch;
     job.audit.skip_invalid = true;
-    silt_job_take_rows(&job, &inputs, 0, 1);
+    job.order.data = (char *)order;
+    job.order.stride = sizeof *order;
+    silt_rows_take(&job.rows, &inputs, geometry->dimensions, 0, 1);
     SILT_TRY(silt_call_buffer(call, SILT_BUFFER_SCRATCH,
                               call->backend->sort_scratch(&call->queue, &job), &scratch));
     return call->backend->sort(&call->queue, &job, scratch);
@@ -127,6 +122,18 @@ static silt_status take_list(const void *data, silt_type type, const char *name,
     return take_rows(&(silt_array){.data = (void *)data, .type = type}, name, count, view, call);
 }
 
+/* An order's entries are checked as the indices of a table. */
+static silt_status check_range(const silt_inputs *entries, silt_call *call) {
+    const int64_t count = entries->count;
+    silt_accumulate_job job = {.common.audit = call->audit,
+                               .table = {.bins = count, .reachable = count, .features = 1}};
+    void *kept;
+    job.common.audit.skip_invalid = false;
+    silt_rows_take(&job.common.rows, entries, 1, 0, 1);
+    SILT_TRY(silt_call_buffer(call, SILT_BUFFER_KEPT, (size_t)count, &kept));
+    return call->backend->screen_indices(&call->queue, &job, (silt_screening){kept, true, true});
+}
+
 static silt_status permute(int64_t count, const int64_t *order, const silt_array *array,
                            const silt_options *options, silt_call *call) {
     silt_inputs entries = {.count = count};
@@ -136,12 +143,8 @@ static silt_status permute(int64_t count, const int64_t *order, const silt_array
     SILT_TRY(take_list(order, SILT_INT64, "order", count, &entries.keys, call));
     SILT_TRY(silt_call_start(call, count));
     silt_view staged = original;
-    const silt_job range_check = {.geometry = silt_geometry_none(),
-                                  .table = {.bins = count, .features = 1},
-                                  .by_index = true};
-    call->audit.skip_invalid = false;
     SILT_TRY(silt_inputs_stage(&entries, call));
-    SILT_TRY(silt_inputs_screen(&entries, &range_check, call));
+    SILT_TRY(check_range(&entries, call));
     SILT_TRY(silt_stage(call, SILT_BUFFER_VALUES, true, &staged));
     SILT_TRY(reorder_in_place(entries.keys.array.data, &staged, call));
     return silt_wait_and_unstage(call, &staged, &original);

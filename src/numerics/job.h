@@ -1,4 +1,5 @@
-/* One validated piece of work for a back end, and how its rows are judged and counted. */
+/* Validated work for a back end, one type for each operator, and how its rows are judged and
+ * counted. The gather's is in gather.h. */
 #ifndef SILT_NUMERICS_JOB_H
 #define SILT_NUMERICS_JOB_H
 
@@ -52,40 +53,47 @@ typedef struct silt_field {
 /* For a current. Its three outputs lie along the grid's axes, and it reads a fourth term, the
  * charge alone. The geometry is wider than the spline by the margins that a move may reach. */
 typedef struct silt_motion {
-    bool moves;
     int directions[3];       /* the caller's component along each axis */
     double cells_a_speed[3]; /* dt/h; 0 on an axis that the grid lacks */
 } silt_motion;
 
 enum { SILT_CURRENT_MARGINS = 2 };
 
+/* What all reductions have. It is the first member of each operator's job. */
 typedef struct silt_job {
     silt_rows rows;
-    silt_geometry geometry;
-    silt_table table;
     silt_field field;
     silt_audit audit;
-    silt_motion motion;
     double scale;
     silt_kind kind;
     float least_quanta; /* of a term that is not faint */
-    bool by_index;
-    bool seeks_least; /* SILT_EXTREME */
+    bool seeks_least;   /* SILT_EXTREME */
 } silt_job;
 
-typedef struct silt_row {
-    silt_verdict verdict;
-    silt_spot spots[3]; /* on a grid */
-    int64_t bin;        /* in a table: that of the first index */
-    uint64_t terms[SILT_GROUP];
-} silt_row;
+typedef struct silt_deposit_job {
+    silt_job common;
+    silt_geometry geometry;
+} silt_deposit_job;
+
+typedef struct silt_current_job {
+    silt_deposit_job deposit;
+    silt_motion motion;
+} silt_current_job;
+
+typedef struct silt_accumulate_job {
+    silt_job common;
+    silt_table table;
+} silt_accumulate_job;
+
+typedef struct silt_sort_job {
+    silt_rows rows; /* positions alone */
+    silt_geometry geometry;
+    silt_audit audit;
+    silt_column order; /* of int64; it receives each place's former row */
+} silt_sort_job;
 
 /* A fault packs call, row and verdict, in that order of significance. */
 enum { SILT_FAULT_ROW_SHIFT = 3, SILT_FAULT_CALL_SHIFT = 40, SILT_MAX_CALL = (1 << 23) - 1 };
-
-SILT_INLINE int silt_job_outputs(const silt_job *job) {
-    return job->motion.moves ? 3 : job->rows.components;
-}
 
 SILT_INLINE silt_verdict silt_worse(silt_verdict a, silt_verdict b) { return a > b ? a : b; }
 
@@ -95,14 +103,15 @@ SILT_INLINE silt_verdict silt_table_locate(const silt_table *table, uint64_t key
     return index < (uint64_t)table->reachable ? SILT_USED : SILT_BAD_INDEX;
 }
 
-SILT_INLINE const char *silt_feature_at(const silt_job *job, int64_t row, int32_t feature) {
-    return silt_column_at(job->rows.keys[2], row) + feature * job->rows.feature_stride;
+SILT_INLINE char *silt_feature_at(const silt_rows *rows, int64_t row, int32_t feature) {
+    return silt_column_at(rows->keys[2], row) + feature * rows->feature_stride;
 }
 
-SILT_INLINE silt_verdict silt_feature_locate(const silt_job *job, int64_t row, int32_t feature,
-                                             int64_t *bin) {
-    return silt_table_locate(
-        &job->table, silt_load(silt_feature_at(job, row, feature), job->rows.key_size), bin);
+SILT_INLINE silt_verdict silt_feature_locate(const silt_rows *rows, const silt_table *table,
+                                             int64_t row, int32_t feature, int64_t *bin) {
+    const uint64_t key =
+        rows->key_count > 0 ? silt_load(silt_feature_at(rows, row, feature), rows->key_size) : 0;
+    return silt_table_locate(table, key, bin);
 }
 
 /* The slack is for the rounding of the terms. */
@@ -117,23 +126,11 @@ SILT_INLINE bool silt_moves_too_far(const silt_motion *motion, const uint64_t *t
     return too_far;
 }
 
-/* Judges all but the keys. */
-SILT_INLINE silt_row silt_row_terms(const silt_job *job, const silt_raw_row *raw) {
-    silt_row row = {SILT_USED, {{0, 0}, {0, 0}, {0, 0}}, 0, {0, 0, 0, 0}};
-    const silt_term_state state = silt_rows_terms(&job->rows, raw, row.terms);
-    row.verdict = !raw->selected            ? SILT_UNSELECTED
-                  : state != SILT_TERMS_BAD ? SILT_USED
-                                            : SILT_BAD_VALUE;
-    if (!job->motion.moves)
-        return row;
-    bool too_far = silt_moves_too_far(&job->motion, row.terms, job->rows.term_type);
-    if (state == SILT_TERMS_OUT_OF_RANGE) {
-        uint64_t products[SILT_GROUP];
-        silt_rows_products(&job->rows, raw, products);
-        too_far = silt_moves_too_far(&job->motion, products, SILT_FLOAT64);
-    }
-    row.verdict = silt_worse(row.verdict, too_far ? SILT_BAD_MOVE : SILT_USED);
-    return row;
+/* Gives a row's terms, and judges all but its keys. */
+SILT_INLINE silt_verdict silt_row_judge(const silt_rows *rows, const silt_raw_row *raw,
+                                        uint64_t *terms) {
+    const bool bad = silt_rows_terms(rows, raw, terms) == SILT_TERMS_BAD;
+    return !raw->selected ? SILT_UNSELECTED : bad ? SILT_BAD_VALUE : SILT_USED;
 }
 
 /* From a position's coordinates, as they were loaded, to its spots. */
@@ -161,34 +158,6 @@ SILT_INLINE silt_verdict silt_locate(const silt_geometry *geometry, const uint64
         }
     }
     return verdict;
-}
-
-SILT_INLINE silt_row silt_row_decode(const silt_job *job, const silt_raw_row *raw) {
-    silt_row row = silt_row_terms(job, raw);
-    row.verdict = silt_worse(row.verdict,
-                             silt_locate(&job->geometry, raw->keys, job->rows.key_type, row.spots));
-    if (job->by_index)
-        row.verdict =
-            silt_worse(row.verdict, silt_table_locate(&job->table, raw->keys[2], &row.bin));
-    return row;
-}
-
-SILT_INLINE silt_row silt_row_read(const silt_job *job, int64_t index) {
-    const silt_raw_row raw = silt_rows_load(&job->rows, index);
-    return silt_row_decode(job, &raw);
-}
-
-/* Whether any of a row's indices takes its terms. */
-SILT_INLINE bool silt_row_contributes(const silt_job *job, const silt_row *row, int64_t index) {
-    if (row->verdict != SILT_BAD_INDEX || job->table.features == 1)
-        return row->verdict == SILT_USED;
-    if (!silt_rows_accept(&job->rows, row->terms))
-        return false;
-    int64_t bin;
-    for (int32_t feature = 1; feature < job->table.features; feature++)
-        if (silt_feature_locate(job, index, feature, &bin) == SILT_USED)
-            return true;
-    return false;
 }
 
 SILT_INLINE int32_t silt_spots_region(const silt_geometry *geometry, const silt_spot *spots) {
@@ -221,40 +190,6 @@ SILT_INLINE void silt_tally_row(silt_tally *tally, const silt_rows *rows, const 
         tally->invalid++;
         tally->first_invalid = fault > tally->first_invalid ? fault : tally->first_invalid;
     }
-}
-
-SILT_INLINE void silt_tally_note(silt_tally *tally, const silt_job *job, silt_verdict verdict,
-                                 int64_t row) {
-    silt_tally_row(tally, &job->rows, &job->audit, verdict, row);
-}
-
-/* Work that takes several jobs first screens its rows, one group of components at a time, so that
- * all the jobs use the same rows and none writes before every row is known to be good. */
-typedef struct silt_screening {
-    uint8_t *kept; /* after the last group, the mask of the rows to use */
-    bool first, last;
-} silt_screening;
-
-SILT_INLINE void silt_screen_row(const silt_job *job, silt_screening screening, int64_t index,
-                                 silt_tally *tally) {
-    const silt_raw_row raw = silt_rows_load(&job->rows, index);
-    const silt_verdict earlier =
-        screening.first || screening.kept[index] ? SILT_USED : SILT_BAD_VALUE;
-    const silt_verdict terms = silt_worse(earlier, silt_row_terms(job, &raw).verdict);
-    if (!screening.last) {
-        screening.kept[index] = terms == SILT_USED;
-        return;
-    }
-    bool kept = false;
-    for (int32_t feature = 0; feature < job->table.features; feature++) {
-        int64_t bin;
-        const silt_verdict verdict =
-            silt_worse(terms, feature == 0 ? silt_row_decode(job, &raw).verdict
-                                           : silt_feature_locate(job, index, feature, &bin));
-        silt_tally_note(tally, job, verdict, index);
-        kept |= verdict == SILT_USED;
-    }
-    screening.kept[index] = kept;
 }
 
 #endif

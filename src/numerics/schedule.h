@@ -2,8 +2,8 @@
  *
  * A tile is what one block or thread holds at a time: consecutive regions of a grid, or
  * consecutive bins or features of a table. Rows are binned by tile, and then cut into shares of
- * equal cost. A tile that falls into several shares is split: each spills its integer totals, and
- * these are settled afterwards. */
+ * equal cost. A tile that falls into several shares is split, and their integer totals are added.
+ */
 #ifndef SILT_NUMERICS_SCHEDULE_H
 #define SILT_NUMERICS_SCHEDULE_H
 
@@ -37,14 +37,6 @@ typedef struct silt_schedule {
     int64_t overhead; /* the cost of clearing and finishing a tile, in rows */
     int32_t shares;
 } silt_schedule;
-
-/* One pass over the rows, for the components from `first` on. */
-typedef struct silt_pass {
-    int first, components;
-    char *partials;        /* by slot, node and component */
-    const uint64_t *peaks; /* SILT_RELATIVE_2: the partials of the SILT_PEAK pass */
-    int64_t *spills;       /* two tiles a share */
-} silt_pass;
 
 typedef struct silt_piece {
     int64_t begin, end; /* rows */
@@ -136,55 +128,6 @@ SILT_INLINE bool silt_share_next(const silt_schedule *schedule, silt_share *shar
     return false;
 }
 
-/* The unit that a survey counts by: a region of a grid, or a tile of a table. */
-SILT_INLINE int32_t silt_row_group(const silt_job *job, const silt_tiling *tiling,
-                                   const silt_row *row) {
-    if (job->by_index)
-        return tiling->binned ? (int32_t)(row->bin >> tiling->shift) : 0;
-    return silt_spots_region(&job->geometry, row->spots);
-}
-
-SILT_INLINE int32_t silt_group_tile(const silt_job *job, const silt_tiling *tiling, int32_t group) {
-    return job->by_index ? group : group >> tiling->shift;
-}
-
-/* A row that is not used gets the number after the last tile. */
-SILT_INLINE int32_t silt_row_tile(const silt_job *job, const silt_tiling *tiling,
-                                  const silt_row *row) {
-    return row->verdict == SILT_USED
-               ? silt_group_tile(job, tiling, silt_row_group(job, tiling, row))
-               : tiling->tiles;
-}
-
-SILT_INLINE uint32_t *silt_group_exponents(const silt_job *job, const silt_schedule *schedule,
-                                           int32_t group) {
-    return schedule->exponents + (job->by_index ? 0 : (int64_t)group * job->rows.components);
-}
-
-/* The part of a table that a tile holds. */
-typedef struct silt_table_window {
-    int32_t first_feature, end_feature;
-    int64_t first_bin;
-} silt_table_window;
-
-SILT_INLINE silt_table_window silt_table_window_of(const silt_job *job, const silt_tiling *tiling,
-                                                   int32_t tile) {
-    silt_table_window window = {0, 1, (int64_t)tile << tiling->shift};
-    if (job->table.features > 1) {
-        window.first_bin = 0;
-        window.first_feature = tile * tiling->features;
-        window.end_feature =
-            (int32_t)silt_min(window.first_feature + tiling->features, job->table.features);
-    }
-    return window;
-}
-
-SILT_INLINE int32_t silt_table_node(const silt_job *job, const silt_table_window *window,
-                                    int32_t feature, int64_t bin) {
-    return (feature - window->first_feature) * (int32_t)job->table.bins +
-           (int32_t)(bin - window->first_bin);
-}
-
 typedef struct silt_bin_home {
     int32_t tile, node;
 } silt_bin_home;
@@ -198,28 +141,6 @@ SILT_INLINE silt_bin_home silt_table_home(const silt_table *table, const silt_ti
     const silt_bin_home whole = {feature / tiling->features,
                                  (int32_t)(feature % tiling->features * table->bins + bin)};
     return whole;
-}
-
-SILT_INLINE int64_t silt_partial_index(const silt_schedule *schedule, const silt_pass *pass,
-                                       int32_t slot, int component, int32_t node) {
-    return ((int64_t)slot * schedule->tiling.nodes + node) * pass->components + component;
-}
-
-/* The exponent that fixes a cell's quantum. */
-SILT_INLINE uint32_t silt_cell_exponent(const silt_job *job, const silt_schedule *schedule,
-                                        const silt_pass *pass, const silt_piece *piece,
-                                        int component, int32_t node) {
-    uint32_t largest = 0;
-    if (silt_kind_is_relative(job->kind)) {
-        largest =
-            (uint32_t)pass->peaks[silt_partial_index(schedule, pass, piece->slot, component, node)];
-    } else if (silt_kind_scales(job->kind)) {
-        const int32_t region = job->by_index ? 0
-                                             : (piece->tile << schedule->tiling.shift) +
-                                                   node / silt_region_nodes(&job->geometry);
-        largest = silt_group_exponents(job, schedule, region)[pass->first + component];
-    }
-    return silt_kind_exponent(job->kind, largest);
 }
 
 /* How many shares the split tile that begins in `share` falls into. */

@@ -2,7 +2,7 @@
 #ifndef SILT_PIC_SIMULATION_H
 #define SILT_PIC_SIMULATION_H
 
-#include "backend/strategy.h"
+#include "backend/backend.h"
 #include "pic/slab/slab.h"
 
 /* The grid's frame; see pic_mesh.h. */

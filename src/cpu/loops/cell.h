@@ -7,7 +7,7 @@
 #ifndef SILT_CPU_LOOPS_CELL_H
 #define SILT_CPU_LOOPS_CELL_H
 
-#include "cpu/tile.h"
+#include "cpu/reduction.h"
 
 enum { SILT_ADDS_BETWEEN_DRAINS = 8 };
 

@@ -121,9 +121,8 @@ static void fetch_columns(const silt_column *columns, int column_count, int size
     }
 }
 
-void SILT_VERSIONED(silt_batch_fetch)(const silt_job *job, const silt_batch *batch, int part,
+void SILT_VERSIONED(silt_batch_fetch)(const silt_rows *rows, const silt_batch *batch, int part,
                                       int parts) {
-    const silt_rows *rows = &job->rows;
     const int64_t first = batch->first + (int64_t)BATCHES_AHEAD * SILT_BATCH;
     if (first + SILT_BATCH > rows->count)
         return;

@@ -1,8 +1,18 @@
 /* From the tiles' partial results to the caller's array, a segment of a line at a time. Each sample
  * gets its parts in the order of its taps. */
-#include "cpu/loops/segment.h"
+#include "cpu/loops/batch.h"
 
 enum { MOST_REGIONS = SILT_SEGMENT / SILT_REGION_EDGE + 3, LINES_AHEAD = 2 };
+
+/* Consecutive samples of a line. */
+typedef struct segment {
+    int64_t merged[SILT_SEGMENT * SILT_GROUP] SILT_ALIGNED; /* by sample and component */
+    int64_t at[3];                                          /* its first sample */
+    int samples, components;
+    bool empty;
+} segment;
+
+/* ---- Collecting ---- */
 
 /* How partial results are stored and merged. */
 typedef enum merging { FLOATS, DOUBLES, INTEGERS, KEYS } merging;
@@ -37,14 +47,14 @@ SILT_INLINE void merge_nodes(merging how, int components, int64_t *into, silt_ra
 
 /* The lines of regions that two taps name. */
 typedef struct line_source {
-    const silt_cpu_partials *partials;
+    const silt_cpu_reduction *work;
     int32_t first_region, first_node, region_nodes, planes, extent, plane, line;
 } line_source;
 
 /* NULL if nothing fell there. */
 static const char *line_of(merging how, const line_source *source, int64_t number, bool fetches) {
-    const silt_schedule *schedule = source->partials->schedule;
-    const silt_pass *pass = source->partials->pass;
+    const silt_schedule *schedule = &source->work->schedule;
+    const silt_pass *pass = &source->work->pass;
     const int32_t region = source->first_region + (int32_t)number;
     const int64_t slot = silt_slot_of(schedule, region >> schedule->tiling.shift);
     const int64_t within = region & ((1 << schedule->tiling.shift) - 1);
@@ -52,7 +62,7 @@ static const char *line_of(merging how, const line_source *source, int64_t numbe
         return NULL;
     const int64_t plane = slot * source->planes + within * source->extent + source->plane;
     const uint32_t touched =
-        source->planes > 0 ? source->partials->touched[plane] >> source->line : ~0U;
+        source->planes > 0 ? source->work->touched[plane] >> source->line : ~0U;
     const int64_t node =
         slot * schedule->tiling.nodes + within * source->region_nodes + source->first_node;
     const int64_t node_bytes = (int64_t)pass->components * part_size(how),
@@ -84,7 +94,7 @@ SILT_INLINE void merge_lines_as(merging how, const line_list *lines, int extent,
 }
 
 static void collect_nodes(merging how, const silt_ruler *ruler, const line_source *source,
-                          silt_range nodes, int64_t sample, silt_segment *into) {
+                          silt_range nodes, int64_t sample, segment *into) {
     const int64_t low = silt_node_first_tap(ruler, (int32_t)nodes.begin).region;
     const int64_t high = silt_min((nodes.end - 1) >> SILT_REGION_SHIFT, ruler->regions - 1);
     const int components = into->components;
@@ -108,7 +118,7 @@ static void collect_nodes(merging how, const silt_ruler *ruler, const line_sourc
 
 /* The nodes below the samples come first, then their own, then those above. */
 static void collect_line(merging how, const silt_ruler *ruler, const line_source *source,
-                         silt_segment *into) {
+                         segment *into) {
     const int64_t first = into->at[2], end = first + into->samples;
     const int32_t beyond = ruler->lead + ruler->samples;
     const bool folds = silt_ruler_near_edge(ruler, (int32_t)first, (int32_t)end - 1);
@@ -125,12 +135,11 @@ static void collect_line(merging how, const silt_ruler *ruler, const line_source
     }
 }
 
-static void collect_grid(merging how, const silt_job *job, const silt_cpu_partials *partials,
-                         silt_segment *into) {
-    const silt_geometry *geometry = &job->geometry;
-    line_source source = {.partials = partials,
+static void collect_grid(merging how, const silt_cpu_reduction *work, segment *into) {
+    const silt_geometry *geometry = silt_cpu_geometry(work);
+    line_source source = {.work = work,
                           .region_nodes = silt_region_nodes(geometry),
-                          .planes = silt_cpu_tile_planes(job, &partials->schedule->tiling),
+                          .planes = work->planes,
                           .extent = silt_region_extent(geometry->width)};
     SILT_FOR_TAPS (i, &geometry->axes[0], into->at[0])
         SILT_FOR_TAPS (j, &geometry->axes[1], into->at[1]) {
@@ -144,49 +153,120 @@ static void collect_grid(merging how, const silt_job *job, const silt_cpu_partia
 }
 
 /* A binned tile has a power of two of bins, at least a segment's. */
-SILT_INLINE void collect_table(merging how, const silt_job *job, const silt_cpu_partials *partials,
-                               silt_segment *into) {
-    const silt_tiling *tiling = &partials->schedule->tiling;
+static void collect_table(merging how, const silt_cpu_reduction *work, segment *into) {
+    const silt_tiling *tiling = &work->schedule.tiling;
     const silt_bin_home home =
-        silt_table_home(&job->table, tiling, (int32_t)into->at[1], into->at[2]);
-    const int64_t slot = silt_slot_of(partials->schedule, home.tile);
+        silt_table_home(silt_cpu_table(work), tiling, (int32_t)into->at[1], into->at[2]);
+    const int64_t slot = silt_slot_of(&work->schedule, home.tile);
     const int64_t first = slot * tiling->nodes + home.node;
     const silt_range nodes = {first, first + into->samples};
     into->empty = slot < 0;
     if (slot == SILT_WRITTEN_TILE)
         into->samples = 0;
-    if (slot >= 0)
-        merge_nodes(how, into->components, into->merged, nodes, partials->pass->partials, 0, nodes);
+    else if (slot >= 0 && how == DOUBLES)
+        merge_nodes(DOUBLES, into->components, into->merged, nodes, work->pass.partials, 0, nodes);
+    else if (slot >= 0)
+        merge_nodes(how, into->components, into->merged, nodes, work->pass.partials, 0, nodes);
 }
 
-static void collect(const silt_job *job, const silt_cpu_partials *partials, silt_segment *into) {
+/* ---- Writing ---- */
+
+/* Sums that need no more than rounding. Returns whether one overflowed. */
+SILT_INLINE bool write_sums_as(silt_type type, bool add, const int64_t *sums, int apart, char *to,
+                               int64_t stride, int count) {
+    const silt_output plain = {.field = {.type = type, .add = add}};
+    const int64_t anywhere[3] = {0};
+    int64_t overflow = 0;
+    SILT_INDEPENDENT
+    for (int i = 0; i < count; i++)
+        overflow |= silt_write_sum(&plain, anywhere, 0, to + i * stride,
+                                   silt_bits_double((uint64_t)sums[(ptrdiff_t)i * apart]))
+                        ? -1LL
+                        : 0;
+    return overflow != 0;
+}
+
+SILT_INLINE bool write_sums(silt_type type, const silt_output *output, const segment *from) {
+    const silt_plane *planes = output->field.planes;
+    const int size = silt_type_size(type), components = from->components;
+    silt_column columns[SILT_GROUP];
+    for (int c = 0; c < components; c++)
+        columns[c] = (silt_column){silt_plane_at(&planes[c], from->at), planes[c].strides[2]};
+    if (!output->field.add && planes[0].strides[2] == (int64_t)components * size &&
+        silt_columns_abut(columns, components, size))
+        return write_sums_as(type, false, from->merged, 1, silt_plane_at(planes, from->at), size,
+                             from->samples * components);
+    bool overflow = false;
+    for (int c = 0; c < components; c++)
+        overflow |= write_sums_as(type, output->field.add, from->merged + c, components,
+                                  columns[c].data, columns[c].stride, from->samples);
+    return overflow;
+}
+
+/* Means and integers. With the type known, and the planes taken one by one, the loop is short. */
+SILT_INLINE bool write_others(silt_type type, const silt_output *given, int first,
+                              const segment *from) {
+    silt_output output = *given;
+    const int count = from->samples;
+    bool overflow = false;
+    output.field.type = type;
+    output.field.per_volume = false;
+    output.kind = SILT_SUM_64;
+    for (int c = 0; c < from->components; c++) {
+        const silt_column to = {silt_plane_at(&given->field.planes[c], from->at),
+                                given->field.planes[c].strides[2]};
+        const int64_t *merged = from->merged + c, apart = from->components;
+        int64_t at[3] = {from->at[0], from->at[1], from->at[2]};
+        for (int i = 0; i < count; i++, at[2]++)
+            overflow |= silt_write_component(&output, at, first + c, silt_column_at(to, i),
+                                             merged[i * apart]);
+    }
+    return overflow;
+}
+
+static bool write_segment(const silt_output *output, const silt_pass *pass, const segment *from) {
+    const silt_type type = output->field.type;
+    if (output->kind != SILT_EXTREME && !output->field.per_volume) {
+        if (type == SILT_INT64)
+            return write_others(SILT_INT64, output, pass->first, from);
+        if (output->field.divisors)
+            return type == SILT_FLOAT32 ? write_others(SILT_FLOAT32, output, pass->first, from)
+                                        : write_others(SILT_FLOAT64, output, pass->first, from);
+        return type == SILT_FLOAT32 ? write_sums(SILT_FLOAT32, output, from)
+                                    : write_sums(SILT_FLOAT64, output, from);
+    }
+    bool overflow = false;
+    for (int i = 0; i < from->samples; i++) {
+        const int64_t at[3] = {from->at[0], from->at[1], from->at[2] + i};
+        silt_sample_parts parts = {{0}};
+        SILT_UNROLL
+        for (int c = 0; c < SILT_GROUP; c++)
+            parts.merged[c] = c < from->components ? from->merged[i * from->components + c] : 0;
+        overflow |= silt_write_sample(output, pass->first, pass->components, at, &parts);
+    }
+    return overflow;
+}
+
+SILT_INLINE bool combine(void (*collect)(merging, const silt_cpu_reduction *, segment *),
+                         const silt_cpu_reduction *work, silt_range segments) {
+    const silt_job *job = work->job;
     const merging how = job->kind == SILT_EXTREME        ? KEYS
                         : job->field.type == SILT_INT64  ? INTEGERS
                         : silt_kind_is_narrow(job->kind) ? FLOATS
                                                          : DOUBLES;
-    if (!job->by_index)
-        collect_grid(how, job, partials, into);
-    else if (how == DOUBLES)
-        collect_table(DOUBLES, job, partials, into);
-    else
-        collect_table(how, job, partials, into);
-}
-
-bool SILT_VERSIONED(silt_cpu_combine)(const silt_job *job, const silt_cpu_partials *partials,
-                                      silt_range segments) {
-    const silt_output output = silt_output_from(silt_output_of(job), partials->pass->first);
+    const silt_output output = silt_output_from(work->output, work->pass.first);
     const int64_t *samples = job->field.samples, a_line = silt_cpu_segments_a_line(&job->field);
     const int64_t line = segments.begin / a_line;
-    silt_segment own = {
+    segment own = {
         .at = {line / samples[1], line % samples[1], segments.begin % a_line * SILT_SEGMENT},
-        .components = partials->pass->components};
+        .components = work->pass.components};
     bool overflow = false;
     for (int64_t number = segments.begin; number < segments.end; number++) {
         own.samples = (int)silt_min(samples[2] - own.at[2], SILT_SEGMENT);
         own.empty = true;
-        collect(job, partials, &own);
+        collect(how, work, &own);
         if (own.samples > 0 && (!own.empty || !job->field.add))
-            overflow |= SILT_VERSIONED(silt_segment_write)(&output, partials->pass, &own);
+            overflow |= write_segment(&output, &work->pass, &own);
         if (!own.empty)
             memset(own.merged, 0,
                    (size_t)own.samples * (size_t)own.components * sizeof *own.merged);
@@ -197,4 +277,12 @@ bool SILT_VERSIONED(silt_cpu_combine)(const silt_job *job, const silt_cpu_partia
         }
     }
     return overflow;
+}
+
+bool SILT_VERSIONED(silt_combine_grid)(const silt_cpu_reduction *work, silt_range segments) {
+    return combine(collect_grid, work, segments);
+}
+
+bool SILT_VERSIONED(silt_combine_table)(const silt_cpu_reduction *work, silt_range segments) {
+    return combine(collect_table, work, segments);
 }

@@ -2,12 +2,12 @@
 #include "cpu/loops/batch.h"
 
 /* Of each row's region, or of the table. */
-static void list_exponents(const silt_job *job, const silt_cpu_tile *tile, const silt_batch *batch,
-                           bool one_group, int component, uint32_t *exponents) {
-    const uint32_t *largest = tile->schedule->exponents + component;
-    const int64_t apart = job->by_index ? 0 : job->rows.components;
+static void list_exponents(const silt_cpu_reduction *work, const silt_batch *batch, bool one_group,
+                           int component, uint32_t *exponents) {
+    const uint32_t *largest = work->schedule.exponents + component;
+    const int64_t apart = work->rows.components;
     if (one_group) {
-        const uint32_t exponent = largest[apart ? batch->groups[0] * apart : 0];
+        const uint32_t exponent = largest[work->regions == 1 ? 0 : batch->groups[0] * apart];
         for (int i = 0; i < SILT_BATCH; i++)
             exponents[i] = exponent;
         return;
@@ -50,10 +50,10 @@ SILT_INLINE bool separate_as(silt_kind kind, bool narrow_terms, bool keeps_brigh
     return any != 0;
 }
 
-SILT_INLINE bool separate(bool keeps_bright, const silt_job *job, const silt_cpu_tile *tile,
-                          silt_batch *batch) {
-    const silt_pass *pass = tile->pass;
-    const bool one_group = job->by_index || silt_all_equal(batch->groups, batch->count);
+SILT_INLINE bool separate(bool keeps_bright, const silt_cpu_tile *tile, silt_batch *batch) {
+    const silt_job *job = tile->work->job;
+    const silt_pass *pass = &tile->work->pass;
+    const bool one_group = tile->work->regions == 1 || silt_all_equal(batch->groups, batch->count);
     uint32_t exponents[SILT_BATCH] SILT_ALIGNED;
     bool any = false;
     silt_zero(batch->faint, sizeof batch->faint);
@@ -61,7 +61,7 @@ SILT_INLINE bool separate(bool keeps_bright, const silt_job *job, const silt_cpu
         silt_lane *terms = &batch->terms[c], wide;
         const bool widens = job->rows.term_type == SILT_FLOAT32 &&
                             !(keeps_bright && silt_kind_is_narrow(job->kind));
-        list_exponents(job, tile, batch, one_group, c, exponents);
+        list_exponents(tile->work, batch, one_group, c, exponents);
 #define SEPARATE(kind, narrow_terms)                                                               \
     separate_as(kind, narrow_terms, keeps_bright, job->least_quanta, exponents, terms, 1 << c,     \
                 batch, widens ? &wide : terms)
@@ -107,7 +107,7 @@ static void close_up(bool narrow, const uint8_t *rows, int count, void *numbers)
 }
 
 /* Drops the rows whose faint terms are those of `dull`, if they are enough to pay for it. */
-static void drop_rows(const silt_job *job, const silt_pass *pass, int32_t dull, silt_batch *batch) {
+static void drop_rows(const silt_pass *pass, int32_t dull, silt_batch *batch) {
     uint8_t rows[SILT_BATCH];
     int kept = 0;
     for (int i = 0; i < batch->count; i++)
@@ -117,7 +117,7 @@ static void drop_rows(const silt_job *job, const silt_pass *pass, int32_t dull, 
     batch->count = kept = find_rows(batch, dull, rows);
     close_up(true, rows, kept, batch->groups);
     close_up(true, rows, kept, batch->nodes);
-    for (int axis = 3 - job->geometry.dimensions; axis < 3; axis++)
+    for (int axis = batch->first_axis; axis < 3; axis++)
         close_up(batch->narrow, rows, kept, &batch->offsets[axis]);
     for (int c = pass->first; c < pass->first + pass->components; c++)
         close_up(batch->narrow, rows, kept, &batch->terms[c]);
@@ -125,10 +125,10 @@ static void drop_rows(const silt_job *job, const silt_pass *pass, int32_t dull, 
 
 void SILT_VERSIONED(silt_batch_keep_bright)(const silt_cpu_source *source,
                                             const silt_cpu_tile *tile, silt_batch *batch) {
-    const silt_pass *pass = tile->pass;
+    const silt_pass *pass = &tile->work->pass;
     silt_faint_list *list = tile->faint;
     uint8_t rows[SILT_BATCH];
-    if (!separate(true, source->job, tile, batch))
+    if (!separate(true, tile, batch))
         return;
     const int count = list->count > list->most ? 0 : find_rows(batch, 0, rows);
     /* A list that is bound to overflow is given up at once. */
@@ -136,16 +136,16 @@ void SILT_VERSIONED(silt_batch_keep_bright)(const silt_cpu_source *source,
     if (count >= 8 && expected > 2 * list->most)
         list->count = list->most + 1;
     for (int k = 0; k < count && list->count <= list->most; k++)
-        SILT_SCALAR(silt_cpu_list_row)
+        SILT_SCALAR(silt_list_row)
     (source, batch->first + rows[k], (uint32_t)batch->faint[rows[k]], tile);
     if (list->count > list->most)
-        drop_rows(source->job, pass, ((1 << pass->components) - 1) << pass->first, batch);
+        drop_rows(pass, ((1 << pass->components) - 1) << pass->first, batch);
 }
 
 void SILT_VERSIONED(silt_batch_keep_faint)(const silt_cpu_source *source, const silt_cpu_tile *tile,
                                            silt_batch *batch) {
-    const silt_pass *pass = tile->pass;
-    if (!separate(false, source->job, tile, batch)) {
+    const silt_pass *pass = &tile->work->pass;
+    if (!separate(false, tile, batch)) {
         batch->count = 0;
         return;
     }
@@ -153,10 +153,10 @@ void SILT_VERSIONED(silt_batch_keep_faint)(const silt_cpu_source *source, const 
         double terms[SILT_GROUP];
         if (!isnan(batch->terms[pass->first].as_f64[i]))
             continue;
-        SILT_SCALAR(silt_cpu_wide_terms)(source, batch->first + i, terms);
+        SILT_SCALAR(silt_wide_terms)(tile->work, source, batch->first + i, terms);
         for (int c = pass->first; c < pass->first + pass->components; c++)
             batch->terms[c].as_f64[i] = terms[c];
     }
-    if (!source->job->by_index)
-        drop_rows(source->job, pass, 0, batch);
+    if (batch->first_axis < 3)
+        drop_rows(pass, 0, batch);
 }

@@ -16,8 +16,9 @@ SILT_INLINE void fetch(const void *memory, int64_t bytes) {
 }
 
 static void locate_batch(const silt_cpu_gathering *gather, silt_range rows, silt_batch *batch) {
-    SILT_VERSIONED(silt_batch_terms)(&gather->reader, rows, batch);
-    SILT_VERSIONED(silt_batch_place)(&gather->reader, gather->job->type == SILT_FLOAT32, batch);
+    SILT_VERSIONED(silt_batch_terms)(&gather->job->rows, rows, batch);
+    SILT_VERSIONED(silt_batch_place)
+    (&gather->job->rows, &gather->job->geometry, gather->job->type == SILT_FLOAT32, batch);
 }
 
 /* Makes `nodes` count from the start of the tile. */
@@ -59,7 +60,7 @@ static bool survey_in_order(const silt_cpu_gathering *gather, silt_range rows, u
         locate_batch(gather, rows, &batch);
         if (!count_in_order(gather->shift, &batch, &tile, counts))
             return false;
-        SILT_VERSIONED(silt_batch_tally)(&gather->reader, &batch, &own);
+        SILT_VERSIONED(silt_batch_tally)(&gather->job->rows, &gather->job->audit, &batch, &own);
     }
     *tally = own;
     return true;

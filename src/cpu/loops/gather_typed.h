@@ -45,7 +45,7 @@ static void SILT_TYPED(sort_chunk)(const silt_cpu_gathering *gather, int64_t chu
         uint32_t *tiles = slots + first;
         fetch(tiles, SILT_BATCH * sizeof *tiles);
         locate_batch(gather, (silt_range){rows.begin + first, rows.end}, &batch);
-        SILT_VERSIONED(silt_batch_tally)(&gather->reader, &batch, tally);
+        SILT_VERSIONED(silt_batch_tally)(&gather->job->rows, &gather->job->audit, &batch, tally);
         const int held = batch.count;
         number_in_tile(gather, &batch);
         SILT_TYPED(pack_records)(&batch, unsorted + first);
@@ -132,7 +132,7 @@ static void SILT_TYPED(unsort_chunk)(const silt_cpu_gathering *gather, int64_t c
         const int64_t ahead = rows.begin + gather->chunk_rows; /* in the next chunk */
         if (fetches && ahead + SILT_BATCH <= gather->job->rows.count)
             fetch(all + ahead, sizeof sums);
-        SILT_VERSIONED(silt_batch_terms)(&gather->reader, rows, &batch);
+        SILT_VERSIONED(silt_batch_terms)(&gather->job->rows, rows, &batch);
         const int count = batch.count;
 #pragma GCC unroll 4
         for (int p = 0; p < count; p++)

@@ -88,9 +88,9 @@ SILT_INLINE void measure_as(bool narrow_keys, bool narrow, const silt_ruler *giv
     }
 }
 
-static void measure(const silt_job *job, int axis, axis_lanes lanes, silt_batch *batch) {
-    const silt_ruler *ruler = &job->geometry.axes[axis];
-    const bool narrow_keys = job->rows.key_size == 4, narrow = batch->narrow;
+static void measure(const silt_ruler *ruler, bool narrow_keys, axis_lanes lanes,
+                    silt_batch *batch) {
+    const bool narrow = batch->narrow;
     if (!SILT_SPECIALISES)
         measure_as(narrow_keys, narrow, ruler, lanes, batch);
     else if (narrow_keys && narrow)
@@ -103,30 +103,31 @@ static void measure(const silt_job *job, int axis, axis_lanes lanes, silt_batch 
         measure_as(false, false, ruler, lanes, batch);
 }
 
-void SILT_VERSIONED(silt_batch_place)(const silt_job *job, bool narrow, silt_batch *batch) {
-    const silt_geometry geometry = job->geometry;
+void SILT_VERSIONED(silt_batch_place)(const silt_rows *rows, const silt_geometry *given,
+                                      bool narrow, silt_batch *batch) {
+    const silt_geometry geometry = *given;
     const int count = batch->count, lacking = 3 - geometry.dimensions;
     silt_lane coordinates[3];
     int32_t anchors[3][SILT_BATCH] SILT_ALIGNED;
     batch->narrow = narrow;
+    batch->first_axis = lacking;
     silt_zero(anchors, (size_t)lacking * sizeof *anchors);
     SILT_VERSIONED(silt_columns_copy)
-    (job->rows.keys + lacking, geometry.dimensions, job->rows.key_size,
-     (silt_range){batch->first, job->rows.count}, count, coordinates + lacking);
+    (rows->keys + lacking, geometry.dimensions, rows->key_size,
+     (silt_range){batch->first, rows->count}, count, coordinates + lacking);
     for (int axis = lacking; axis < 3; axis++) {
-        SILT_VERSIONED(silt_batch_fetch)(job, batch, axis - lacking, geometry.dimensions);
-        measure(job, axis, (axis_lanes){&coordinates[axis], &batch->offsets[axis], anchors[axis]},
-                batch);
+        SILT_VERSIONED(silt_batch_fetch)(rows, batch, axis - lacking, geometry.dimensions);
+        measure(&geometry.axes[axis], rows->key_size == 4,
+                (axis_lanes){&coordinates[axis], &batch->offsets[axis], anchors[axis]}, batch);
     }
     if (!batch->all_used) /* a position that is not used may have any anchor */
         for (int axis = lacking; axis < 3; axis++)
             for (int i = 0; i < count; i++)
                 anchors[axis][i] &= batch->verdicts[i] == SILT_USED ? -1 : 0;
     for (int i = 0; i < count; i++) {
-        const silt_row row = {
-            .spots = {{anchors[0][i], 0}, {anchors[1][i], 0}, {anchors[2][i], 0}}};
-        batch->groups[i] = silt_spots_region(&geometry, row.spots);
-        batch->nodes[i] = silt_spots_node(geometry.width, row.spots);
+        const silt_spot spots[3] = {{anchors[0][i], 0}, {anchors[1][i], 0}, {anchors[2][i], 0}};
+        batch->groups[i] = silt_spots_region(&geometry, spots);
+        batch->nodes[i] = silt_spots_node(geometry.width, spots);
     }
 }
 
@@ -146,29 +147,28 @@ SILT_INLINE bool index_as(int size, silt_column keys, silt_table table, int bin_
     return all_below >> 63 == 0;
 }
 
-void SILT_VERSIONED(silt_batch_index)(const silt_job *job, int32_t feature, int bin_shift,
-                                      silt_batch *batch) {
-    const int size = job->rows.key_size;
+void SILT_VERSIONED(silt_batch_index)(const silt_rows *rows, const silt_table *table,
+                                      int32_t feature, int bin_shift, silt_batch *batch) {
+    const int size = rows->key_size;
     silt_lane widened;
-    if (job->rows.key_count == 0) {
+    if (rows->key_count == 0) {
         silt_zero(batch->groups, sizeof batch->groups);
         silt_zero(batch->nodes, sizeof batch->nodes);
         return;
     }
-    silt_column keys = {(char *)silt_feature_at(job, batch->first, feature),
-                        job->rows.keys[2].stride};
+    silt_column keys = {silt_feature_at(rows, batch->first, feature), rows->keys[2].stride};
     if (keys.stride != size || size < 4) {
         SILT_VERSIONED(silt_column_bits)(keys, size, 0, batch->count, &widened);
         keys = (silt_column){(char *)&widened, 8};
     }
-    if (!(keys.stride == 4
-              ? index_as(4, (silt_column){keys.data, 4}, job->table, bin_shift, batch)
-              : index_as(8, (silt_column){keys.data, 8}, job->table, bin_shift, batch)))
+    if (!(keys.stride == 4 ? index_as(4, (silt_column){keys.data, 4}, *table, bin_shift, batch)
+                           : index_as(8, (silt_column){keys.data, 8}, *table, bin_shift, batch)))
         return;
     batch->all_used = false;
     for (int i = 0; i < batch->count; i++) {
         int64_t bin;
-        batch->verdicts[i] = silt_worse((silt_verdict)batch->verdicts[i],
-                                        silt_feature_locate(job, batch->first + i, feature, &bin));
+        batch->verdicts[i] =
+            silt_worse((silt_verdict)batch->verdicts[i],
+                       silt_feature_locate(rows, table, batch->first + i, feature, &bin));
     }
 }

@@ -1,9 +1,15 @@
 #include "cpu/loops/loops.h"
 
-#define ENTRY(type, name) .name = SILT_VERSIONED(silt_cpu_##name),
+#define VECTOR(type, name) .name = SILT_VERSIONED(silt_cpu_##name),
+#define SCALAR(type, name) .name = SILT_SCALAR(silt_cpu_##name),
 
 const silt_cpu_loops SILT_VERSIONED(silt_cpu_loops) = {
-    .add_listed = SILT_SCALAR(silt_cpu_add_listed),
-    .regroup = SILT_SCALAR(silt_cpu_regroup),
-    .lose = SILT_SCALAR(silt_cpu_lose),
-    SILT_CPU_EACH_LOOP(ENTRY)};
+    .deposit = {SILT_VERSIONED(silt_survey_particles), SILT_VERSIONED(silt_scatter_positions),
+                SILT_VERSIONED(silt_add_particles), SILT_SCALAR(silt_particle_stencil),
+                SILT_VERSIONED(silt_combine_grid)},
+    .current = {SILT_VERSIONED(silt_survey_currents), SILT_VERSIONED(silt_scatter_positions),
+                SILT_VERSIONED(silt_add_currents), SILT_SCALAR(silt_current_stencil),
+                SILT_VERSIONED(silt_combine_grid)},
+    .table = {SILT_VERSIONED(silt_survey_table), SILT_VERSIONED(silt_scatter_indices),
+              SILT_VERSIONED(silt_add_to_table), NULL, SILT_VERSIONED(silt_combine_table)},
+    SILT_CPU_EACH_LOOP(VECTOR, SCALAR)};

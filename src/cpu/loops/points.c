@@ -22,7 +22,7 @@ SILT_INLINE bool split_as(silt_kind kind, silt_type type, bool least, const silt
     int64_t any_faint = 0;
     SILT_INDEPENDENT
     for (int i = 0; i < count; i++) {
-        const uint64_t term = type == SILT_FLOAT32 ? terms->bits32[i] : terms->bits64[i];
+        const uint64_t term = silt_lane_bits(type, terms, i);
         double quanta = silt_in_quanta_f64(silt_decode_real(term, type), exponent);
         int32_t words[SILT_MAX_WORDS];
         if (silt_kind_has_faint_terms(kind) &&
@@ -81,11 +81,11 @@ SILT_INLINE void transpose_as(int words, int count, addends *made) {
 }
 
 /* A row that is not used gets addends of no meaning. */
-static void make_addends(const silt_job *job, const silt_batch *batch, const silt_cpu_tile *tile,
+static void make_addends(const silt_rows *rows, const silt_batch *batch, const silt_cpu_tile *tile,
                          addends *made) {
-    const silt_pass *pass = tile->pass;
+    const silt_job *job = tile->work->job;
+    const silt_pass *pass = &tile->work->pass;
     const int words = silt_kind_words(job->kind);
-    const silt_rows *rows = &job->rows;
     const int64_t later = batch->first + 4LL * SILT_BATCH;
     for (int k = 0; k < 2; k++) {
         const silt_column column = k == 0             ? rows->keys[2]
@@ -100,10 +100,12 @@ static void make_addends(const silt_job *job, const silt_batch *batch, const sil
     if (job->kind == SILT_COUNTER)
         return;
     for (int c = 0; c < pass->components; c++)
-        tile->faint->count +=
-            split(job, batch, &batch->terms[pass->first + c],
-                  silt_cell_exponent(job, tile->schedule, pass, &tile->piece, c, 0),
-                  made->by_word + (ptrdiff_t)c * words);
+        tile->faint->count += split(
+            job, batch, &batch->terms[pass->first + c],
+            silt_kind_scales(job->kind)
+                ? silt_kind_exponent(job->kind, tile->work->schedule.exponents[pass->first + c])
+                : 0,
+            made->by_word + (ptrdiff_t)c * words);
 }
 
 SILT_INLINE void add_row(silt_kind merging, int words, bool by_row, const addends *made, int i,
@@ -198,22 +200,23 @@ static void add(silt_kind kind, addends *made, const silt_batch *batch, int64_t 
         add_by_words(SILT_INTEGER, MOST_WORDS, made, batch, totals);
 }
 
-static void add_on_grid(const silt_job *job, silt_batch *batch, const silt_cpu_tile *tile,
-                        addends *made) {
-    const int32_t first_region = tile->piece.tile << tile->schedule->tiling.shift;
-    const int count = batch->count, region_nodes = silt_region_nodes(&job->geometry);
-    SILT_VERSIONED(silt_batch_place)(job, true, batch);
+void SILT_VERSIONED(silt_add_points)(const silt_rows *rows, silt_batch *batch,
+                                     const silt_cpu_tile *tile) {
+    const int32_t first_region = silt_cpu_first_region(tile);
+    const int count = batch->count, region_nodes = tile->work->region_nodes;
+    addends made;
+    make_addends(rows, batch, tile, &made);
     for (int i = 0; i < count; i++)
         batch->nodes[i] += (batch->groups[i] - first_region) * region_nodes;
-    add(job->kind, made, batch, tile->totals);
+    add(tile->kind, &made, batch, tile->totals);
 }
 
 SILT_INLINE void add_faint_as(silt_kind kind, const silt_batch *batch, const silt_cpu_tile *tile,
                               int64_t first_node) {
     const silt_cpu_tile own = *tile;
-    const int64_t components = tile->pass->components, count = batch->count;
+    const int64_t components = tile->work->pass.components, count = batch->count;
     for (int c = 0; c < components; c++) {
-        const double *terms = batch->terms[tile->pass->first + c].as_f64;
+        const double *terms = batch->terms[tile->work->pass.first + c].as_f64;
         for (int i = 0; i < count; i++)
             if (batch->verdicts[i] == SILT_USED)
                 silt_relative_add(kind, &own, (first_node + batch->nodes[i]) * components + c,
@@ -230,37 +233,36 @@ static void add_faint(const silt_batch *batch, const silt_cpu_tile *tile, int64_
         add_faint_as(SILT_RELATIVE_3, batch, tile, first_node);
 }
 
-void SILT_VERSIONED(silt_add_points)(const silt_cpu_source *source, silt_batch *batch,
-                                     const silt_cpu_tile *tile, silt_tally *tally) {
-    const silt_job *job = source->job;
-    const silt_tiling *tiling = &tile->schedule->tiling;
-    const bool faint = tile->kind != job->kind;
+void SILT_VERSIONED(silt_add_to_table)(const silt_cpu_source *source, silt_batch *batch,
+                                       silt_cpu_tile *tile, silt_tally *tally) {
+    const silt_job *job = tile->work->job;
+    const silt_tiling *tiling = &tile->work->tiling;
+    const bool faint = tile->kind != job->kind, terms_all_used = batch->all_used;
+    silt_table table = *silt_cpu_table(tile->work);
+    const int32_t first = tiling->binned ? 0 : tile->piece.tile * tiling->features;
+    const int32_t end = silt_min32(first + tiling->features, table.features);
+    int32_t of_terms[SILT_BATCH] SILT_ALIGNED;
     addends made;
+    if (source->are_records)
+        table.base = 0;
     if (faint)
         SILT_VERSIONED(silt_batch_keep_faint)(source, tile, batch);
     else
-        make_addends(job, batch, tile, &made);
-    if (batch->count == 0)
-        return;
-    if (!job->by_index) {
-        add_on_grid(job, batch, tile, &made);
-        return;
-    }
-    const silt_table_window window = silt_table_window_of(job, tiling, tile->piece.tile);
-    const bool terms_all_used = batch->all_used;
-    int32_t of_terms[SILT_BATCH];
-    memcpy(of_terms, batch->verdicts, sizeof of_terms);
-    for (int32_t feature = window.first_feature; feature < window.end_feature; feature++) {
-        const int64_t first_node = (feature - window.first_feature) * job->table.bins;
-        if (!batch->all_used)
+        make_addends(source->rows, batch, tile, &made);
+    if (end - first > 1)
+        memcpy(of_terms, batch->verdicts, sizeof of_terms);
+    for (int32_t feature = first; feature < end && batch->count > 0; feature++) {
+        const int64_t first_node = (feature - first) * table.bins;
+        if (feature > first && !batch->all_used)
             memcpy(batch->verdicts, of_terms, sizeof of_terms);
         batch->all_used = terms_all_used;
-        SILT_VERSIONED(silt_batch_index)(job, feature, silt_bin_shift(tiling), batch);
+        SILT_VERSIONED(silt_batch_index)
+        (source->rows, &table, feature, silt_bin_shift(tiling), batch);
         if (faint) {
             add_faint(batch, tile, first_node);
             continue;
         }
-        SILT_VERSIONED(silt_batch_tally)(job, batch, tally);
+        SILT_VERSIONED(silt_batch_tally)(source->rows, &job->audit, batch, tally);
         add(job->kind, &made, batch, tile->totals + first_node * made.words);
     }
 }

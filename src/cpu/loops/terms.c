@@ -9,18 +9,18 @@ SILT_INLINE void decode_as(silt_type type, silt_type term_type, int count, silt_
             lane->as_f64[i] = silt_decode_number(lane->bits64[i], type);
 }
 
-/* Reads columns of `type` as numbers of the job's term type. */
-static void read_numbers(const silt_job *job, const silt_column *columns, int column_count,
+/* Reads columns of `type` as numbers of the rows' term type. */
+static void read_numbers(const silt_rows *rows, const silt_column *columns, int column_count,
                          silt_type type, const silt_batch *batch, silt_lane *lanes) {
-    const silt_type term_type = job->rows.term_type;
-    const silt_range rows = {batch->first, job->rows.count};
+    const silt_type term_type = rows->term_type;
+    const silt_range range = {batch->first, rows->count};
     const int size = silt_type_size(type), count = batch->count;
     if (type == term_type) {
-        SILT_VERSIONED(silt_columns_copy)(columns, column_count, size, rows, count, lanes);
+        SILT_VERSIONED(silt_columns_copy)(columns, column_count, size, range, count, lanes);
         return;
     }
     for (int c = 0; c < column_count; c++) {
-        SILT_VERSIONED(silt_column_bits)(columns[c], size, rows.begin, count, &lanes[c]);
+        SILT_VERSIONED(silt_column_bits)(columns[c], size, range.begin, count, &lanes[c]);
         if (type == SILT_FLOAT32)
             decode_as(SILT_FLOAT32, SILT_FLOAT64, count, &lanes[c]);
         else if (type == SILT_INT32 && term_type == SILT_INT64)
@@ -40,24 +40,23 @@ static void fill_with_ones(silt_type type, int count, silt_lane *lane) {
             lane->bits64[i] = one;
 }
 
-static void read_values(const silt_job *job, silt_batch *batch) {
-    const silt_rows *rows = &job->rows;
-    if (rows->has_values)
-        read_numbers(job, rows->values, rows->components, rows->value_type, batch, batch->terms);
-    for (int c = 0; c < rows->components && !rows->has_values; c++)
+static void read_values(const silt_rows *rows, silt_batch *batch) {
+    const int columns = !rows->has_values ? 0 : rows->components - (rows->last_value != 0);
+    if (columns > 0)
+        read_numbers(rows, rows->values, columns, rows->value_type, batch, batch->terms);
+    for (int c = columns; c < rows->components; c++)
         fill_with_ones(rows->term_type, batch->count, &batch->terms[c]);
 }
 
 /* These return whether float32 may have lost a term, and then mark its row in `verdicts`. */
-static bool multiply(const silt_job *job, silt_batch *batch) {
-    const silt_rows *rows = &job->rows;
+static bool multiply(const silt_rows *rows, silt_batch *batch) {
     const int count = batch->count;
     silt_lane weights;
     int32_t any = 0;
-    read_values(job, batch);
+    read_values(rows, batch);
     if (!rows->has_weight)
         return false;
-    read_numbers(job, &rows->weight, 1, rows->weight_type, batch, &weights);
+    read_numbers(rows, &rows->weight, 1, rows->weight_type, batch, &weights);
     for (int c = 0; c < rows->components; c++)
         if (rows->term_type == SILT_FLOAT32)
             for (int i = 0; i < count; i++) {
@@ -71,14 +70,14 @@ static bool multiply(const silt_job *job, silt_batch *batch) {
     return any != 0;
 }
 
-static bool multiply_and_round(const silt_job *job, silt_batch *batch) {
+static bool multiply_and_round(const silt_rows *rows, silt_batch *batch) {
     const int count = batch->count;
-    silt_job wide = *job;
+    silt_rows wide = *rows;
     silt_lane products;
     int32_t any = 0;
-    wide.rows.term_type = SILT_FLOAT64;
+    wide.term_type = SILT_FLOAT64;
     multiply(&wide, batch);
-    for (int c = 0; c < job->rows.components; c++) {
+    for (int c = 0; c < rows->components; c++) {
         silt_copy(&products, &batch->terms[c], SILT_BATCH * sizeof(double));
         for (int i = 0; i < count; i++) {
             const float term = batch->terms[c].as_f32[i] = (float)products.as_f64[i];
@@ -113,21 +112,22 @@ static bool measure_terms(const silt_rows *rows, silt_batch *batch) {
     return silt_rows_accept(rows, largest);
 }
 
-static void judge_row(const silt_job *job, int i, silt_batch *batch) {
-    const silt_raw_row raw = silt_rows_load(&job->rows, batch->first + i);
-    const silt_row row = silt_row_terms(job, &raw);
-    const bool narrow = job->rows.term_type == SILT_FLOAT32;
+static void judge_row(const silt_rows *rows, int i, silt_batch *batch) {
+    const silt_raw_row raw = silt_rows_load(rows, batch->first + i);
+    uint64_t terms[SILT_GROUP];
+    const silt_verdict verdict = silt_row_judge(rows, &raw, terms);
+    const bool narrow = rows->term_type == SILT_FLOAT32;
     const bool out_of_range =
-        narrow && row.verdict == SILT_USED && isnan(silt_bits_float((uint32_t)row.terms[0]));
-    batch->verdicts[i] = row.verdict;
-    batch->all_used &= row.verdict == SILT_USED;
+        narrow && verdict == SILT_USED && isnan(silt_bits_float((uint32_t)terms[0]));
+    batch->verdicts[i] = verdict;
+    batch->all_used &= verdict == SILT_USED;
     batch->out_of_range |= out_of_range;
-    for (int c = 0; c < job->rows.components; c++)
+    for (int c = 0; c < rows->components; c++)
         if (narrow)
             batch->terms[c].bits32[i] =
-                out_of_range ? silt_row_mark(batch->first + i) : (uint32_t)row.terms[c];
+                out_of_range ? silt_row_mark(batch->first + i) : (uint32_t)terms[c];
         else
-            batch->terms[c].bits64[i] = row.terms[c];
+            batch->terms[c].bits64[i] = terms[c];
 }
 
 static void start(silt_range range, silt_batch *batch) {
@@ -135,23 +135,21 @@ static void start(silt_range range, silt_batch *batch) {
     batch->count = (int)silt_min(range.end - range.begin, SILT_BATCH);
     batch->all_used = true;
     batch->out_of_range = false;
+    batch->first_axis = 3;
     silt_zero(batch->verdicts, sizeof batch->verdicts);
 }
 
-void SILT_VERSIONED(silt_batch_terms)(const silt_job *job, silt_range range, silt_batch *batch) {
-    const silt_rows *rows = &job->rows;
+void SILT_VERSIONED(silt_batch_terms)(const silt_rows *rows, silt_range range, silt_batch *batch) {
     start(range, batch);
     const int count = batch->count;
-    const bool has_terms = job->kind != SILT_COUNTER;
-    const bool marked =
-        has_terms && (rows->term_type == SILT_FLOAT32 && !silt_rows_are_float32(rows)
-                          ? multiply_and_round(job, batch)
-                          : multiply(job, batch));
-    const bool doubts_all = job->motion.moves || (has_terms && !measure_terms(rows, batch));
+    const bool marked = rows->term_type == SILT_FLOAT32 && !silt_rows_are_float32(rows)
+                            ? multiply_and_round(rows, batch)
+                            : multiply(rows, batch);
+    const bool doubts_all = !measure_terms(rows, batch);
     if (doubts_all || marked) {
         for (int i = 0; i < count; i++)
             if (doubts_all || batch->verdicts[i])
-                judge_row(job, i, batch);
+                judge_row(rows, i, batch);
         measure_terms(rows, batch);
     }
     if (rows->mask) {
@@ -166,26 +164,45 @@ void SILT_VERSIONED(silt_batch_terms)(const silt_job *job, silt_range range, sil
 
 void SILT_VERSIONED(silt_batch_read)(const silt_cpu_source *source, silt_range range,
                                      silt_batch *batch) {
-    if (!source->given) {
-        SILT_VERSIONED(silt_batch_terms)(source->job, range, batch);
+    if (!source->are_records) {
+        SILT_VERSIONED(silt_batch_terms)(source->rows, range, batch);
         return;
     }
     start(range, batch);
-    read_values(source->job, batch);
+    read_values(source->rows, batch);
     batch->out_of_range = source->out_of_range;
 }
 
-void SILT_VERSIONED(silt_batch_measure)(const silt_job *job, silt_batch *batch) {
+void SILT_VERSIONED(silt_batch_moves)(const silt_rows *rows, const silt_motion *motion,
+                                      silt_batch *batch) {
+    for (int i = 0; i < batch->count; i++) {
+        silt_type type = rows->term_type;
+        uint64_t terms[SILT_GROUP];
+        for (int c = 0; c < SILT_GROUP; c++)
+            terms[c] = silt_lane_bits(type, &batch->terms[c], i);
+        if (type == SILT_FLOAT32 && isnan(batch->terms[0].as_f32[i])) {
+            const silt_raw_row raw = silt_rows_load(rows, batch->first + i);
+            silt_rows_products(rows, &raw, terms);
+            type = SILT_FLOAT64;
+        }
+        if (!silt_moves_too_far(motion, terms, type))
+            continue;
+        batch->verdicts[i] = silt_worse((silt_verdict)batch->verdicts[i], SILT_BAD_MOVE);
+        batch->all_used = false;
+    }
+}
+
+void SILT_VERSIONED(silt_batch_measure)(const silt_rows *rows, silt_batch *batch) {
     const int count = batch->count;
-    for (int c = 0; c < job->rows.components && batch->out_of_range; c++)
+    for (int c = 0; c < rows->components && batch->out_of_range; c++)
         for (int i = 0; i < count; i++)
             batch->terms[c].as_f32[i] =
                 isnan(batch->terms[c].as_f32[i]) ? 0 : batch->terms[c].as_f32[i];
-    measure_terms(&job->rows, batch);
+    measure_terms(rows, batch);
 }
 
-void SILT_VERSIONED(silt_batch_tally)(const silt_job *job, const silt_batch *batch,
-                                      silt_tally *tally) {
+void SILT_VERSIONED(silt_batch_tally)(const silt_rows *rows, const silt_audit *audit,
+                                      const silt_batch *batch, silt_tally *tally) {
     int used = 0, outside = 0, unselected = 0;
     if (batch->all_used)
         return;
@@ -200,7 +217,7 @@ void SILT_VERSIONED(silt_batch_tally)(const silt_job *job, const silt_batch *bat
         return;
     }
     for (int i = 0; i < batch->count; i++)
-        silt_tally_note(tally, job, (silt_verdict)batch->verdicts[i], batch->first + i);
+        silt_tally_row(tally, rows, audit, (silt_verdict)batch->verdicts[i], batch->first + i);
 }
 
 static void keep_used(bool narrow, const silt_batch *batch, silt_lane *lane) {
@@ -216,13 +233,14 @@ static void keep_used(bool narrow, const silt_batch *batch, silt_lane *lane) {
     }
 }
 
-void SILT_VERSIONED(silt_batch_neutralise)(const silt_job *job, int32_t group, silt_batch *batch) {
+void SILT_VERSIONED(silt_batch_neutralise)(const silt_rows *rows, int32_t group,
+                                           silt_batch *batch) {
     const int count = batch->count;
     if (batch->all_used)
         return;
-    for (int c = 0; c < job->rows.components; c++)
-        keep_used(job->rows.term_type == SILT_FLOAT32, batch, &batch->terms[c]);
-    for (int axis = 3 - job->geometry.dimensions; axis < 3; axis++)
+    for (int c = 0; c < rows->components; c++)
+        keep_used(rows->term_type == SILT_FLOAT32, batch, &batch->terms[c]);
+    for (int axis = batch->first_axis; axis < 3; axis++)
         keep_used(batch->narrow, batch, &batch->offsets[axis]);
     for (int i = 0; i < count; i++) {
         const int32_t kept = batch->verdicts[i] == SILT_USED ? -1 : 0;

@@ -1,4 +1,5 @@
-/* Opening a thread's tile, and turning its sums into partial results. */
+/* A thread's tile: opening it, collecting its rows from the chunks, and turning its sums into
+ * partial results. */
 #include "cpu/loops/batch.h"
 #include "cpu/loops/cell.h"
 
@@ -37,6 +38,111 @@ void SILT_VERSIONED(silt_cpu_open_tile)(silt_cpu_tile *tile) {
 void SILT_VERSIONED(silt_cpu_scale_peaks)(double *peaks, int64_t cells) {
     for (int64_t cell = 0; cell < cells; cell++)
         peaks[cell] = silt_quanta_factor(silt_peak_exponent(peaks[cell]));
+}
+
+enum { LONGEST_RECORD = (3 + SILT_GROUP) * 8, RUNS_AHEAD = 8, STARTS_AHEAD = 2 * RUNS_AHEAD };
+
+static bool sample_has_missed(const silt_cpu_reduction *work, const silt_batch *batch) {
+    for (int c = 0; c < work->rows.components; c++)
+        if (batch->exponents[c] > work->schedule.exponents[c])
+            __atomic_store_n(work->binning.sample_missed, true, __ATOMIC_RELAXED);
+    return __atomic_load_n(work->binning.sample_missed, __ATOMIC_RELAXED);
+}
+
+static void fill_rows(const silt_cpu_source *source, silt_range rows, silt_cpu_tile *tile,
+                      silt_tally *tally) {
+    const silt_cpu_reduction *work = tile->work;
+    silt_batch batch;
+    for (; rows.begin < rows.end; rows.begin += SILT_BATCH) {
+        SILT_VERSIONED(silt_batch_read)(source, rows, &batch);
+        if (work->binning.sample_missed && sample_has_missed(work, &batch))
+            return;
+        work->op->add(source, &batch, tile, tally);
+    }
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): a column is not const */
+static silt_rows rows_of_records(const silt_cpu_reduction *work, char *records, int64_t count) {
+    const silt_record *record = &work->record;
+    silt_rows rows = {.count = count,
+                      .key_type = work->rows.key_type,
+                      .value_type = work->rows.term_type,
+                      .term_type = work->rows.term_type,
+                      .key_size = record->key_size,
+                      .value_size = record->term_size,
+                      .key_count = work->rows.key_count,
+                      .components = work->rows.components,
+                      .has_values = record->terms > 0};
+    for (ptrdiff_t k = 0; k < rows.key_count; k++)
+        rows.keys[3 - rows.key_count + k] =
+            (silt_column){records + k * record->key_size, record->size};
+    for (ptrdiff_t c = 0; c < record->terms; c++)
+        rows.values[c] =
+            (silt_column){records + record->first_term + c * record->term_size, record->size};
+    return rows;
+}
+
+static silt_range run_of(const silt_cpu_binning *binning, int64_t chunk, int32_t tile) {
+    const uint32_t *starts = silt_cpu_chunk_starts(binning, chunk) + tile;
+    const int64_t first = chunk * binning->chunk_rows;
+    return (silt_range){first + starts[0], first + starts[1]};
+}
+
+/* Runs are too short for the processor to notice them in time. */
+SILT_INLINE void fetch_ahead(const silt_cpu_binning *binning, int64_t chunk, int32_t tile,
+                             int64_t size) {
+    if (chunk + STARTS_AHEAD < binning->chunks)
+        __builtin_prefetch(silt_cpu_chunk_starts(binning, chunk + STARTS_AHEAD) + tile);
+    if (chunk + RUNS_AHEAD >= binning->chunks || binning->states[chunk + RUNS_AHEAD].in_order)
+        return;
+    const silt_range run = run_of(binning, chunk + RUNS_AHEAD, tile);
+    const int64_t end = silt_min(run.end, run.begin + SILT_BATCH) * size;
+    for (int64_t at = run.begin * size & -SILT_CACHE_LINE; at < end; at += SILT_CACHE_LINE)
+        __builtin_prefetch(binning->records + at, 0, 2);
+}
+
+void SILT_VERSIONED(silt_cpu_fill_tile)(silt_cpu_tile *tile, silt_tally *tally) {
+    const silt_cpu_binning *binning = &tile->work->binning;
+    const silt_piece piece = tile->piece;
+    const silt_cpu_source in_place = {.rows = &tile->work->rows};
+    if (!tile->work->tiling.binned) {
+        fill_rows(&in_place, (silt_range){piece.begin, piece.end}, tile, tally);
+        return;
+    }
+    /* Runs are joined here into whole batches. One more record lets vectors read past the last. */
+    char joined[(SILT_BATCH + 1) * LONGEST_RECORD] SILT_ALIGNED;
+    const silt_rows on_joined = rows_of_records(tile->work, joined, SILT_BATCH + 1);
+    int64_t chunk_firsts[SILT_BATCH];
+    silt_cpu_source records = {
+        .rows = &on_joined, .chunk_firsts = chunk_firsts, .are_records = true};
+    const int64_t size = tile->work->record.size;
+    int64_t waiting = 0, passed = tile->work->schedule.first_row[piece.slot];
+    for (int64_t chunk = 0; chunk < binning->chunks && passed < piece.end; chunk++) {
+        const silt_range whole = run_of(binning, chunk, piece.tile);
+        silt_range run = {whole.begin + silt_max(piece.begin - passed, 0),
+                          silt_min(whole.end, whole.begin + piece.end - passed)};
+        passed += whole.end - whole.begin;
+        if (passed < piece.begin)
+            continue;
+        fetch_ahead(binning, chunk, piece.tile, size);
+        if (run.begin < run.end && binning->states[chunk].in_order) {
+            fill_rows(&in_place, run, tile, tally);
+            continue;
+        }
+        while (run.begin < run.end) {
+            const int64_t taken = silt_min(run.end - run.begin, SILT_BATCH - waiting);
+            memcpy(joined + waiting * size, binning->records + run.begin * size,
+                   (size_t)(taken * size));
+            records.out_of_range |= binning->states[chunk].out_of_range;
+            for (int64_t k = 0; k < taken && binning->states[chunk].out_of_range; k++)
+                chunk_firsts[waiting + k] = chunk * binning->chunk_rows;
+            run.begin += taken;
+            waiting = (waiting + taken) % SILT_BATCH;
+            if (waiting == 0)
+                fill_rows(&records, (silt_range){0, SILT_BATCH}, tile, tally);
+        }
+    }
+    fill_rows(&records, (silt_range){0, waiting}, tile, tally);
 }
 
 SILT_INLINE void drain_as(int words, void *front, int64_t *totals, int64_t cells) {
@@ -133,11 +239,11 @@ SILT_INLINE void add_sums_as(int size, const uint64_t *sums, int64_t count, char
                                       silt_bits_double(sums[k])));
 }
 
-static bool finish(const silt_job *job, const silt_cpu_tile *tile, silt_range cells,
-                   const uint32_t *exponents) {
+static bool finish(const silt_cpu_tile *tile, silt_range cells, const uint32_t *exponents) {
+    const silt_job *job = tile->work->job;
     const int size = silt_partial_size(job->kind);
     char *partials =
-        tile->pass->partials + (tile->home * silt_cpu_tile_cells(tile) + cells.begin) * size;
+        tile->work->pass.partials + (tile->home * silt_cpu_tile_cells(tile) + cells.begin) * size;
     if (tile->kind == job->kind)
         return finish_into(tile, job->scale, cells, exponents, partials);
     uint64_t sums[SPAN * SILT_GROUP] SILT_ALIGNED;
@@ -150,58 +256,57 @@ static bool finish(const silt_job *job, const silt_cpu_tile *tile, silt_range ce
 }
 
 /* For `nodes` nodes of the region that holds `node`. */
-static void list_exponents(const silt_job *job, const silt_cpu_tile *tile, int64_t node,
-                           int64_t nodes, uint32_t *exponents) {
-    const int components = tile->pass->components;
+static void list_exponents(const silt_cpu_tile *tile, int64_t node, int64_t nodes,
+                           uint32_t *exponents) {
+    const silt_cpu_reduction *work = tile->work;
+    const int components = work->pass.components;
+    const int32_t region =
+        work->regions == 1 ? 0 : silt_cpu_first_region(tile) + (int32_t)(node / work->region_nodes);
     for (int c = 0; c < components && silt_kind_scales(tile->kind); c++) {
         const uint32_t exponent =
-            silt_cell_exponent(job, tile->schedule, tile->pass, &tile->piece, c, (int32_t)node);
+            silt_kind_exponent(tile->kind, silt_cpu_exponents(work, region)[work->pass.first + c]);
         for (int64_t n = 0; n < nodes; n++)
             exponents[n * components + c] = exponent;
     }
 }
 
-bool SILT_VERSIONED(silt_cpu_deliver_nodes)(const silt_job *job, const silt_cpu_tile *tile,
-                                            silt_range nodes) {
-    const int64_t components = tile->pass->components;
-    const int64_t region_nodes =
-        job->by_index ? tile->schedule->tiling.nodes : silt_region_nodes(&job->geometry);
+bool SILT_VERSIONED(silt_cpu_deliver_nodes)(const silt_cpu_tile *tile, silt_range nodes) {
+    const int64_t components = tile->work->pass.components, region_nodes = tile->work->region_nodes;
     uint32_t exponents[SPAN * SILT_GROUP] SILT_ALIGNED = {0};
     bool overflow = false;
     int64_t region_end = nodes.begin / region_nodes * region_nodes;
     for (int64_t node = nodes.begin; node < nodes.end;) {
         region_end += region_nodes;
         const int64_t end = silt_min(region_end, nodes.end);
-        list_exponents(job, tile, node, silt_min(end - node, SPAN), exponents);
+        list_exponents(tile, node, silt_min(end - node, SPAN), exponents);
         for (; node < end; node = silt_min(node + SPAN, end))
             overflow |= finish(
-                job, tile, (silt_range){node * components, silt_min(node + SPAN, end) * components},
+                tile, (silt_range){node * components, silt_min(node + SPAN, end) * components},
                 exponents);
     }
     return overflow;
 }
 
-static void deliver_touched(const silt_job *job, const silt_cpu_tile *tile) {
-    const int64_t extent = silt_region_extent(job->geometry.width);
-    const int64_t planes = silt_cpu_tile_planes(job, &tile->schedule->tiling);
-    const int64_t line_cells = extent * tile->pass->components;
+static void deliver_touched(const silt_cpu_tile *tile) {
+    const int64_t extent = tile->work->lines_a_plane, planes = tile->work->planes;
+    const int64_t line_cells = extent * tile->work->pass.components;
     uint32_t exponents[SPAN * SILT_GROUP] SILT_ALIGNED = {0};
     for (int64_t first = 0; first < planes; first += extent) {
-        list_exponents(job, tile, first * extent * extent, extent, exponents);
+        list_exponents(tile, first * extent * extent, extent, exponents);
         for (int64_t plane = first; plane < first + extent; plane++)
             for (uint32_t left = tile->touched[plane]; left; left &= left - 1) {
                 const int64_t start = (plane * extent + __builtin_ctz(left)) * line_cells;
-                finish(job, tile, (silt_range){start, start + line_cells}, exponents);
+                finish(tile, (silt_range){start, start + line_cells}, exponents);
             }
     }
 }
 
-bool SILT_VERSIONED(silt_cpu_deliver_tile)(const silt_job *job, silt_cpu_tile *tile) {
+bool SILT_VERSIONED(silt_cpu_deliver_tile)(silt_cpu_tile *tile) {
     if (tile->has_totals)
         SILT_VERSIONED(silt_cpu_drain_tile)(tile);
     if (!tile->sparse)
-        return SILT_VERSIONED(silt_cpu_deliver_nodes)(
-            job, tile, (silt_range){0, tile->schedule->tiling.nodes});
-    deliver_touched(job, tile);
+        return SILT_VERSIONED(silt_cpu_deliver_nodes)(tile,
+                                                      (silt_range){0, tile->work->tiling.nodes});
+    deliver_touched(tile);
     return false; /* only integers overflow here, and they have no front */
 }

@@ -1,39 +1,22 @@
 /* Stencils that are added a row at a time: those of currents, and of listed faint rows. */
+#include "cpu/loops/batch.h"
 #include "cpu/loops/cell.h"
-#include "cpu/loops/loops.h"
 #include "numerics/current.h"
-#include "numerics/forms.h"
-
-/* What one row adds to the cells of a tile. */
-typedef struct stencil {
-    int32_t cells[SILT_GROUP * SILT_MAX_WIDTH * SILT_MAX_WIDTH * SILT_MAX_WIDTH];
-    double contributions[SILT_GROUP * SILT_MAX_WIDTH * SILT_MAX_WIDTH * SILT_MAX_WIDTH];
-    int count;
-} stencil;
-
-SILT_INLINE int32_t first_node(const silt_job *job, const silt_cpu_tile *tile,
-                               const silt_row *row) {
-    const int32_t first_region = tile->piece.tile << tile->schedule->tiling.shift;
-    return (silt_spots_region(&job->geometry, row->spots) - first_region) *
-               silt_region_nodes(&job->geometry) +
-           silt_spots_node(job->geometry.width, row->spots);
-}
 
 #define SILT_TYPED_HEADER "cpu/scalar/current_typed.h"
 #include "numerics/both_precisions.h"
 
-void SILT_SCALAR(silt_cpu_wide_terms)(const silt_cpu_source *source, int64_t index, double *wide) {
-    const silt_rows *rows = &source->job->rows;
-    silt_raw_row raw = silt_rows_load(rows, index);
+void SILT_SCALAR(silt_wide_terms)(const silt_cpu_reduction *work, const silt_cpu_source *source,
+                                  int64_t index, double *wide) {
+    silt_raw_row raw = silt_rows_load(source->rows, index);
     uint64_t terms[SILT_GROUP];
-    silt_type type = rows->term_type;
-    silt_rows_terms(rows, &raw, terms);
+    silt_type type = work->rows.term_type;
+    silt_rows_terms(source->rows, &raw, terms);
     if (type == SILT_FLOAT32 && isnan(silt_bits_float((uint32_t)terms[0]))) {
-        if (source->given) {
-            rows = source->given;
-            raw = silt_rows_load(rows, silt_marked_row(terms[0], source->chunk_firsts[index]));
-        }
-        silt_rows_products(rows, &raw, terms);
+        if (source->are_records)
+            raw =
+                silt_rows_load(&work->rows, silt_marked_row(terms[0], source->chunk_firsts[index]));
+        silt_rows_products(&work->rows, &raw, terms);
         type = SILT_FLOAT64;
     }
     for (int c = 0; c < SILT_GROUP; c++)
@@ -42,26 +25,32 @@ void SILT_SCALAR(silt_cpu_wide_terms)(const silt_cpu_source *source, int64_t ind
 
 static silt_faint_row locate(const silt_cpu_source *source, int64_t index, uint32_t components,
                              const silt_cpu_tile *tile) {
-    const silt_row row = silt_row_read(source->job, index);
-    silt_faint_row faint = {
-        .offsets = {row.spots[0].offset, row.spots[1].offset, row.spots[2].offset},
-        .slot = tile->piece.slot,
-        .node = (uint32_t)first_node(source->job, tile, &row),
-        .components = components};
-    SILT_SCALAR(silt_cpu_wide_terms)(source, index, faint.terms);
+    const silt_geometry *geometry = silt_cpu_geometry(tile->work);
+    const silt_raw_row raw = silt_rows_load(source->rows, index);
+    silt_spot spots[3] = {{0, 0}, {0, 0}, {0, 0}};
+    silt_locate(geometry, raw.keys, source->rows->key_type, spots);
+    const int32_t within = silt_spots_region(geometry, spots) - silt_cpu_first_region(tile);
+    silt_faint_row faint = {.offsets = {spots[0].offset, spots[1].offset, spots[2].offset},
+                            .slot = tile->piece.slot,
+                            .node = (uint32_t)(within * tile->work->region_nodes +
+                                               silt_spots_node(geometry->width, spots)),
+                            .components = components};
+    SILT_SCALAR(silt_wide_terms)(tile->work, source, index, faint.terms);
     return faint;
 }
 
-void SILT_SCALAR(silt_cpu_list_row)(const silt_cpu_source *source, int64_t index,
-                                    uint32_t components, const silt_cpu_tile *tile) {
+void SILT_SCALAR(silt_list_row)(const silt_cpu_source *source, int64_t index, uint32_t components,
+                                const silt_cpu_tile *tile) {
     silt_faint_list *list = tile->faint;
     if (list->count < list->most)
         list->rows[list->count] = locate(source, index, components, tile);
     list->count++;
 }
 
-static void spread(const silt_geometry *geometry, const silt_pass *pass, const silt_faint_row *row,
-                   stencil *made) {
+void SILT_SCALAR(silt_particle_stencil)(const silt_cpu_reduction *work, const silt_faint_row *row,
+                                        silt_stencil *made) {
+    const silt_geometry *geometry = silt_cpu_geometry(work);
+    const silt_pass *pass = &work->pass;
     const int extent = silt_region_extent(geometry->width);
     double weights[3][SILT_MAX_WIDTH];
     int widths[3], count = 0;
@@ -83,44 +72,32 @@ static void spread(const silt_geometry *geometry, const silt_pass *pass, const s
     made->count = count;
 }
 
-static void make_stencil(const silt_job *job, const silt_pass *pass, const silt_faint_row *faint,
-                         stencil *made) {
-    if (!job->motion.moves) {
-        spread(&job->geometry, pass, faint, made);
-        return;
-    }
-    silt_job wide = *job;
-    silt_row row = {0};
-    wide.rows.term_type = SILT_FLOAT64;
-    for (int axis = 0; axis < 3; axis++)
-        row.spots[axis].offset = faint->offsets[axis];
-    memcpy(row.terms, faint->terms, sizeof row.terms);
-    spread_current_f64(&wide, pass, &row, (int32_t)faint->node, faint->components, faint->terms,
-                       made);
+void SILT_SCALAR(silt_current_stencil)(const silt_cpu_reduction *work, const silt_faint_row *row,
+                                       silt_stencil *made) {
+    const silt_spot spots[3] = {{0, row->offsets[0]}, {0, row->offsets[1]}, {0, row->offsets[2]}};
+    uint64_t terms[SILT_GROUP];
+    memcpy(terms, row->terms, sizeof terms);
+    spread_current_f64(work, spots, terms, SILT_FLOAT64, (int32_t)row->node, row->components,
+                       row->terms, made);
 }
 
-void SILT_SCALAR(silt_cpu_add_currents)(const silt_cpu_source *source, silt_range rows,
-                                        const silt_cpu_tile *tile) {
-    silt_job job = *source->job;
-    silt_assume_form(&job, SILT_ANY_GRID);
-    job.motion.moves = true;
-    for (int64_t index = rows.begin; index < rows.end; index++) {
-        const silt_row row = silt_row_read(&job, index);
-        if (row.verdict != SILT_USED && !source->given)
+void SILT_SCALAR(silt_add_paths)(const silt_cpu_source *source, const silt_batch *batch,
+                                 const silt_cpu_tile *tile) {
+    const silt_kind kind = tile->work->job->kind;
+    for (int i = 0; i < batch->count; i++) {
+        if (batch->verdicts[i] != SILT_USED)
             continue;
-        const uint32_t faint = silt_kind_is_narrow(job.kind) ? add_current_f32(&job, tile, &row)
-                                                             : add_current_f64(&job, tile, &row);
-        if (faint == 0)
-            continue;
-        if (tile->kind == job.kind) {
-            SILT_SCALAR(silt_cpu_list_row)(source, index, faint, tile);
-            continue;
+        const uint32_t faint = silt_kind_is_narrow(kind) ? add_current_f32(tile, batch, i)
+                                                         : add_current_f64(tile, batch, i);
+        if (faint != 0 && tile->kind == kind) {
+            SILT_SCALAR(silt_list_row)(source, batch->first + i, faint, tile);
+        } else if (faint != 0) {
+            const silt_faint_row located = locate(source, batch->first + i, faint, tile);
+            silt_stencil made;
+            SILT_SCALAR(silt_current_stencil)(tile->work, &located, &made);
+            for (int k = 0; k < made.count; k++)
+                silt_relative_add(tile->kind, tile, made.cells[k], made.contributions[k]);
         }
-        const silt_faint_row located = locate(source, index, faint, tile);
-        stencil made;
-        make_stencil(&job, tile->pass, &located, &made);
-        for (int k = 0; k < made.count; k++)
-            silt_relative_add(tile->kind, tile, made.cells[k], made.contributions[k]);
     }
 }
 
@@ -155,24 +132,25 @@ SILT_INLINE void take_step(step now, const silt_job *job, const silt_cpu_tile *t
     }
 }
 
-void SILT_SCALAR(silt_cpu_add_listed)(const silt_job *job, const silt_faint_list *lists,
-                                      int32_t list_count, int32_t slot, silt_range nodes,
-                                      const silt_cpu_tile *tile) {
-    const silt_pass *pass = tile->pass;
+void SILT_SCALAR(silt_cpu_add_listed)(const silt_faint_list *lists, int32_t list_count,
+                                      int32_t slot, silt_range nodes, const silt_cpu_tile *tile) {
+    const silt_job *job = tile->work->job;
+    const silt_geometry *geometry = silt_cpu_geometry(tile->work);
+    const silt_pass *pass = &tile->work->pass;
     const silt_range cells = {nodes.begin * pass->components, nodes.end * pass->components};
     char *partials =
         pass->partials + slot * silt_cpu_tile_cells(tile) * silt_partial_size(job->kind);
     int64_t reach = 0; /* from a stencil's first node to its last */
-    for (int axis = 0; axis < job->geometry.dimensions; axis++)
-        reach = reach * silt_region_extent(job->geometry.width) + job->geometry.width - 1;
+    for (int axis = 0; axis < geometry->dimensions; axis++)
+        reach = reach * silt_region_extent(geometry->width) + geometry->width - 1;
     SILT_UNROLL
     for (int now = FIND_PEAKS; now <= DELIVER; now++)
         for (const silt_faint_list *list = lists; list < lists + list_count; list++)
             for (const silt_faint_row *row = list->rows; row < list->rows + list->count; row++) {
                 if (row->slot != slot || row->node >= nodes.end || row->node + reach < nodes.begin)
                     continue;
-                stencil made;
-                make_stencil(job, pass, row, &made);
+                silt_stencil made;
+                tile->work->op->faint_stencil(tile->work, row, &made);
                 for (int k = 0; k < made.count; k++)
                     if (made.cells[k] >= cells.begin && made.cells[k] < cells.end)
                         take_step((step)now, job, tile, partials, made.cells[k],
