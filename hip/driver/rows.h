@@ -3,7 +3,7 @@
 #define SILT_HIP_DRIVER_ROWS_H
 
 #include "numerics/expression.h"
-#include "numerics/expression_rows.h"
+#include "numerics/expression_survey.h"
 #include "numerics/stored.h"
 #include "sim/lane.h"
 
@@ -13,9 +13,10 @@ extern "C" {
 
 /* The structs are on the host, and all that they point to is on the device. These two wait. */
 const char *gpu_evaluate(const expression_task *task);
-const char *gpu_run_pass(const staged_rows *rows, row_pass pass);
+const char *gpu_survey(const staged_rows *rows, int first_component, int blocks,
+                       block_survey *found);
 
-void gpu_widen(const stored_column *stored);
+void gpu_copy_column(const stored_copy *copy);
 const char *gpu_wait(void);
 
 /* A lane is to be closed even if it failed to open. */

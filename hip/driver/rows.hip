@@ -1,11 +1,11 @@
-// A thread a row, for expressions and for the passes that prepare a deposit.
+// A thread a row, for expressions, for the survey before a deposit and for unpacking records.
 #include "vendor.h"
 
 #include "driver/rows.h"
 
 namespace {
 
-constexpr int THREADS = 256;
+constexpr int THREADS = SURVEY_THREADS;
 constexpr int64_t MAX_BLOCKS = 1 << 16;
 
 __device__ int64_t first_row() { return (int64_t)blockIdx.x * THREADS + threadIdx.x; }
@@ -17,14 +17,47 @@ __global__ void __launch_bounds__(THREADS) evaluate_kernel(expression_task task)
         expression_run(&task, row, 1, registers);
 }
 
-__global__ void __launch_bounds__(THREADS) pass_kernel(staged_rows rows, row_pass pass) {
-    for (int64_t row = first_row(); row < rows.count; row += row_stride())
-        row_run_pass(&rows, pass, row);
+__device__ void merge(row_survey *into, const row_survey *other) { row_survey_merge(into, other); }
+
+__device__ void merge(value_survey *into, const value_survey *other) {
+    value_survey_merge(into, other);
 }
 
-__global__ void __launch_bounds__(THREADS) widen_kernel(stored_column stored) {
-    for (int64_t row = first_row(); row < stored.count; row += row_stride())
-        stored_widen(&stored, row, row + 1);
+template <class Survey> __device__ void merge_block(Survey own, Survey *shared, Survey *result) {
+    shared[threadIdx.x] = own;
+    for (unsigned half = THREADS / 2; half > 0; half /= 2) {
+        __syncthreads();
+        if (threadIdx.x < half)
+            merge(&shared[threadIdx.x], &shared[threadIdx.x + half]);
+    }
+    if (threadIdx.x == 0)
+        *result = shared[0];
+    __syncthreads();
+}
+
+__global__ void __launch_bounds__(THREADS)
+    survey_kernel(staged_rows rows, int first_component, block_survey *found) {
+    const int components = rows.components - first_component;
+    double registers[SURVEY_REGISTERS] = {};
+    block_survey own;
+    own.rows = row_survey_empty();
+    SILT_UNROLL
+    for (int c = 0; c < SURVEY_COMPONENTS; c++)
+        own.values[c] = value_survey_empty();
+    for (int64_t row = first_row(); row < rows.count; row += row_stride()) {
+        survey_lanes(&rows, row, 1, registers, &own.rows);
+        SILT_FOR_UP_TO (c, components, SURVEY_COMPONENTS)
+            survey_component(&rows, first_component + c, row, 1, registers, &own.values[c]);
+    }
+    found += blockIdx.x;
+    merge_block(own.rows, (row_survey *)silt::dynamic_shared(), &found->rows);
+    SILT_FOR_UP_TO (c, components, SURVEY_COMPONENTS)
+        merge_block(own.values[c], (value_survey *)silt::dynamic_shared(), &found->values[c]);
+}
+
+__global__ void __launch_bounds__(THREADS) copy_kernel(stored_copy copy) {
+    for (int64_t row = first_row(); row < copy.count; row += row_stride())
+        stored_copy_rows(copy, row, row + 1);
 }
 
 unsigned blocks_for(int64_t count) {
@@ -48,13 +81,15 @@ const char *gpu_evaluate(const expression_task *task) {
     return gpu_wait();
 }
 
-const char *gpu_run_pass(const staged_rows *rows, row_pass pass) {
-    hipLaunchKernelGGL(pass_kernel, blocks_for(rows->count), THREADS, 0, nullptr, *rows, pass);
+const char *gpu_survey(const staged_rows *rows, int first_component, int blocks,
+                       block_survey *found) {
+    hipLaunchKernelGGL(survey_kernel, (unsigned)blocks, THREADS, THREADS * sizeof(row_survey),
+                       nullptr, *rows, first_component, found);
     return gpu_wait();
 }
 
-void gpu_widen(const stored_column *stored) {
-    hipLaunchKernelGGL(widen_kernel, blocks_for(stored->count), THREADS, 0, nullptr, *stored);
+void gpu_copy_column(const stored_copy *copy) {
+    hipLaunchKernelGGL(copy_kernel, blocks_for(copy->count), THREADS, 0, nullptr, *copy);
 }
 
 const char *gpu_lane_open(size_t bytes, copy_lane *lane) {

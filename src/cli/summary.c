@@ -55,9 +55,12 @@ static void print_tally(const int64_t tally[ROW_STATES]) {
 static void print_deposit(const deposit *of) {
     const deposit_config *wanted = of->config;
     print_grid(of);
-    print_tally(of->tally);
+    print_tally(of->rows.tally);
+    double totals[SILT_MAX_COMPONENTS] = {0};
+    for (int c = 0; c < wanted->components; c++)
+        totals[c] = deposit_total(of, c);
     if (wanted->reduce == SILT_SUM)
-        print_numbers("total", wanted, of->totals);
+        print_numbers("total", wanted, totals);
     bool lost = false;
     for (int c = 0; c < wanted->components; c++)
         lost = lost || of->lost[c] != 0;
@@ -112,9 +115,9 @@ void summary_print_phases(const job *work) {
     const job_times *times = &work->times;
     const feed_times *input = &times->feed;
     if (input->reading > 0)
-        printf("  input: buffers %.3f, wait for reads %.3f, wait for copies %.3f, widen %.3f; "
+        printf("  input: buffers %.3f, wait for reads %.3f, wait for copies %.3f, unpack %.3f; "
                "reading beside all that %.3f\n",
-               input->setting_up, input->waiting, input->copying, input->widening, input->reading);
+               input->setting_up, input->waiting, input->copying, input->unpacking, input->reading);
     printf("  work: evaluate %.3f, survey %.3f, deposit %.3f, collect %.3f\n", times->evaluating,
            times->surveying, times->depositing, times->finishing);
 }

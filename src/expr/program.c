@@ -1,6 +1,6 @@
 #include "expr/program.h"
 
-enum { BATCH = 128 };
+enum { BATCH = 256 };
 
 /* Leaves the tree's value in register `target`, and gives the place of the next step. */
 static expression_step *emit(const node *tree, int target, bool on_device, expression_step *next) {
@@ -10,7 +10,13 @@ static expression_step *emit(const node *tree, int target, bool on_device, expre
         step.op = OP_NUMBER;
         step.number = tree->column->value;
     } else if (tree->op == OP_COLUMN) {
-        step.column = on_device ? tree->column->device : tree->column->host;
+        const stored_column numbers = column_numbers(tree->column, on_device);
+        step.column = numbers.data;
+        if (!column_is_packed_float64(tree->column)) {
+            step.op = OP_STORED;
+            step.type = (uint8_t)numbers.type;
+            step.number = (double)numbers.stride;
+        }
     }
     int order[3];
     node_operand_order(tree, order);
@@ -28,23 +34,29 @@ expression_step *program_compile(context *ctx, const node *tree, bool on_device)
     return steps;
 }
 
+LANES_TARGETS static void run_batch(const expression_task *task, int64_t row, double *registers) {
+    expression_run(task, row, (int)silt_min(BATCH, task->count - row), registers);
+}
+
 void program_run_on_cpu(const expression_task *task) {
-#pragma omp parallel if (task->count > 16L * BATCH)
+#pragma omp parallel if (task->count > 8L * BATCH)
     {
         double registers[EXPRESSION_REGISTERS * BATCH] = {0};
 #pragma omp for schedule(static)
         for (int64_t row = 0; row < task->count; row += BATCH)
-            expression_run(task, row, (int)silt_min(BATCH, task->count - row), registers);
+            run_batch(task, row, registers);
     }
 }
 
 void program_evaluate(context *ctx, const node *tree, int64_t count, double *out) {
-    program_run_on_cpu(
-        &(expression_task){program_compile(ctx, tree, false), tree->steps, count, 1, out});
+    program_run_on_cpu(&(expression_task){program_compile(ctx, tree, false),
+                                          tree->steps,
+                                          count,
+                                          {(char *)out, sizeof *out, SILT_FLOAT64}});
 }
 
 const double *program_values(context *ctx, const node *tree, int64_t count) {
-    if (tree->op == OP_COLUMN && !tree->column->uniform)
+    if (tree->op == OP_COLUMN && !tree->column->uniform && column_is_packed_float64(tree->column))
         return tree->column->host;
     double *values = context_allocate_array(ctx, count, sizeof *values);
     if (values)

@@ -12,7 +12,8 @@ void program_run_on_cpu(const expression_task *task);
 /* Compiles and runs on the host's columns, into `count` consecutive numbers. */
 void program_evaluate(context *ctx, const node *tree, int64_t count, double *out);
 
-/* The same into the context's memory, or a plain column itself; NULL with the error stored. */
+/* The same into the context's memory, or a packed float64 column itself; NULL with the error
+ * stored. */
 const double *program_values(context *ctx, const node *tree, int64_t count);
 
 #endif

@@ -12,8 +12,24 @@ typedef struct column {
     bool uniform;     /* for now every row holds `value`, and there are no arrays */
     bool counts_rows; /* it holds what OP_ROW would be on a single rank */
     double value;
-    double *host, *device;
+    void *host, *device;
+    /* A source's column has its file's type, and may lie in records. A stride of 0 stands for
+     * packed float64, which is all that a time step can read. */
+    silt_type type;
+    int64_t stride;
+    int readers; /* the uses that deposits have yet to make of it */
 } column;
+
+static inline stored_column column_numbers(const column *of, bool on_device) {
+    return (stored_column){on_device ? of->device : of->host,
+                           of->stride ? of->stride : (int64_t)sizeof(double),
+                           of->stride ? of->type : SILT_FLOAT64};
+}
+
+static inline bool column_is_packed_float64(const column *of) {
+    const stored_column numbers = column_numbers(of, false);
+    return numbers.type == SILT_FLOAT64 && numbers.stride == sizeof(double);
+}
 
 typedef struct node {
     expression_op op;

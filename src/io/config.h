@@ -157,6 +157,11 @@ const char *const *config_solver_meshes(const config *settings);
 
 static inline bool config_simulates(const config *settings) { return settings->steps > 0; }
 
+/* Then nothing but the back end's deposits reads the particles. */
+static inline bool config_only_deposits(const config *settings) {
+    return !config_simulates(settings) && !settings->output.particles;
+}
+
 static inline bool value_is_complex(value_form form) { return form >= VALUE_CARTESIAN; }
 static inline bool value_is_polar(value_form form) { return form >= VALUE_POLAR; }
 

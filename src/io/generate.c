@@ -58,7 +58,7 @@ static const char *describe_position(context *ctx, const source *from, int64_t r
     for (int axis = 0; axis < 3; axis++)
         if (made->positions[axis].host)
             text = context_format(ctx, "%s%s%s = %g", text, *text ? ", " : " at ", SPACE_AXES[axis],
-                                  made->positions[axis].host[row]);
+                                  ((const double *)made->positions[axis].host)[row]);
     return text;
 }
 

@@ -28,8 +28,11 @@ int source_add_array(source *from, size_t row_bytes) {
 }
 
 const node *source_add_placed_column(context *ctx, source *from, column_place place, unit of) {
-    from->places[from->column_count] = place;
-    return node_column(ctx, &from->columns[from->column_count++], of);
+    column *added = &from->columns[from->column_count];
+    from->places[from->column_count++] = place;
+    added->type = config_simulates(from->settings) ? SILT_FLOAT64 : place.type;
+    added->stride = stored_size(added->type);
+    return node_column(ctx, added, of);
 }
 
 const node *source_add_column(context *ctx, source *from, unit of) {
@@ -47,6 +50,7 @@ bool source_prepare(context *ctx, source *from) {
         if (array->used && array->fault)
             return REFUSE(ctx, "%s: %s", from->label, array->fault);
     }
+    source_lay_out(from);
     return !from->prepare || from->prepare(ctx, from);
 }
 

@@ -29,6 +29,8 @@ typedef struct source_array {
     size_t row_bytes;
     int64_t length;    /* the rows that it has of its own; -1 if it cannot differ */
     bool used;         /* set by source_prepare */
+    bool in_place;     /* likewise: its columns stay in the records, as they are read */
+    void *records;     /* the held rows of one that is in place */
     const char *fault; /* why it cannot be read; an error only if it is used */
 } source_array;
 
@@ -94,6 +96,18 @@ const char *source_locate(context *ctx, const source *from, int64_t row);
 
 /* ---- source_load.c ---- */
 
+/* Once the columns in use are marked: chooses the arrays that stay in place, and gives the columns
+ * their strides. */
+void source_lay_out(source *from);
+
+/* Gives the used columns room for so many rows, from `allocate`, as their `device` or `host`. */
+typedef void *column_allocator(context *ctx, const void *data, int64_t count, size_t size);
+bool source_allocate_columns(context *ctx, source *from, int64_t rows, bool on_device,
+                             column_allocator *allocate, const void *data);
+
+/* Frees the memory of a column without readers, unless it shares that with one that has some. */
+void source_drop_column(context *ctx, source *from, column *unread);
+
 /* Reads a range into the used columns' host arrays, which the context owns, and holds it. */
 bool source_load(context *ctx, source *from, row_range rows);
 
@@ -112,13 +126,16 @@ static inline int64_t source_largest_share(const source *from) {
 size_t source_row_bytes(const source *from);
 int64_t source_load_rows(const source *from);
 
+/* The bytes of one row in the used columns. */
+size_t source_held_bytes(const source *from);
+
 /* Of the buffers that source_load takes for a while. */
 double source_load_bytes(const source *from);
 
-/* How to widen a column from `arrays`, as `read` filled them, into `count` numbers at `out`. */
-stored_column source_stored_column(const source *from, int index, void *const *arrays,
-                                   int64_t count, double *out);
-void source_widen(const stored_column *stored);
+/* How to copy a column that is not in place from `arrays`, as `read` filled them, to `to`. */
+stored_copy source_column_copy(const source *from, int index, void *const *arrays, int64_t count,
+                               stored_column to);
+void source_run_copy(const stored_copy *copy);
 
 /* ---- For the readers ---- */
 

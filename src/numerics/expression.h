@@ -3,7 +3,7 @@
 #ifndef SILT_NUMERICS_EXPRESSION_H
 #define SILT_NUMERICS_EXPRESSION_H
 
-#include "numerics/inline.h"
+#include "numerics/stored.h"
 
 /* Deeper operands are computed first, so n steps need at most 1 + 2*log3(n) registers. */
 enum { EXPRESSION_MAX_STEPS = 65536, EXPRESSION_REGISTERS = 24 };
@@ -43,13 +43,15 @@ typedef enum expression_op {
     OP_NOT_EQUAL,
     OP_AND,
     OP_OR,
-    OP_IF
+    OP_IF,
+    OP_STORED /* only in bytecode: a column that is not packed float64 */
 } expression_op;
 
 typedef struct expression_step {
-    double number;        /* OP_NUMBER's value, OP_WHOLE_POWER's exponent */
-    const double *column; /* OP_COLUMN, in the back end's memory */
+    double number;      /* OP_NUMBER's value, OP_WHOLE_POWER's exponent, OP_STORED's stride */
+    const void *column; /* in the back end's memory */
     uint8_t op, target, operands[3];
+    uint8_t type; /* OP_STORED's */
 } expression_step;
 
 /* Multiplies, unlike pow(), round alike on every back end. */
@@ -77,15 +79,9 @@ SILT_INLINE double expression_or(double a, double b) {
     return fabs(a) > 0 || fabs(b) > 0 ? 1 : expression_unless_nan(a, b, 0);
 }
 
-#if defined(_OPENMP) && !defined(__cplusplus)
-#define EXPRESSION_SIMD _Pragma("omp simd")
-#else
-#define EXPRESSION_SIMD
-#endif
-
 #define EXPRESSION_CASE(op, value)                                                                 \
     case op:                                                                                       \
-        EXPRESSION_SIMD for (int i = 0; i < lanes; i++) out[i] = (value);                          \
+        FOR_LANES out[i] = (value);                                                                \
         break
 
 /* Runs one step for the `lanes` rows from `row`. Register r is registers[r*lanes] onwards. */
@@ -98,7 +94,7 @@ SILT_INLINE void expression_run_step(expression_step step, int64_t row, int lane
     /* NOLINTBEGIN(bugprone-branch-clone): the check does not look inside an OpenMP loop. */
     switch (step.op) {
         EXPRESSION_CASE(OP_NUMBER, step.number);
-        EXPRESSION_CASE(OP_COLUMN, step.column[row + i]);
+        EXPRESSION_CASE(OP_COLUMN, ((const double *)step.column)[row + i]);
         EXPRESSION_CASE(OP_ROW, (double)(row + i));
         EXPRESSION_CASE(OP_NEGATE, -a[i]);
         EXPRESSION_CASE(OP_NOT, expression_unless_nan(a[i], 0, a[i] == 0));
@@ -136,20 +132,27 @@ SILT_INLINE void expression_run_step(expression_step step, int64_t row, int lane
     /* NOLINTEND(bugprone-branch-clone) */
 }
 
-/* A program to run on `count` rows. The result of row i goes to out[i*stride]. */
+/* A program to run on `count` rows. */
 typedef struct expression_task {
     const expression_step *steps;
     int step_count;
-    int64_t count, stride;
-    double *out;
+    int64_t count;
+    stored_column out; /* as stored_store takes it */
 } expression_task;
 
 SILT_INLINE void expression_run(const expression_task *task, int64_t row, int lanes,
                                 double *registers) {
-    for (int step = 0; step < task->step_count; step++)
-        expression_run_step(task->steps[step], row, lanes, registers);
-    for (int i = 0; i < lanes; i++)
-        task->out[(row + i) * task->stride] = registers[i];
+    for (int number = 0; number < task->step_count; number++) {
+        const expression_step step = task->steps[number];
+        if (step.op != OP_STORED) {
+            expression_run_step(step, row, lanes, registers);
+            continue;
+        }
+        const stored_column stored = {(char *)step.column, (int64_t)step.number,
+                                      (silt_type)step.type};
+        stored_load(stored, row, lanes, registers + (int64_t)step.target * lanes);
+    }
+    stored_store(task->out, row, lanes, registers);
 }
 
 #endif

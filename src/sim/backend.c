@@ -6,7 +6,7 @@
 #include "sim/backend_gpu.h"
 #include "support/names.h"
 
-enum { ALIGNMENT = 256 };
+enum { ALIGNMENT = 256, SURVEY_BATCH = 512 };
 
 /* The context releases newest first, so the block is a stack. */
 struct kept_scratch {
@@ -157,8 +157,8 @@ static bool upload_column(column *stored, void *data) {
     const column_upload *upload = data;
     if (stored->device || stored->uniform)
         return true;
-    stored->device =
-        backend_upload(upload->ctx, upload->on, stored->host, upload->count, sizeof *stored->host);
+    stored->device = backend_upload(upload->ctx, upload->on, stored->host, upload->count,
+                                    (size_t)column_numbers(stored, false).stride);
     context_defer(upload->ctx, forget_device_copy, stored);
     return stored->device != NULL;
 }
@@ -175,13 +175,12 @@ bool backend_wait(context *ctx, const backend *on) {
     return !on->gpu || check_kernel(ctx, gpu_wait());
 }
 
-bool backend_evaluate(context *ctx, const backend *on, const node *tree, int64_t count, double *out,
-                      int64_t stride) {
+bool backend_evaluate(context *ctx, const backend *on, const node *tree, int64_t count,
+                      stored_column out) {
     const struct cleanup *mark = ctx->cleanups;
-    expression_step *steps = program_compile(ctx, tree, on->gpu);
-    expression_task task = {.step_count = tree->steps, .count = count, .stride = stride};
+    expression_step *steps = program_compile(ctx, tree, true);
+    expression_task task = {.step_count = tree->steps, .count = count, .out = out};
     task.steps = backend_upload(ctx, on, steps, tree->steps, sizeof *steps);
-    task.out = out;
     if (!task.steps || (on->gpu && !check_kernel(ctx, gpu_evaluate(&task))))
         return false;
     if (!on->gpu)
@@ -190,11 +189,59 @@ bool backend_evaluate(context *ctx, const backend *on, const node *tree, int64_t
     return true;
 }
 
-bool backend_run_pass(context *ctx, const backend *on, const staged_rows *rows, row_pass pass) {
+LANES_TARGETS static void survey_batch(const staged_rows *rows, int64_t row, double *registers,
+                                       row_survey *found, value_survey *values) {
+    const int lanes = (int)silt_min(SURVEY_BATCH, rows->count - row);
+    survey_lanes(rows, row, lanes, registers, found);
+    for (int c = 0; c < rows->components; c++)
+        survey_component(rows, c, row, lanes, registers, &values[c]);
+}
+
+static void survey_on_cpu(const staged_rows *rows, row_survey *found, value_survey *values) {
+#pragma omp parallel if (rows->count > 16L * SURVEY_BATCH)
+    {
+        _Alignas(ALIGNMENT) double registers[SURVEY_REGISTERS * SURVEY_BATCH];
+        row_survey own = row_survey_empty();
+        value_survey own_values[SILT_MAX_COMPONENTS];
+        for (int c = 0; c < rows->components; c++)
+            own_values[c] = value_survey_empty();
+#pragma omp for schedule(static) nowait
+        for (int64_t row = 0; row < rows->count; row += SURVEY_BATCH)
+            survey_batch(rows, row, registers, &own, own_values);
+#pragma omp critical(silt_survey)
+        {
+            row_survey_merge(found, &own);
+            for (int c = 0; c < rows->components; c++)
+                value_survey_merge(&values[c], &own_values[c]);
+        }
+    }
+}
+
+static bool survey_on_gpu(context *ctx, const backend *on, const staged_rows *rows,
+                          row_survey *found, value_survey *values) {
+    const struct cleanup *mark = ctx->cleanups;
+    const int blocks = (int)silt_min(silt_divide_up(rows->count, SURVEY_THREADS), SURVEY_BLOCKS);
+    block_survey *on_device = backend_allocate(ctx, on, blocks, sizeof *on_device);
+    block_survey *copies = context_allocate(ctx, (size_t)blocks, sizeof *copies);
+    for (int first = 0; first == 0 || first < rows->components; first += SURVEY_COMPONENTS) {
+        if (!on_device || !check_kernel(ctx, gpu_survey(rows, first, blocks, on_device)) ||
+            !backend_copy(ctx, on, copies, on_device, (size_t)blocks * sizeof *copies))
+            return false;
+        for (const block_survey *next = copies; next < copies + blocks; next++) {
+            if (first == 0)
+                row_survey_merge(found, &next->rows);
+            for (int c = first; c < silt_min32(first + SURVEY_COMPONENTS, rows->components); c++)
+                value_survey_merge(&values[c], &next->values[c - first]);
+        }
+    }
+    context_release_to(ctx, mark);
+    return true;
+}
+
+bool backend_survey(context *ctx, const backend *on, const staged_rows *rows, row_survey *found,
+                    value_survey *values) {
     if (on->gpu)
-        return check_kernel(ctx, gpu_run_pass(rows, pass));
-#pragma omp parallel for schedule(static)
-    for (int64_t row = 0; row < rows->count; row++)
-        row_run_pass(rows, pass, row);
+        return survey_on_gpu(ctx, on, rows, found, values);
+    survey_on_cpu(rows, found, values);
     return true;
 }

@@ -6,7 +6,7 @@
 #include <silt.h>
 
 #include "expr/tree.h"
-#include "numerics/expression_rows.h"
+#include "numerics/expression_survey.h"
 #include "numerics/stored.h"
 #include "ranks/ranks.h"
 #include "sim/lane.h"
@@ -31,7 +31,7 @@ silt_options backend_options(const backend *on);
 /* Owned by the context; NULL with the error stored. */
 void *backend_allocate(context *ctx, const backend *on, int64_t count, size_t size);
 
-/* Frees an array ahead of its turn, unless it is on the GPU or a block is kept for later pieces. */
+/* Frees an array ahead of its turn, unless a block is kept for later pieces. */
 void backend_free_early(context *ctx, const backend *on, const void *array);
 
 /* Until the context releases it, arrays come from one block of this size as far as they fit, and
@@ -50,31 +50,19 @@ bool backend_upload_columns(context *ctx, const backend *on, const node *tree, i
 /* To or from a host array; nothing if the two are one. */
 bool backend_copy(context *ctx, const backend *on, void *to, const void *from, size_t bytes);
 
-/* The result of row i goes to out[i*stride]. */
-bool backend_evaluate(context *ctx, const backend *on, const node *tree, int64_t count, double *out,
-                      int64_t stride);
+/* The tree's columns must be uploaded. `out` is as stored_store takes it. */
+bool backend_evaluate(context *ctx, const backend *on, const node *tree, int64_t count,
+                      stored_column out);
 
-bool backend_run_pass(context *ctx, const backend *on, const staged_rows *rows, row_pass pass);
-
-/* Reduces each column of the masked rows into a host array: NaN, or a sum of 0, if there are none.
- */
-bool backend_reduce(context *ctx, const backend *on, const staged_rows *rows, double *columns,
-                    int width, silt_reduce reduce, double *results);
-
-/* Extends the host arrays' range of each column by all ranks' masked rows. NaN is an empty range.
- */
-bool backend_extend_ranges(context *ctx, const backend *on, const staged_rows *rows,
-                           double *columns, int width, double *lowest, double *highest);
-
-/* Counts the bytes of each of `width` columns into a host array of width×bins. */
-bool backend_count(context *ctx, const backend *on, int64_t count, uint8_t *bytes, int width,
-                   int bins, int64_t *counts);
+/* Merges what it finds in the rows into `found`, and into `values`, which has one a component. */
+bool backend_survey(context *ctx, const backend *on, const staged_rows *rows, row_survey *found,
+                    value_survey *values);
 
 /* Waits for the kernels that have been started. */
 bool backend_wait(context *ctx, const backend *on);
 
 /* Only starts the work. */
-void backend_widen(const backend *on, const stored_column *stored);
+void backend_copy_column(const backend *on, const stored_copy *copy);
 
 /* A buffer that the host fills and the back end reads. On the CPU, its two sides are one. */
 typedef struct copy_buffer {

@@ -8,8 +8,8 @@
 /* Never reached: a build without a GPU finds no device. */
 #define NO_GPU "this build has no GPU support"
 #define gpu_evaluate(task) NO_GPU
-#define gpu_run_pass(rows, pass) NO_GPU
-#define gpu_widen(stored) (void)(stored)
+#define gpu_survey(rows, first_component, blocks, found) NO_GPU
+#define gpu_copy_column(copy) (void)(copy)
 #define gpu_wait() NO_GPU
 #define gpu_lane_open(bytes, lane) NO_GPU
 #define gpu_lane_close(lane) (void)(lane)

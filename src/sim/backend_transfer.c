@@ -31,9 +31,9 @@ bool copy_buffer_wait(context *ctx, const copy_buffer *buffer) {
     return !buffer->lane.stream || check_copy(ctx, gpu_lane_wait(buffer->lane));
 }
 
-void backend_widen(const backend *on, const stored_column *stored) {
+void backend_copy_column(const backend *on, const stored_copy *copy) {
     if (on->gpu)
-        gpu_widen(stored);
+        gpu_copy_column(copy);
     else
-        source_widen(stored);
+        source_run_copy(copy);
 }

@@ -2,25 +2,38 @@
 #include "deposit/slab.h"
 #include "sim/deposit_call.h"
 
-/* The packed arrays of a call, in the order of a record: those of float64 come first. */
-enum { ARRAYS = 3 };
+/* Where each array starts in a row's record, and where the record ends. */
+typedef struct record_layout {
+    size_t starts[ARRAYS], size;
+} record_layout;
 
-static silt_array *array_of(silt_particles *rows, int index) {
-    return (silt_array *[]){&rows->positions, &rows->weights, &rows->values}[index];
-}
+static size_t aligned(size_t offset, size_t size) { return (offset + size - 1) / size * size; }
 
-static size_t row_bytes(const silt_array *array) {
-    return array->data ? (size_t)silt_max(array->components, 1) * mesh_element_size(array->type)
-                       : 0;
-}
-
-static bool download_rows(context *ctx, const backend *on, silt_particles *rows) {
-    for (int a = 0; a < ARRAYS; a++) {
-        silt_array *array = array_of(rows, a);
-        if (array->data)
-            array->data = backend_download(ctx, on, array->data, rows->count, row_bytes(array));
+static record_layout lay_out_record(const deposit *of) {
+    record_layout layout = {0};
+    for (int array = 0; array < ARRAYS; array++) {
+        const size_t size = (size_t)stored_size(deposit_call_type(of, array));
+        layout.starts[array] = of->widths[array] > 0 ? aligned(layout.size, size) : layout.size;
+        layout.size = layout.starts[array] + (size_t)of->widths[array] * size;
     }
-    rows->mask = backend_download(ctx, on, (void *)rows->mask, rows->count, 1);
+    layout.size = aligned(layout.size, sizeof(double));
+    return layout;
+}
+
+/* Slabs take each row up to twice, if rows lie evenly. A round's also wait to be sent. */
+double deposit_dealt_bytes(const deposit *of, int64_t rows) {
+    const double records = 2 * ((double)rows + (double)silt_min(rows, RANKS_ROWS_A_ROUND));
+    return of->in_slabs ? records * (double)lay_out_record(of).size + (double)rows * sizeof(int32_t)
+                        : 0;
+}
+
+static bool download_rows(context *ctx, const backend *on, const deposit *of, staged_rows *rows) {
+    for (int array = 0; array < ARRAYS; array++)
+        for (stored_column *next = staged_columns(rows, array);
+             next < staged_columns(rows, array) + of->widths[array]; next++)
+            next->data = backend_download(ctx, on, next->data, rows->count, (size_t)next->stride);
+    if (rows->mask)
+        rows->mask = backend_download(ctx, on, rows->mask, rows->count, 1);
     return !ctx->message;
 }
 
@@ -45,13 +58,15 @@ typedef struct takers {
 } takers;
 
 typedef struct dispatch {
-    silt_particles *rows;
+    const deposit *deposit;
+    staged_rows *rows;
+    const silt_ruler *ruler;
     silt_slab *slabs; /* by rank */
     takers *by_layer;
     int32_t *anchors; /* by row; negative for one that is not used */
     int64_t rounds;   /* the same on every rank */
     int64_t *counts;  /* of the records to send, by round and rank */
-    size_t record_size;
+    record_layout record;
 } dispatch;
 
 static row_range rows_of_round(const dispatch *of, int64_t round) {
@@ -72,16 +87,18 @@ static void list_takers(context *ctx, const silt_ruler *ruler, dispatch *of) {
     }
 }
 
-/* Replaces each row's first coordinate by its spot's offset. */
-static void locate_rows(const silt_ruler *ruler, const dispatch *of) {
-    const silt_particles *rows = of->rows;
+static double coordinate_of(const dispatch *of, int axis, int64_t row) {
+    double x = 0;
+    stored_load(of->rows->positions[axis], row, 1, &x);
+    return x;
+}
+
+static void locate_rows(const dispatch *of) {
+    const uint8_t *mask = of->rows->mask;
 #pragma omp parallel for schedule(static)
-    for (int64_t row = 0; row < rows->count; row++) {
-        double *first = (double *)rows->positions.data + row * rows->positions.components;
-        const silt_spot spot = rows->mask[row] ? silt_slab_spot(ruler, *first) : (silt_spot){-1, 0};
-        of->anchors[row] = spot.anchor;
-        *first = spot.offset;
-    }
+    for (int64_t row = 0; row < of->rows->count; row++)
+        of->anchors[row] =
+            !mask || mask[row] ? silt_slab_spot(of->ruler, coordinate_of(of, 0, row)).anchor : -1;
 }
 
 static const takers *takers_of(const dispatch *of, int64_t row) {
@@ -102,30 +119,33 @@ static void count_round(const dispatch *of, int64_t round, int64_t *totals) {
 }
 
 /* A record has its position on the slab that it goes to. */
-static void pile_rows(const dispatch *of, row_range part, ranks_pile *pile) {
-    size_t sizes[ARRAYS];
-    const char *arrays[ARRAYS];
-    for (int a = 0; a < ARRAYS; a++) {
-        sizes[a] = row_bytes(array_of(of->rows, a));
-        arrays[a] = array_of(of->rows, a)->data;
+static void fill_record(const dispatch *of, int64_t row, const silt_slab *slab, double *record) {
+    record[0] = silt_slab_position(slab, silt_slab_spot(of->ruler, coordinate_of(of, 0, row)));
+    for (int axis = 1; axis < of->rows->dimensions; axis++)
+        record[axis] = coordinate_of(of, axis, row);
+    for (int array = ARRAY_WEIGHTS; array < ARRAYS; array++) {
+        char *to = (char *)record + of->record.starts[array];
+        for (int i = 0; i < of->deposit->widths[array]; i++) {
+            const stored_column from = stored_from_row(staged_columns(of->rows, array)[i], row);
+            if (from.type == SILT_FLOAT32)
+                memcpy(to + i * sizeof(float), from.data, sizeof(float));
+            else
+                memcpy(to + i * sizeof(double), from.data, sizeof(double));
+        }
     }
+}
+
+static void pile_rows(const dispatch *of, row_range part, ranks_pile *pile) {
     for (int64_t row = part.first; row < part.first + part.count; row++) {
         const takers *layer = takers_of(of, row);
-        for (const int *rank = layer->ranks; rank < layer->ranks + layer->count; rank++) {
-            double *record = ranks_pile_at(pile, pile->cursors[*rank]++);
-            char *to = (char *)record;
-            for (int a = 0; a < ARRAYS; to += sizes[a++])
-                if (sizes[a] > 0)
-                    memcpy(to, arrays[a] + (size_t)row * sizes[a], sizes[a]);
-            const double offset = *(const double *)(arrays[0] + (size_t)row * sizes[0]);
-            *record = silt_slab_position(&of->slabs[*rank], (silt_spot){of->anchors[row], offset});
-        }
+        for (const int *rank = layer->ranks; rank < layer->ranks + layer->count; rank++)
+            fill_record(of, row, &of->slabs[*rank], ranks_pile_at(pile, pile->cursors[*rank]++));
     }
 }
 
 static bool deal_round(context *ctx, const dispatch *of, int64_t round, ranks_pile *taken) {
     const struct cleanup *mark = ctx->cleanups;
-    ranks_pile sent = ranks_pile_open(ctx, of->record_size);
+    ranks_pile sent = ranks_pile_open(ctx, of->record.size);
     sent.counts = of->counts + round * ranks_count();
     if (!ranks_pile_allocate(ctx, &sent))
         return false;
@@ -136,34 +156,32 @@ static bool deal_round(context *ctx, const dispatch *of, int64_t round, ranks_pi
     return true;
 }
 
-static void point_at_records(const ranks_pile *pile, silt_particles *rows) {
-    rows->count = pile->count;
-    rows->mask = NULL;
-    char *start = pile->records;
-    for (int a = 0; a < ARRAYS; a++) {
-        silt_array *array = array_of(rows, a);
-        if (!array->data)
-            continue;
-        array->data = start;
-        array->strides[0] = (int64_t)(pile->size / mesh_element_size(array->type));
-        start += row_bytes(array);
+static void point_at_records(const dispatch *of, const ranks_pile *pile, library_call *call) {
+    staged_rows taken = {.count = pile->count, .all_used = true};
+    for (int array = 0; array < ARRAYS; array++) {
+        const silt_type type = deposit_call_type(of->deposit, array);
+        for (int i = 0; i < of->deposit->widths[array]; i++)
+            staged_columns(&taken, array)[i] = (stored_column){
+                pile->records + of->record.starts[array] + (size_t)i * (size_t)stored_size(type),
+                (int64_t)pile->size, type};
     }
+    deposit_describe_rows(of->deposit, &taken, call);
 }
 
-static bool send_to_slabs(context *ctx, const silt_slab *slab, silt_particles *rows) {
-    size_t size = sizeof(double) - 1;
-    for (int a = 0; a < ARRAYS; a++)
-        size += row_bytes(array_of(rows, a));
-    dispatch all = {.rows = rows,
+static bool send_to_slabs(context *ctx, const deposit *of, staged_rows *rows, library_call *call) {
+    const silt_slab *slab = call->part.slab;
+    dispatch all = {.deposit = of,
+                    .rows = rows,
+                    .ruler = &slab->ruler,
                     .anchors = context_allocate_array(ctx, rows->count, sizeof *all.anchors),
                     .rounds = silt_divide_up(rows->count, RANKS_ROWS_A_ROUND),
-                    .record_size = size - size % sizeof(double)};
+                    .record = lay_out_record(of)};
     if (!ranks_reduce(ctx, &all.rounds, 1, RANKS_MAX_UNSIGNED))
         return false;
     all.counts = context_allocate(ctx, (size_t)(all.rounds * ranks_count()), sizeof *all.counts);
     list_takers(ctx, &slab->ruler, &all);
-    ranks_pile taken = ranks_pile_open(ctx, all.record_size);
-    locate_rows(&slab->ruler, &all);
+    ranks_pile taken = ranks_pile_open(ctx, all.record.size);
+    locate_rows(&all);
     for (int64_t round = 0; round < all.rounds; round++)
         count_round(&all, round, taken.counts);
     if (!ranks_reduce(ctx, taken.counts, ranks_count(), RANKS_SUM_INTEGERS))
@@ -175,19 +193,19 @@ static bool send_to_slabs(context *ctx, const silt_slab *slab, silt_particles *r
         if (!deal_round(ctx, &all, round, &taken))
             return false;
     context_free_early(ctx, all.anchors);
-    point_at_records(&taken, rows);
+    point_at_records(&all, &taken, call);
     return true;
 }
 
-bool deposit_share_rows(context *ctx, const backend *on, const deposit *of, library_call *call) {
-    if (!deposit_describe_part(ctx, of, call) || !download_rows(ctx, on, &call->particles))
+bool deposit_share_rows(context *ctx, const backend *on, const deposit *of, staged_rows *rows,
+                        library_call *call) {
+    if (!deposit_describe_part(ctx, of, call) || !download_rows(ctx, on, of, rows))
         return false;
+    deposit_describe_rows(of, rows, call);
     if (!of->in_slabs)
         return true;
-    silt_particles sent = call->particles;
-    if (!measure_lost(ctx, of, call) || !send_to_slabs(ctx, call->part.slab, &call->particles))
+    if (!measure_lost(ctx, of, call) || !send_to_slabs(ctx, of, rows, call))
         return false;
-    for (int a = 0; a < ARRAYS; a++) /* to make room for the deposit's scratch */
-        backend_free_early(ctx, on, array_of(&sent, a)->data);
+    deposit_unstage(ctx, on, of, rows); /* to make room for the deposit's scratch */
     return true;
 }

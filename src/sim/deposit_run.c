@@ -1,46 +1,65 @@
 #include "sim/deposit_call.h"
 
-static silt_type library_type(const deposit *of) {
-    return of->config->reduce == SILT_COUNT ? SILT_INT64
-           : deposit_narrows_values(of)     ? SILT_FLOAT32
-                                            : SILT_FLOAT64;
+/* Pieces' means cannot be joined, and a rank does not have all the values that bound a mean in
+ * float64. So numerators and divisors are summed instead. */
+static bool divides_at_end(const deposit *of) {
+    return of->config->reduce == SILT_MEAN &&
+           (of->streamed || (ranks_several() && of->settings->float64));
 }
 
-/* Pieces' means cannot be joined, and a rank does not have all the values that bound a mean. So
- * numerators and divisors are summed instead. */
-static bool divides_at_end(const deposit *of) {
-    return (of->streamed || ranks_several()) && of->config->reduce == SILT_MEAN;
+/* Each piece would round a float32 mesh again, so that is narrowed only at the end. */
+static silt_type library_type(const deposit *of) {
+    return of->streamed && of->mesh.type == SILT_FLOAT32 ? SILT_FLOAT64 : of->mesh.type;
+}
+
+/* Neighbours in a record are one strided array, and any other columns are separate ones. */
+static silt_array describe_array(const stored_column *columns, int width,
+                                 silt_component *separate) {
+    if (width == 0)
+        return (silt_array){0};
+    const int64_t size = stored_size(columns->type);
+    bool strided = width == 1 || width * size <= columns->stride;
+    for (int i = 0; i < width; i++) {
+        separate[i] = (silt_component){columns[i].data, {columns[i].stride / size}};
+        strided = strided && columns[i].stride == columns->stride &&
+                  (uintptr_t)columns[i].data == (uintptr_t)columns->data + (uintptr_t)(i * size);
+    }
+    return (silt_array){.data = strided ? columns->data : NULL,
+                        .type = columns->type,
+                        .components = width,
+                        .strides = {strided ? separate->strides[0] : 0},
+                        .separate = strided ? NULL : separate};
+}
+
+void deposit_describe_rows(const deposit *of, staged_rows *rows, library_call *call) {
+    silt_particles *particles = &call->particles;
+    silt_array *arrays[] = {&particles->positions, &particles->weights, &particles->values};
+    *particles = SILT_PARTICLES(.count = rows->count, .mask = rows->mask);
+    for (int array = 0; array < ARRAYS; array++)
+        *arrays[array] =
+            describe_array(staged_columns(rows, array), of->widths[array], call->separate[array]);
+    /* The survey has accepted the rows, but weight*value may overflow in one outside the grid. */
+    call->options.skip_invalid = !rows->all_used && !rows->mask;
 }
 
 /* A complex number goes in as two real components. */
-static library_call describe_call(const backend *on, const deposit *of, const staged_rows *rows,
-                                  void *result) {
+static void describe_call(const backend *on, const deposit *of, staged_rows *rows, void *result,
+                          library_call *call) {
     const deposit_config *wanted = of->config;
-    const bool narrowed = deposit_narrows_values(of);
-    library_call call = {
-        .particles = SILT_PARTICLES(.count = rows->count, .mask = rows->mask,
-                                    .positions = {.data = rows->positions,
-                                                  .type = SILT_FLOAT64,
-                                                  .components = wanted->grid->dimensions}),
+    *call = (library_call){
         .result = {.data = result, .type = library_type(of), .components = of->mesh.components},
         .options = backend_options(on)};
-    if (wanted->reduce != SILT_COUNT) {
-        call.particles.values = call.result;
-        call.particles.values.data = narrowed ? (void *)rows->narrowed : rows->values;
-    }
-    if (wanted->reduce == SILT_MEAN)
-        call.particles.weights = (silt_array){.data = rows->weights, .type = SILT_FLOAT64};
-    call.options.reduce = wanted->reduce;
-    call.options.accumulation = of->settings->accumulation;
-    call.options.per_volume = wanted->per_volume;
-    call.options.scale = narrowed ? 1 / rows->factor : 0;
-    call.options.add = of->has_rows;
+    deposit_describe_rows(of, rows, call);
+    call->options.reduce = wanted->reduce;
+    call->options.accumulation = of->settings->accumulation;
+    call->options.per_volume = wanted->per_volume;
+    call->options.scale = of->scale;
+    call->options.add = of->has_rows;
     if (divides_at_end(of)) {
-        call.options.reduce = SILT_SUM;
-        if (call.options.accumulation == SILT_REPRODUCIBLE)
-            call.options.accumulation = SILT_PER_SAMPLE;
+        call->options.reduce = SILT_SUM;
+        if (call->options.accumulation == SILT_REPRODUCIBLE)
+            call->options.accumulation = SILT_PER_SAMPLE;
     }
-    return call;
 }
 
 double deposit_result_bytes(const deposit *of) {
@@ -53,22 +72,30 @@ double deposit_divisor_bytes(const deposit *of) {
 }
 
 static silt_status make_call(const deposit *of, const library_call *call, silt_report *report) {
-    return silt_part_deposit(&of->mesh.grid, &call->particles, &call->result, &call->options,
-                             call->part, report);
+    const silt_grid *grid = &of->mesh.grid;
+    if (ranks_several())
+        return silt_part_deposit(grid, &call->particles, &call->result, &call->options, call->part,
+                                 report);
+    if (call->part.scratch)
+        return silt_deposit_scratch(grid, &call->particles, &call->result, &call->options,
+                                    call->part.scratch, report);
+    return silt_deposit(grid, &call->particles, &call->result, &call->options, report);
 }
 
 bool deposit_scratch_bytes(context *ctx, const backend *on, const deposit *of, int64_t count,
                            double *bytes) {
     /* The library reads no data here; any pointer marks an array as present. */
-    double present[1] = {0};
-    const staged_rows rows = {.count = count,
-                              .positions = present,
-                              .values = present,
-                              .weights = present,
-                              .narrowed = (void *)present,
-                              .mask = (void *)present,
-                              .factor = 1};
-    library_call call = describe_call(on, of, &rows, present);
+    double present[SILT_MAX_COMPONENTS] = {0};
+    staged_rows rows = {.count = count, .mask = (void *)present};
+    for (int array = 0; array < ARRAYS; array++) {
+        const silt_type type = deposit_call_type(of, array);
+        const int64_t size = stored_size(type);
+        for (int i = 0; i < of->widths[array]; i++)
+            staged_columns(&rows, array)[i] =
+                (stored_column){(char *)present + i * size, of->widths[array] * size, type};
+    }
+    library_call call;
+    describe_call(on, of, &rows, present, &call);
     silt_report report = SILT_REPORT();
     size_t scratch = 0;
     call.part.scratch = &scratch;
@@ -111,36 +138,44 @@ bool deposit_open_result(context *ctx, const backend *on, deposit *of) {
 static bool call_library(context *ctx, const deposit *of, const library_call *call,
                          silt_report *report) {
     const silt_status status = of->held_samples > 0 ? make_call(of, call, report) : SILT_OK;
-    /* Staging has left only one kind of invalid row: a mean's weight*value beyond float64. */
-    if (status == SILT_ERROR_OVERFLOW || status == SILT_ERROR_PARTICLE)
+    if (status == SILT_ERROR_OVERFLOW)
         return fail_overflow(ctx, of);
     return status == SILT_OK || FAIL(ctx, "%s: %s", of->config->path, report->message);
 }
 
-/* Asking what was lost costs a pass over the rows. */
+/* Asking what was lost costs a pass over the rows. A cloud spans 8 cells at the most, and a
+ * linear one stays between the nodes on either side. */
 static bool may_lose(const deposit *of) {
-    bool open = false;
-    for (int axis = 0; axis < of->mesh.grid.dimensions; axis++)
-        open = open || of->mesh.grid.axes[axis].boundary == SILT_OPEN;
-    return open && of->config->reduce == SILT_SUM;
+    const silt_grid *grid = &of->mesh.grid;
+    bool near_edge = false;
+    for (int axis = 0; axis < grid->dimensions; axis++) {
+        const silt_axis *along = &grid->axes[axis];
+        const number_range found = of->rows.positions[axis];
+        const double reach = 5 * (along->upper - along->lower) / (double)along->cells;
+        near_edge |=
+            along->boundary == SILT_OPEN &&
+            !(grid->shape == SILT_LINEAR && along->centering == SILT_NODE) &&
+            (found.lowest <= along->lower + reach || found.highest >= along->upper - reach);
+    }
+    return near_edge && of->config->reduce == SILT_SUM;
 }
 
-bool deposit_run(context *ctx, const backend *on, deposit *of, const staged_rows *rows) {
+bool deposit_run(context *ctx, const backend *on, deposit *of, staged_rows *rows) {
     double lost[SILT_MAX_COMPONENTS] = {0};
-    library_call call = describe_call(on, of, rows, of->result);
+    library_call call;
+    describe_call(on, of, rows, of->result, &call);
     call.options.lost = may_lose(of) ? lost : NULL;
     silt_report report = SILT_REPORT();
-    if ((ranks_several() && !deposit_share_rows(ctx, on, of, &call)) ||
+    if ((ranks_several() && !deposit_share_rows(ctx, on, of, rows, &call)) ||
         !call_library(ctx, of, &call, &report))
         return false;
     of->has_rows = true;
-    of->tally[ROW_USED] -= report.outside;
-    of->tally[ROW_OUTSIDE] += report.outside;
     for (int c = 0; c < of->config->components; c++)
         of->lost[c] += lost[c];
     if (!divides_at_end(of))
         return true;
     call.particles.values = (silt_array){0};
+    call.options.scale = 1;
     call.result = (silt_array){.data = of->divisors, .type = SILT_FLOAT64};
     return call_library(ctx, of, &call, &report);
 }
@@ -159,9 +194,12 @@ static bool divide(context *ctx, const backend *on, const deposit *of) {
         double *means = (double *)of->mesh.data + sample * components;
         for (int c = 0; c < components; c++) {
             const double mean = means[c] / divisors[sample];
-            means[c] = divisors[sample] == 0  ? NAN
-                       : of->least_weight < 0 ? mean
-                                              : fmin(fmax(mean, of->lowest[c]), of->highest[c]);
+            const double one = of->values[c].values.lowest * of->scale;
+            const double other = of->values[c].values.highest * of->scale;
+            means[c] = divisors[sample] == 0 ? NAN
+                       : of->rows.weights.lowest < 0
+                           ? mean
+                           : fmin(fmax(mean, fmin(one, other)), fmax(one, other));
             finite = finite && !isinf(means[c]);
         }
     }

@@ -1,145 +1,127 @@
+/* The arrays that the library gets. A source's column is lent as it lies, where it can be. Only an
+ * expression, or the rows of several species, are evaluated into an array of their own. */
 #include "sim/deposit.h"
 
-double deposit_staged_bytes(const deposit *of, int64_t rows) {
-    const deposit_config *wanted = of->config;
-    const int doubles = wanted->grid->dimensions + wanted->components +
-                        (wanted->weight.tree != NULL) + deposit_has_conditions(of);
-    const double narrowed =
-        deposit_narrows_values(of) ? wanted->components * (sizeof(float) + 1.0) : 0;
-    /* Slabs take each row up to twice, if rows lie evenly. A round's also wait to be sent. */
-    const double records = 2 * ((double)rows + (double)silt_min(rows, RANKS_ROWS_A_ROUND));
-    const double dealt = records * doubles * 8.0 + (double)rows * sizeof(int32_t);
-    return (double)rows * (doubles * 8.0 + narrowed + 2) + (of->in_slabs ? dealt : 0);
+static int64_t held_rows(const deposit_part *part) { return part->species->source.held.count; }
+
+/* NULL unless exactly one part has rows now. */
+static const deposit_part *only_part(const deposit *of) {
+    const int64_t count = deposit_row_count(of);
+    for (const deposit_part *part = of->parts; part < of->parts + of->part_count; part++)
+        if (count > 0 && held_rows(part) == count)
+            return part;
+    return NULL;
 }
 
-static bool allocate_rows(context *ctx, const backend *on, const deposit *of, staged_rows *rows) {
+/* Polar values are overwritten, and several ranks fetch a GPU's columns one by one. */
+static bool can_lend(const backend *on, const deposit *of, const deposit_part *part,
+                     deposit_array array, int index) {
+    const node *tree = part ? part->arrays[array][index].tree : NULL;
+    return tree && tree->op == OP_COLUMN && !tree->column->uniform &&
+           column_numbers(tree->column, true).type == of->types[array] &&
+           !(array == ARRAY_VALUES && value_is_polar(of->config->form)) &&
+           !(on->gpu && ranks_several());
+}
+
+/* The survey marks the rows that are skipped, and those that no slab needs. */
+static bool needs_mask(const deposit *of) {
+    bool needed = deposit_has_conditions(of) || of->in_slabs;
+    for (const deposit_part *part = of->parts; part < of->parts + of->part_count; part++)
+        needed = needed || part->species->config->skip_invalid;
+    return needed;
+}
+
+double deposit_staged_bytes(const backend *on, const deposit *of, int64_t rows) {
+    const deposit_part *part = of->part_count == 1 ? of->parts : NULL;
+    double row_bytes = needs_mask(of);
+    for (int array = 0; array < ARRAYS; array++)
+        for (int i = 0; i < of->widths[array]; i++)
+            row_bytes += can_lend(on, of, part, array, i) ? 0 : stored_size(of->types[array]);
+    return (double)rows * row_bytes + deposit_dealt_bytes(of, rows);
+}
+
+typedef struct reader {
+    context *ctx;
+    source *from;
+} reader;
+
+static bool leave_column(column *stored, void *data) {
+    const reader *last = data;
+    if (--stored->readers == 0)
+        source_drop_column(last->ctx, last->from, stored);
+    return true;
+}
+
+/* Columns that nothing will read again make room for the library's scratch memory. */
+static void finish_reading(context *ctx, const deposit *of, const deposit_part *part,
+                           const node *tree) {
+    if (config_only_deposits(of->settings) && !of->streamed)
+        node_visit_columns(tree, leave_column, &(reader){ctx, &part->species->source});
+}
+
+static bool evaluate(context *ctx, const backend *on, const deposit *of, deposit_array array,
+                     int index, silt_type type, stored_column *made) {
+    *made =
+        (stored_column){backend_allocate(ctx, on, deposit_row_count(of), (size_t)stored_size(type)),
+                        stored_size(type), type};
+    int64_t first = 0;
+    for (const deposit_part *part = of->parts; part < of->parts + of->part_count; part++) {
+        const node *tree = part->arrays[array][index].tree;
+        if (held_rows(part) == 0)
+            continue;
+        if (!made->data || !backend_upload_columns(ctx, on, tree, held_rows(part)) ||
+            !backend_evaluate(ctx, on, tree, held_rows(part), stored_from_row(*made, first)))
+            return false;
+        finish_reading(ctx, of, part, tree);
+        first += held_rows(part);
+    }
+    return made->data != NULL;
+}
+
+static bool stage_column(context *ctx, const backend *on, const deposit *of, deposit_array array,
+                         int index, stored_column *staged) {
+    const deposit_part *part = only_part(of);
+    if (!can_lend(on, of, part, array, index))
+        return evaluate(ctx, on, of, array, index, of->types[array], staged);
+    const node *tree = part->arrays[array][index].tree;
+    if (!backend_upload_columns(ctx, on, tree, held_rows(part)))
+        return false;
+    *staged = column_numbers(tree->column, true);
+    return true;
+}
+
+bool deposit_stage(context *ctx, const backend *on, const deposit *of, staged_rows *rows) {
     const deposit_config *wanted = of->config;
-    const int64_t count = deposit_row_count(of);
-    *rows =
-        (staged_rows){.count = count,
-                      .dimensions = wanted->grid->dimensions,
-                      .components = wanted->components,
-                      .polar = value_is_polar(wanted->form),
-                      .weigh = wanted->reduce == SILT_SUM,
-                      .allow_infinities = wanted->reduce == SILT_MIN || wanted->reduce == SILT_MAX};
-    rows->allow_infinities = rows->allow_infinities && !rows->polar;
-    rows->positions = backend_allocate(ctx, on, count * rows->dimensions, sizeof(double));
-    rows->states = backend_allocate(ctx, on, count, 1);
-    rows->mask = backend_allocate(ctx, on, count, 1);
-    if (rows->components > 0)
-        rows->values = backend_allocate(ctx, on, count * rows->components, sizeof(double));
-    if (wanted->weight.tree)
-        rows->weights = backend_allocate(ctx, on, count, sizeof(double));
-    if (deposit_has_conditions(of))
-        rows->conditions = backend_allocate(ctx, on, count, sizeof(double));
+    const bool polar = value_is_polar(wanted->form);
+    *rows = (staged_rows){.count = deposit_row_count(of),
+                          .dimensions = wanted->grid->dimensions,
+                          .components = wanted->components,
+                          .selects = deposit_has_conditions(of),
+                          .polar = polar,
+                          .sums = wanted->reduce == SILT_SUM,
+                          .allow_infinities = deposit_seeks_extremes(of) && !polar};
+    stored_column mask = {0};
+    if (rows->selects)
+        evaluate(ctx, on, of, ARRAY_CONDITIONS, 0, SILT_UINT8, &mask);
+    else if (needs_mask(of))
+        mask.data = backend_allocate(ctx, on, rows->count, 1);
+    rows->mask = (uint8_t *)mask.data;
+    for (int array = 0; array < ARRAYS; array++)
+        for (int i = 0; i < of->widths[array] && !ctx->message; i++)
+            stage_column(ctx, on, of, array, i, &staged_columns(rows, array)[i]);
     return !ctx->message;
 }
 
-/* Where one expression's results go: data[row*stride + offset]. */
-typedef struct staged_column {
-    const bound_expression *bound;
-    double *data;
-    int stride, offset;
-    bool may_be_infinite;
-} staged_column;
-
-enum { MAX_STAGED_COLUMNS = 2 + 3 + SILT_MAX_COMPONENTS };
-
-static int list_columns(const deposit_part *part, const staged_rows *rows, staged_column *columns) {
-    int count = 0;
-    if (rows->conditions)
-        columns[count++] = (staged_column){&part->where, rows->conditions, 1, 0, true};
-    for (int axis = 0; axis < rows->dimensions; axis++)
-        columns[count++] = (staged_column){&part->coordinates[axis], rows->positions,
-                                           rows->dimensions, axis, false};
-    if (rows->weights)
-        columns[count++] = (staged_column){&part->weight, rows->weights, 1, 0, false};
-    for (int c = 0; c < rows->components; c++)
-        columns[count++] = (staged_column){&part->values[c], rows->values, rows->components, c,
-                                           rows->allow_infinities};
-    return count;
-}
-
-static double *place_of(const staged_column *staged, int64_t row) {
-    return staged->data + row * staged->stride + staged->offset;
-}
-
-static bool evaluate_part(context *ctx, const backend *on, const deposit_part *part,
-                          const staged_rows *rows, int64_t first) {
-    staged_column columns[MAX_STAGED_COLUMNS];
-    const int count = list_columns(part, rows, columns);
-    for (int i = 0; i < count && part->species->source.held.count > 0; i++)
-        if (!backend_upload_columns(ctx, on, columns[i].bound->tree,
-                                    part->species->source.held.count) ||
-            !backend_evaluate(ctx, on, columns[i].bound->tree, part->species->source.held.count,
-                              place_of(&columns[i], first), columns[i].stride))
-            return false;
-    return true;
-}
-
-static bool find_first_invalid(context *ctx, const backend *on, const uint8_t *states,
-                               int64_t count, int64_t *row) {
-    uint8_t *copy = context_allocate_array(ctx, count, 1);
-    if (!copy || !backend_copy(ctx, on, copy, states, (size_t)count))
-        return false;
-    for (*row = 0; *row + 1 < count && copy[*row] != ROW_INVALID;)
-        ++*row;
-    return true;
-}
-
-/* Names the first expression that is at fault in the part's first invalid row. */
-static bool refuse_invalid(context *ctx, const backend *on, const deposit_part *part,
-                           const staged_rows *rows, int64_t first) {
-    const species *of = part->species;
-    staged_column columns[MAX_STAGED_COLUMNS];
-    const int count = list_columns(part, rows, columns);
-    int64_t row = 0;
-    if (!find_first_invalid(ctx, on, rows->states + first, of->source.held.count, &row))
-        return false;
-    for (int i = 0; i < count; i++) {
-        double value = 0;
-        if (!backend_copy(ctx, on, &value, place_of(&columns[i], first + row), sizeof value))
-            return false;
-        if (isnan(value) || (isinf(value) && !columns[i].may_be_infinite))
-            return REFUSE(
-                ctx, "%s: %s (\"%.100s\") is %s%s; correct it, or set %s.on_invalid to \"skip\"",
-                source_locate(ctx, &of->source, row), columns[i].bound->origin->path,
-                columns[i].bound->origin->text, isnan(value) ? "not a number" : "infinite",
-                of->uses_speed ? " (as it is where vx, vy and vz reach a speed of c)" : "",
-                of->config->path);
+void deposit_unstage(context *ctx, const backend *on, const deposit *of, staged_rows *rows) {
+    const deposit_part *part = only_part(of);
+    for (int array = 0; array < ARRAYS; array++) {
+        for (int i = 0; i < of->widths[array]; i++) {
+            stored_column *staged = &staged_columns(rows, array)[i];
+            if (staged->data && can_lend(on, of, part, array, i))
+                finish_reading(ctx, of, part, part->arrays[array][i].tree);
+            else
+                backend_free_early(ctx, on, staged->data);
+            staged->data = NULL;
+        }
     }
-    return REFUSE(ctx, "%s is invalid", source_locate(ctx, &of->source, row));
-}
-
-static bool check_part(context *ctx, const backend *on, deposit_part *part, const staged_rows *rows,
-                       int64_t first) {
-    const species *checked = part->species;
-    int64_t tally[ROW_STATES] = {0};
-    if (checked->source.held.count ==
-        0) /* its rows would start past the end of the device's array */
-        return true;
-    if (!backend_count(ctx, on, checked->source.held.count, rows->states + first, 1, ROW_STATES,
-                       tally))
-        return false;
-    part->skipped += tally[ROW_INVALID];
-    return tally[ROW_INVALID] == 0 || checked->config->skip_invalid ||
-           refuse_invalid(ctx, on, part, rows, first);
-}
-
-bool deposit_stage(context *ctx, const backend *on, deposit *of, staged_rows *rows) {
-    if (!allocate_rows(ctx, on, of, rows))
-        return false;
-    const deposit_part *end = of->parts + of->part_count;
-    int64_t first = 0;
-    for (const deposit_part *part = of->parts; part < end;
-         first += part++->species->source.held.count)
-        if (!evaluate_part(ctx, on, part, rows, first))
-            return false;
-    if (!backend_run_pass(ctx, on, rows, PASS_SCREEN))
-        return false;
-    first = 0;
-    for (deposit_part *part = of->parts; part < end; first += part++->species->source.held.count)
-        if (!check_part(ctx, on, part, rows, first))
-            return false;
-    return true;
 }

@@ -1,24 +1,114 @@
+/* What the program learns from a deposit's rows: faults, "auto" bounds, totals and warnings. */
 #include <inttypes.h>
 
 #include "sim/deposit.h"
 
-enum {
-    EXPONENTS = 256,
-    /* Narrowed values peak here: 2^36 of them sum within float32, and 1e-65 of the peak is normal.
-     */
-    PEAK_EXPONENT = 90,
-    /* Beside a value 2^12 times heavier, a contribution keeps only 15 bits. */
-    HEAVY_EXPONENT_GAP = 12
-};
+void deposit_begin(deposit *of) {
+    of->has_rows = false;
+    of->rows = row_survey_empty();
+    for (int c = 0; c < of->config->components; c++) {
+        of->values[c] = value_survey_empty();
+        of->lost[c] = 0;
+    }
+    for (int p = 0; p < of->part_count; p++)
+        of->parts[p].skipped = 0;
+}
+
+static bool refuse_number(context *ctx, const species *of, int64_t row, const expression *origin,
+                          double number) {
+    return REFUSE(ctx, "%s: %s (\"%.100s\") is %s%s; correct it, or set %s.on_invalid to \"skip\"",
+                  source_locate(ctx, &of->source, row), origin->path, origin->text,
+                  isnan(number) ? "not a number" : "infinite",
+                  of->uses_speed ? " (as it is where vx, vy and vz reach a speed of c)" : "",
+                  of->config->path);
+}
+
+/* Names the first expression that is at fault. If no number is, the condition was NaN. */
+static bool refuse_invalid(context *ctx, const backend *on, const deposit *of,
+                           const deposit_part *part, staged_rows *rows, int64_t row) {
+    for (int array = 0; array < ARRAYS; array++) {
+        for (int i = 0; i < of->widths[array]; i++) {
+            const stored_column at = stored_from_row(staged_columns(rows, array)[i], row);
+            float narrow = 0;
+            double number = 0; /* an integer is never at fault */
+            if (at.type <= SILT_FLOAT64 &&
+                !backend_copy(ctx, on, at.type == SILT_FLOAT32 ? (void *)&narrow : &number, at.data,
+                              (size_t)stored_size(at.type)))
+                return false;
+            number += narrow;
+            if (isnan(number) ||
+                (isinf(number) && !(array == ARRAY_VALUES && rows->allow_infinities)))
+                return refuse_number(ctx, part->species, row, part->arrays[array][i].origin,
+                                     number);
+        }
+    }
+    return refuse_number(ctx, part->species, row, part->arrays[ARRAY_CONDITIONS]->origin, NAN);
+}
+
+/* Surveys the part's rows, which come first in `rest`, and takes them off it. */
+static bool survey_part(context *ctx, const backend *on, deposit *of, deposit_part *part,
+                        staged_rows *rest) {
+    row_survey found = row_survey_empty();
+    rest->count = part->species->source.held.count;
+    if (rest->count > 0 && !backend_survey(ctx, on, rest, &found, of->values))
+        return false;
+    if (found.tally[ROW_INVALID] > 0 && !part->species->config->skip_invalid)
+        return refuse_invalid(ctx, on, of, part, rest, found.first_invalid);
+    part->skipped += found.tally[ROW_INVALID];
+    row_survey_merge(&of->rows, &found);
+    for (int array = 0; array < ARRAYS; array++)
+        for (stored_column *next = staged_columns(rest, array);
+             next < staged_columns(rest, array) + of->widths[array]; next++)
+            *next = stored_from_row(*next, rest->count);
+    rest->mask = rest->mask ? rest->mask + rest->count : NULL;
+    return true;
+}
+
+/* A bound that is still "auto" will leave no row outside. */
+static void set_bounds(const deposit *of, staged_rows *rows) {
+    const grid_config *grid = of->config->grid;
+    for (int axis = 0; axis < rows->dimensions; axis++) {
+        const silt_axis *along = &of->mesh.grid.axes[axis];
+        const bool periodic = along->boundary == SILT_PERIODIC, open = !of->bounds_settled;
+        rows->lower[axis] = periodic || (open && grid->auto_lower[axis]) ? -INFINITY : along->lower;
+        rows->upper[axis] = periodic || (open && grid->auto_upper[axis]) ? INFINITY : along->upper;
+    }
+}
+
+bool deposit_survey(context *ctx, const backend *on, deposit *of, staged_rows *rows) {
+    const int64_t used_before = of->rows.tally[ROW_USED];
+    set_bounds(of, rows);
+    staged_rows rest = *rows;
+    for (deposit_part *part = of->parts; part < of->parts + of->part_count; part++)
+        if (!survey_part(ctx, on, of, part, &rest))
+            return false;
+    rows->all_used = of->rows.tally[ROW_USED] - used_before == rows->count;
+    if (rows->all_used) {
+        backend_free_early(ctx, on, rows->mask);
+        rows->mask = NULL;
+    }
+    for (int c = 0; c < rows->components && !deposit_seeks_extremes(of); c++)
+        if (isinf(of->values[c].largest * of->scale))
+            return FAIL(ctx, "%s: weight*value overflows float64; scale the value down",
+                        of->config->path);
+    return true;
+}
+
+static bool merge_rows_of_ranks(context *ctx, row_survey *rows) {
+    const row_survey *all = ranks_gather(ctx, rows, sizeof *rows);
+    *rows = row_survey_empty();
+    for (int rank = 0; all && rank < ranks_count(); rank++)
+        row_survey_merge(rows, &all[rank]);
+    return all != NULL;
+}
 
 static double margin_round(double value) { return value == 0 ? 0.5 : fabs(value) / 2; }
 
-/* `lowest` and `highest` are NaN where there are no particles. */
-static void settle_axis(const grid_config *grid, int axis, double lowest, double highest,
-                        silt_axis *along) {
+static void settle_axis(const grid_config *grid, int axis, number_range found, silt_axis *along) {
     const bool auto_lower = grid->auto_lower[axis], auto_upper = grid->auto_upper[axis];
-    along->lower = !auto_lower ? grid->axes[axis].lower : isnan(lowest) ? 0 : lowest;
-    along->upper = !auto_upper ? grid->axes[axis].upper : isnan(highest) ? 0 : highest;
+    const bool empty = found.lowest > found.highest;
+    along->lower = !auto_lower ? grid->axes[axis].lower : empty ? 0 : found.lowest;
+    along->upper = !auto_upper ? grid->axes[axis].upper : empty ? 0 : found.highest;
     if (along->upper > along->lower)
         return;
     const double anchor = auto_lower ? along->upper : along->lower;
@@ -28,9 +118,13 @@ static void settle_axis(const grid_config *grid, int axis, double lowest, double
 
 bool deposit_settle_bounds(context *ctx, deposit *of) {
     silt_grid *grid = &of->mesh.grid;
+    row_survey all = of->rows;
+    if (of->bounds_settled)
+        return true;
+    if (!merge_rows_of_ranks(ctx, &all))
+        return false;
     for (int axis = 0; axis < grid->dimensions; axis++)
-        settle_axis(of->config->grid, axis, of->lowest_position[axis], of->highest_position[axis],
-                    &grid->axes[axis]);
+        settle_axis(of->config->grid, axis, all.positions[axis], &grid->axes[axis]);
     of->bounds_settled = true;
     silt_report report = SILT_REPORT();
     return silt_grid_samples(grid, of->mesh.shape, &report) == SILT_OK ||
@@ -38,56 +132,15 @@ bool deposit_settle_bounds(context *ctx, deposit *of) {
                   of->config->grid->path, report.message);
 }
 
-bool deposit_measure(context *ctx, const backend *on, deposit *of, const staged_rows *rows) {
-    return backend_extend_ranges(ctx, on, rows, rows->positions, rows->dimensions,
-                                 of->lowest_position, of->highest_position);
-}
-
-static void warn_if_constant(context *ctx, const expression *of, double lowest, double highest) {
-    if (lowest == highest)
+static void warn_if_constant(context *ctx, const expression *of, number_range found) {
+    if (found.lowest == found.highest)
         context_warn(ctx, "%s (\"%.100s\") is the same for every particle: a constant %.9g",
-                     of->path, of->text, lowest);
+                     of->path, of->text, found.lowest);
 }
 
-/* Looks at the selected particles, inside the grid or not. */
-static bool survey_selected(context *ctx, const backend *on, deposit *of, const staged_rows *rows) {
-    double lowest[2] = {NAN, of->lowest_phase}, highest[2] = {NAN, of->highest_phase};
-    if (!deposit_measure(ctx, on, of, rows) ||
-        (!of->bounds_settled && !deposit_settle_bounds(ctx, of)) ||
-        (rows->polar && !backend_extend_ranges(ctx, on, rows, rows->values, 2, lowest, highest)))
-        return false;
-    of->lowest_phase = lowest[1];
-    of->highest_phase = highest[1];
-    return true;
-}
-
-static bool finish_values(context *ctx, const backend *on, deposit *of, staged_rows *rows) {
-    for (int axis = 0; axis < rows->dimensions; axis++) {
-        const silt_axis *along = &of->mesh.grid.axes[axis];
-        rows->lower[axis] = along->boundary == SILT_PERIODIC ? -INFINITY : along->lower;
-        rows->upper[axis] = along->boundary == SILT_PERIODIC ? INFINITY : along->upper;
-    }
-    int64_t tally[ROW_STATES] = {0};
-    if (!backend_run_pass(ctx, on, rows, PASS_FINISH) ||
-        !backend_count(ctx, on, rows->count, rows->states, 1, ROW_STATES, tally))
-        return false;
-    for (int state = 0; state < ROW_STATES; state++)
-        of->tally[state] += tally[state];
-    double heaviest = NAN;
-    return backend_extend_ranges(ctx, on, rows, rows->values, rows->components, of->lowest,
-                                 of->highest) &&
-           (!of->divisors ||
-            backend_extend_ranges(ctx, on, rows, rows->weights, 1, &of->least_weight, &heaviest));
-}
-
-/* 0 where there are no particles. */
-static double largest_of(const deposit *of, int component) {
-    return fmax(0, fmax(-of->lowest[component], of->highest[component]));
-}
-
-/* The binary exponent of what `per_volume` multiplies by. */
-static double volume_exponent(const deposit *of) {
-    double exponent = 0;
+/* The binary exponent of what the values or terms are multiplied by. */
+static double scale_exponent(const deposit *of) {
+    double exponent = log2(fabs(of->scale));
     for (int axis = 0; axis < of->mesh.grid.dimensions && of->config->per_volume; axis++) {
         const silt_axis *along = &of->mesh.grid.axes[axis];
         exponent -= log2((along->upper - along->lower) / (double)along->cells);
@@ -95,98 +148,44 @@ static double volume_exponent(const deposit *of) {
     return exponent;
 }
 
-/* Values that fit float32 as results keep that range, even if it is wider than the peak's. */
-static double choose_factor(const deposit *of) {
-    double largest = 0;
-    for (int c = 0; c < of->config->components; c++)
-        largest = fmax(largest, largest_of(of, c));
-    if (largest == 0)
-        return 1;
-    const double exponent = ilogb(largest);
-    const double shift = fmax(PEAK_EXPONENT - exponent,
-                              fmin(floor(volume_exponent(of)), FLT_MAX_EXP - 2 - exponent));
-    return ldexp(1, (int)fmin(shift, DBL_MAX_EXP / 2.0));
-}
-
 static void warn_of_underflow(context *ctx, const deposit *of) {
-    for (int c = 0; c < of->config->components; c++) {
-        const double largest = largest_of(of, c);
-        if (largest > 0 && log2(largest) + volume_exponent(of) < FLT_MIN_EXP - 1) {
+    for (const value_survey *next = of->values; next < of->values + of->config->components;
+         next++) {
+        const double largest = of->config->reduce == SILT_SUM
+                                   ? next->largest
+                                   : fmax(-next->values.lowest, next->values.highest);
+        if (largest > 0 && log2(largest) + scale_exponent(of) < FLT_MIN_EXP - 1) {
             context_warn(ctx,
                          "deposit '%s': values of %.2g and less underflow float32; set "
                          "\"precision\": \"float64\", or scale the value",
-                         of->config->name, exp2(log2(largest) + volume_exponent(of)));
+                         of->config->name, exp2(log2(largest) + scale_exponent(of)));
             return;
         }
     }
 }
 
-/* Whether nine in ten values that are not 0 are far lighter than the heaviest. */
-static bool has_few_heavy(const int64_t counts[EXPONENTS]) {
-    int64_t total = 0, heavy = 0;
-    int top = 0;
-    for (int exponent = 1; exponent < EXPONENTS; exponent++) {
-        total += counts[exponent];
-        top = counts[exponent] > 0 ? exponent : top;
-    }
-    for (int exponent = top; exponent > 0 && exponent > top - HEAVY_EXPONENT_GAP; exponent--)
-        heavy += counts[exponent];
-    return heavy < total && heavy <= silt_max(1, total / 10);
-}
-
-static bool narrow_values(context *ctx, const backend *on, const deposit *of, staged_rows *rows) {
-    rows->factor = choose_factor(of);
-    rows->narrowed = backend_allocate(ctx, on, rows->count * rows->components, sizeof(float));
-    rows->exponents = backend_allocate(ctx, on, rows->count * rows->components, 1);
-    if (!rows->narrowed || !rows->exponents || !backend_run_pass(ctx, on, rows, PASS_NARROW))
-        return false;
-    backend_free_early(ctx, on, rows->values);
-    rows->values = NULL;
-    if (of->settings->accumulation != SILT_REPRODUCIBLE)
-        return true;
-    int64_t(*counts)[EXPONENTS] = context_allocate(ctx, (size_t)rows->components, sizeof *counts);
-    if (!backend_count(ctx, on, rows->count, rows->exponents, rows->components, EXPONENTS,
-                       counts[0]) ||
-        !ranks_reduce(ctx, counts, (int64_t)rows->components * EXPONENTS, RANKS_SUM_INTEGERS))
-        return false;
-    for (int c = 0; c < rows->components; c++)
-        if (has_few_heavy(counts[c]))
-            context_warn(
-                ctx,
-                "deposit '%s': a few particles outweigh the rest by thousands of times, which "
-                "costs those within 32 cells of them accuracy; set \"precision\": \"float64\"",
-                of->config->name);
-    return true;
-}
-
-bool deposit_survey(context *ctx, const backend *on, deposit *of, staged_rows *rows) {
-    if (!survey_selected(ctx, on, of, rows) || !finish_values(ctx, on, of, rows))
-        return false;
-    if (of->config->reduce != SILT_SUM)
-        return true;
-    for (int c = 0; c < rows->components; c++)
-        if (isinf(largest_of(of, c)))
-            return FAIL(ctx, "%s: weight*value overflows float64; scale the value down",
-                        of->config->path);
-    double totals[SILT_MAX_COMPONENTS];
-    if (!backend_reduce(ctx, on, rows, rows->values, rows->components, SILT_SUM, totals))
-        return false;
-    for (int c = 0; c < rows->components; c++)
-        of->totals[c] += totals[c];
-    return !deposit_narrows_values(of) || narrow_values(ctx, on, of, rows);
-}
-
 static bool add_up_ranks(context *ctx, deposit *of) {
+    const int components = of->config->components;
     for (deposit_part *part = of->parts; part < of->parts + of->part_count; part++)
         if (!ranks_reduce(ctx, &part->skipped, 1, RANKS_SUM_INTEGERS))
             return false;
-    return ranks_reduce(ctx, of->tally, ROW_STATES, RANKS_SUM_INTEGERS) &&
-           ranks_reduce(ctx, of->totals, of->config->components, RANKS_SUM_REALS) &&
-           ranks_reduce(ctx, of->lost, of->config->components, RANKS_SUM_REALS);
+    const value_survey *all = ranks_gather(ctx, of->values, (size_t)components * sizeof *all);
+    for (int c = 0; all && c < components; c++) {
+        of->values[c] = value_survey_empty();
+        for (int rank = 0; rank < ranks_count(); rank++)
+            value_survey_merge(&of->values[c], &all[rank * components + c]);
+    }
+    return all && merge_rows_of_ranks(ctx, &of->rows) &&
+           ranks_reduce(ctx, of->lost, components, RANKS_SUM_REALS);
+}
+
+double deposit_total(const deposit *of, int component) {
+    return (of->values[component].total + of->values[component].remainder) * of->scale + 0.0;
 }
 
 bool deposit_conclude(context *ctx, deposit *of) {
     const deposit_config *wanted = of->config;
+    const int64_t *tally = of->rows.tally;
     if (!add_up_ranks(ctx, of))
         return false;
     for (const deposit_part *part = of->parts; part < of->parts + of->part_count; part++)
@@ -196,13 +195,12 @@ bool deposit_conclude(context *ctx, deposit *of) {
                          wanted->name, part->skipped, part->skipped > 1 ? "s" : "",
                          part->species->config->name);
     /* One particle alone is no sign of a mistake. */
-    const bool several = of->tally[ROW_USED] + of->tally[ROW_OUTSIDE] > 1;
+    const bool several = tally[ROW_USED] + tally[ROW_OUTSIDE] > 1;
     for (int axis = 0; axis < wanted->grid->dimensions && several; axis++)
-        warn_if_constant(ctx, &wanted->grid->coordinates[axis], of->lowest_position[axis],
-                         of->highest_position[axis]);
+        warn_if_constant(ctx, &wanted->grid->coordinates[axis], of->rows.positions[axis]);
     if (several && value_is_polar(wanted->form))
-        warn_if_constant(ctx, of->parts[0].values[1].origin, of->lowest_phase, of->highest_phase);
-    if (of->tally[ROW_USED] == 0 && of->tally[ROW_OUTSIDE] > 0)
+        warn_if_constant(ctx, of->parts[0].arrays[ARRAY_VALUES][1].origin, of->rows.phase);
+    if (tally[ROW_USED] == 0 && tally[ROW_OUTSIDE] > 0)
         context_warn(ctx,
                      "deposit '%s': every particle is outside the grid; check %s.lower and "
                      "upper, or use \"auto\"",

@@ -46,15 +46,15 @@ double feed_bytes(const backend *on, const source *from, int64_t batch_rows) {
 
 static void forget_column(void *stored) { ((column *)stored)->device = NULL; }
 
+static void *allocate_on(context *ctx, const void *on, int64_t count, size_t size) {
+    return backend_allocate(ctx, on, count, size);
+}
+
 bool feed_allocate_columns(context *ctx, const backend *on, source *from, int64_t batch_rows) {
-    for (column *next = from->columns; next < from->columns + from->column_count; next++) {
-        if (!next->used)
-            continue;
-        next->device = backend_allocate(ctx, on, batch_rows, sizeof(double));
-        next->host = on->gpu ? NULL : next->device;
-        context_defer(ctx, forget_column, next);
-    }
-    return !ctx->message;
+    for (column *next = from->columns; next < from->columns + from->column_count; next++)
+        if (next->used)
+            context_defer(ctx, forget_column, next);
+    return source_allocate_columns(ctx, from, batch_rows, true, allocate_on, on);
 }
 
 static void announce(feed *of, int64_t *counter) {
@@ -173,15 +173,23 @@ static bool empty_slot(context *ctx, feed *of, const slot *full, int64_t at) {
         return false;
     of->times->copying += omp_get_wtime() - started;
     started = omp_get_wtime();
+    for (int a = 0; a < from->array_count; a++) {
+        const source_array *array = &from->arrays[a];
+        if (array->in_place &&
+            !backend_copy(ctx, of->on, (char *)array->records + (size_t)at * array->row_bytes,
+                          full->on_backend[a], (size_t)full->rows.count * array->row_bytes))
+            return false;
+    }
     for (int i = 0; i < from->column_count; i++) {
-        if (!from->columns[i].used)
+        if (!from->columns[i].used || from->arrays[from->places[i].array].in_place)
             continue;
-        const stored_column stored = source_stored_column(
-            from, i, full->on_backend, full->rows.count, from->columns[i].device + at);
-        backend_widen(of->on, &stored);
+        const stored_column to = stored_from_row(column_numbers(&from->columns[i], true), at);
+        const stored_copy copy =
+            source_column_copy(from, i, full->on_backend, full->rows.count, to);
+        backend_copy_column(of->on, &copy);
     }
     const bool done = backend_wait(ctx, of->on);
-    of->times->widening += omp_get_wtime() - started;
+    of->times->unpacking += omp_get_wtime() - started;
     return done;
 }
 

@@ -1,5 +1,5 @@
 /* Brings a source's rows to the back end, a batch at a time. A thread of its own reads ahead, in
- * the file's types, and starts the copies to the GPU; the back end widens them to float64. */
+ * the file's types, and starts the copies to the GPU; the back end moves them to the columns. */
 #ifndef SILT_SIM_FEED_H
 #define SILT_SIM_FEED_H
 
@@ -8,7 +8,7 @@
 
 /* Seconds. Reading runs beside the rest; the others are the calling thread's. */
 typedef struct feed_times {
-    double setting_up, reading, waiting, copying, widening;
+    double setting_up, reading, waiting, copying, unpacking;
 } feed_times;
 
 typedef struct feed feed;

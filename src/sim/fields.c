@@ -93,7 +93,7 @@ static bool refuse_sample(context *ctx, const simulation *run, const expression 
         if (run->sample_positions[direction].host)
             place =
                 context_format(ctx, "%s%s%s = %g", place, *place ? ", " : "", SPACE_AXES[direction],
-                               run->sample_positions[direction].host[sample]);
+                               ((const double *)run->sample_positions[direction].host)[sample]);
     return REFUSE(ctx, "%s: \"%.100s\" is not finite at %s; it must be finite on the whole grid",
                   parsed->path, parsed->text, place);
 }

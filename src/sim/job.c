@@ -24,6 +24,8 @@ bool job_plan(context *ctx, job *work) {
     for (int s = 0; s < work->output_count; s++)
         if (!particle_output_plan(ctx, &work->species[s], &work->outputs[s]))
             return false;
+    for (int s = 0; s < settings->species_count; s++)
+        source_lay_out(&work->species[s].source);
     /* A generator counts its rows only once it is known that so many can be dealt with. */
     for (int s = 0; s < settings->species_count; s++)
         if (settings->species[s].source.kind == SOURCE_FILE &&
@@ -73,13 +75,6 @@ bool job_load(context *ctx, job *work) {
     return true;
 }
 
-bool grid_has_auto_bounds(const grid_config *grid) {
-    bool found = false;
-    for (int axis = 0; axis < grid->dimensions; axis++)
-        found = found || grid->auto_lower[axis] || grid->auto_upper[axis];
-    return found;
-}
-
 bool job_plan_probe(context *ctx, job *work, deposit **probe) {
     const config *settings = work->settings;
     *probe = NULL;
@@ -96,7 +91,9 @@ bool job_plan_probe(context *ctx, job *work, deposit **probe) {
              s < settings->species_count && settings->deposits[d].grid == &settings->grid; s++)
             everything->takes_species[s] |= settings->deposits[d].takes_species[s];
     *probe = context_allocate(ctx, 1, sizeof **probe);
-    return deposit_plan(ctx, settings, everything, work->species, *probe);
+    const bool planned = deposit_plan(ctx, settings, everything, work->species, *probe);
+    (*probe)->streamed = work->piece_rows > 0;
+    return planned;
 }
 
 void job_share_bounds(job *work, const deposit *probe) {
@@ -117,27 +114,27 @@ static bool timed(bool done, double *last, double *seconds) {
     return done;
 }
 
-bool job_measure_held(context *ctx, job *work, deposit *of) {
-    const struct cleanup *mark = ctx->cleanups;
-    double last = omp_get_wtime();
-    staged_rows rows;
-    const bool done =
-        timed(deposit_stage(ctx, &work->backend, of, &rows), &last, &work->times.evaluating) &&
-        deposit_measure(ctx, &work->backend, of, &rows);
-    context_release_to(ctx, mark);
-    return timed(done, &last, &work->times.surveying);
-}
-
-bool job_deposit_held(context *ctx, job *work, deposit *of) {
+static bool take_held(context *ctx, job *work, deposit *of, bool only_measure) {
     const backend *on = &work->backend;
     const struct cleanup *mark = ctx->cleanups;
     double last = omp_get_wtime();
     staged_rows rows;
     const bool done = timed(deposit_stage(ctx, on, of, &rows), &last, &work->times.evaluating) &&
                       timed(deposit_survey(ctx, on, of, &rows), &last, &work->times.surveying) &&
+                      (only_measure || deposit_settle_bounds(ctx, of)) &&
                       (!of->result || deposit_run(ctx, on, of, &rows));
+    if (done)
+        deposit_unstage(ctx, on, of, &rows);
     context_release_to(ctx, mark);
     return timed(done, &last, &work->times.depositing);
+}
+
+bool job_measure_held(context *ctx, job *work, deposit *of) {
+    return take_held(ctx, work, of, true);
+}
+
+bool job_deposit_held(context *ctx, job *work, deposit *of) {
+    return take_held(ctx, work, of, false);
 }
 
 bool job_finish_deposit(context *ctx, job *work, deposit *of) {
@@ -152,7 +149,7 @@ static bool settle_shared_grid(context *ctx, job *work) {
     if (!job_plan_probe(ctx, work, &probe) || !probe)
         return !ctx->message;
     deposit_begin(probe);
-    if (!job_measure_held(ctx, work, probe) || !deposit_settle_bounds(ctx, probe))
+    if (!job_deposit_held(ctx, work, probe))
         return false;
     job_share_bounds(work, probe);
     return true;

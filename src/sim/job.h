@@ -62,10 +62,8 @@ double job_staged_bytes(const job *work, int64_t rows);
 
 /* Whether the columns go to the GPU without ever being whole on the host. */
 static inline bool job_feeds_gpu(const job *work) {
-    return work->backend.gpu && !config_simulates(work->settings) && work->output_count == 0;
+    return work->backend.gpu && config_only_deposits(work->settings);
 }
-
-bool grid_has_auto_bounds(const grid_config *grid);
 
 /* Deposits on the top-level grid must line up, so its "auto" bounds enclose every species that any
  * of them takes, whatever their `where`. The probe, a nameless count of those species, finds them.

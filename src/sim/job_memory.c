@@ -18,11 +18,16 @@ static double column_bytes(int64_t rows, int columns) {
     return (double)rows * columns * sizeof(double);
 }
 
-static int count_columns(const source *from, bool only_uploaded) {
+static double held_bytes(const source *from, int64_t rows) {
+    return (double)rows * (double)source_held_bytes(from);
+}
+
+/* Of a simulation, whose columns are float64. */
+static double uploaded_bytes(const source *from, int64_t rows) {
     int count = 0;
     for (int i = 0; i < from->column_count; i++)
-        count += only_uploaded ? from->columns[i].uploaded : from->columns[i].used;
-    return count;
+        count += from->columns[i].uploaded;
+    return column_bytes(rows, count);
 }
 
 /* The writer copies out one component at a time. */
@@ -46,8 +51,8 @@ static bool estimate_whole(context *ctx, const job *work, need *bytes) {
         const source *from = &work->species[s].source;
         const int64_t rows = source_largest_share(from);
         const double buffers = fed ? feed_bytes(on, from, rows) : source_load_bytes(from);
-        bytes->host += fed ? 0 : column_bytes(rows, count_columns(from, false));
-        bytes->gpu += column_bytes(rows, count_columns(from, config_simulates(work->settings)));
+        bytes->host += fed ? 0 : held_bytes(from, rows);
+        bytes->gpu += (config_simulates(work->settings) ? uploaded_bytes : held_bytes)(from, rows);
         host_peak =
             fmax(host_peak, buffers + column_bytes(source_load_rows(from), from->scratch_columns));
         backend_peak = fmax(backend_peak, fed ? buffers : 0);
@@ -61,11 +66,11 @@ static bool estimate_whole(context *ctx, const job *work, need *bytes) {
         if (!deposit_scratch_bytes(ctx, on, next, silt_min(rows, SILT_MAX_PARTICLES), &scratch))
             return false;
         bytes->host += deposit_result_bytes(next);
-        backend_peak = fmax(backend_peak, deposit_staged_bytes(next, rows) + scratch +
+        backend_peak = fmax(backend_peak, deposit_staged_bytes(on, next, rows) + scratch +
                                               (on->gpu ? deposit_result_bytes(next) : 0));
         host_peak = fmax(host_peak, writing_bytes(next));
         if (ranks_several()) /* the rows meet on the host */
-            host_peak = fmax(host_peak, deposit_staged_bytes(next, rows) + scratch);
+            host_peak = fmax(host_peak, deposit_staged_bytes(on, next, rows) + scratch);
     }
     backend_peak += work->extra_backend_bytes;
     bytes->gpu = on->gpu ? bytes->gpu + backend_peak : 0;
@@ -83,7 +88,7 @@ static int64_t largest_count(const job *work) {
 double job_staged_bytes(const job *work, int64_t rows) {
     double staged = 0;
     for (int d = 0; d < work->settings->deposit_count; d++)
-        staged = fmax(staged, deposit_staged_bytes(&work->deposits[d], rows));
+        staged = fmax(staged, deposit_staged_bytes(&work->backend, &work->deposits[d], rows));
     return staged;
 }
 
@@ -105,8 +110,7 @@ static bool estimate_streamed(context *ctx, const job *work, int64_t piece, need
         const int64_t own = silt_min(piece, source_largest_share(from));
         const double buffers = feed_bytes(on, from, own);
         on_host = fmax(on_host, buffers + column_bytes(own, from->scratch_columns));
-        on_backend = fmax(on_backend,
-                          column_bytes(own, count_columns(from, false)) + (on->gpu ? buffers : 0));
+        on_backend = fmax(on_backend, held_bytes(from, own) + (on->gpu ? buffers : 0));
     }
     on_backend += job_staged_bytes(work, rows) + scratch;
     *bytes =
@@ -115,15 +119,21 @@ static bool estimate_streamed(context *ctx, const job *work, int64_t piece, need
     return settle_need(ctx, bytes, RANKS_MAX_REALS);
 }
 
-/* Roughly, and alike for every back end and thread count, so that they choose alike. */
+/* Roughly, and alike for every back end and thread count, so that they choose alike: a row as it is
+ * read and held, and in float64 once when staged and once in the library's scratch. */
 static double bytes_a_row(const job *work) {
-    double most = 0;
+    double held = 0, deposited = 0;
     for (int s = 0; s < work->settings->species_count; s++) {
         const source *from = &work->species[s].source;
-        most = fmax(most, 2 * (double)source_row_bytes(from) +
-                              column_bytes(1, count_columns(from, false) + from->scratch_columns));
+        held = fmax(held, 2 * (double)source_row_bytes(from) + held_bytes(from, 1) +
+                              column_bytes(1, from->scratch_columns));
     }
-    return most + 2 * job_staged_bytes(work, 1);
+    for (int d = 0; d < work->settings->deposit_count; d++) {
+        const deposit *next = &work->deposits[d];
+        const int columns = next->config->grid->dimensions + 1 + next->config->components;
+        deposited = fmax(deposited, column_bytes(2, columns) + deposit_dealt_bytes(next, 1));
+    }
+    return held + deposited;
 }
 
 static bool fits(need bytes, need room) { return bytes.host <= room.host && bytes.gpu <= room.gpu; }
@@ -202,7 +212,7 @@ bool job_check_memory(context *ctx, job *work) {
     if (!estimate_whole(ctx, work, &whole))
         return false;
     bytes = whole;
-    if (!fits(whole, room) && !config_simulates(settings) && work->output_count == 0) {
+    if (!fits(whole, room) && config_only_deposits(settings)) {
         if (!choose_piece(ctx, work, room, &bytes))
             return false;
         /* Streamed sums are float64, so with few particles it is the whole that takes less. */

@@ -10,11 +10,11 @@ double mover_observation_bytes(const mover *of) {
 static bool widen_alive(context *ctx, const backend *on, uint8_t *flags, int64_t count,
                         column *alive) {
     const uint8_t *bytes = backend_download(ctx, on, flags, count, 1);
-    alive->host = context_allocate_array(ctx, count, sizeof *alive->host);
-    if (!bytes || !alive->host)
+    double *numbers = alive->host = context_allocate_array(ctx, count, sizeof *numbers);
+    if (!bytes || !numbers)
         return false;
     for (int64_t row = 0; row < count; row++)
-        alive->host[row] = bytes[row] != 0;
+        numbers[row] = bytes[row] != 0;
     return true;
 }
 

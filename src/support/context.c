@@ -134,10 +134,11 @@ void *context_allocate_array(context *ctx, int64_t count, size_t size) {
 }
 
 void context_free_early(context *ctx, const void *array) {
-    for (struct cleanup *held = ctx->cleanups; held; held = held->previous)
-        if (held->resource == array && held->release == free) {
-            free(held->resource);
-            held->resource = NULL;
+    for (struct cleanup *held = ctx->cleanups; held && array; held = held->previous)
+        if (held->resource == array) {
+            held->release(held->resource);
+            *held = (struct cleanup){held->previous, free, NULL};
+            return;
         }
 }
 

@@ -43,7 +43,7 @@ char *context_format(context *ctx, const char *format, ...) PRINTF_LIKE(2)
 /* Uninitialised memory for particles and grids; NULL, with the error stored, if there is none. */
 void *context_allocate_array(context *ctx, int64_t count, size_t size);
 
-/* Frees such an array, or NULL, ahead of its turn. */
+/* Releases an array that the context owns ahead of its turn, and ignores any other. */
 void context_free_early(context *ctx, const void *array);
 
 void context_defer(context *ctx, void (*release)(void *), void *resource);

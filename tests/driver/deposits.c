@@ -70,12 +70,7 @@ Test(deposits, warnings) {
     write_file("p.csv", rows);
     const char *file = config(PLAIN);
     cr_assert_str_empty(deposit_on_cpu(file, NULL)->err);
-    require_words(deposit(file, WORDS("deposits.0.value=[1, 'm']"))->err,
-                  "warning|few particles|float64");
-    cr_assert_str_empty(
-        deposit_on_cpu(file, WORDS("deposits.0.value='m'", "precision='float64'"))->err);
-    cr_assert_str_empty(
-        deposit_on_cpu(file, WORDS("deposits.0.value='m'", "accumulate='float'"))->err);
+    cr_assert_str_empty(deposit(file, WORDS("deposits.0.value=[1, 'm']"))->err);
     require_words(deposit_to_rounding(
                       file, WORDS("grid.axes=['z']", "deposits.0.value={'abs': 'x', 'arg': 'z'}"))
                       ->err,

@@ -40,7 +40,7 @@ static void in_a_stream(const char *on) {
     write_file("p.csv", rows);
     config(PLAIN);
     const char *const *sets =
-        WORDS("memory_limit=8e6",
+        WORDS("memory_limit=6e6",
               "deposits.0.value=[1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 'x']");
     require_words(fail_each_allocation(on, sets, "nothing")->out, "streaming in pieces");
 }

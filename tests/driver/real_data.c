@@ -29,6 +29,9 @@ static const Run *deposit_warp(const char *file, const char *deposits) {
 
 static double binomial(const double *at) { return at[-1] / 4 + at[0] / 2 + at[1] / 4; }
 
+/* Unlike fmax, it keeps a NaN. */
+static double worse(double a, double b) { return isnan(a) || a > b ? a : b; }
+
 Test(real_data, warp_charge_matches_warps_own) {
     const char *file = real_file("warp2d_data00000255.h5");
     const Run *run =
@@ -46,11 +49,12 @@ Test(real_data, warp_charge_matches_warps_own) {
             const double filtered = 1.5 * binomial(at) - (binomial(at - 1) + binomial(at + 1)) / 4;
             if (fabs(z - 20e-6) > 0.45e-6)
                 worst =
-                    fmax(worst,
-                         fabs(filtered + ions * fmin(1, z / 20e-6) - warps.at[i * NZ + k]) / ions);
+                    worse(worst,
+                          fabs(filtered + ions * fmin(1, z / 20e-6) - warps.at[i * NZ + k]) / ions);
         }
     }
-    require_near(worst, 3.4e-4, 0.1e-4);
+    /* A float64 deposit differs by 3.4e-4. A wrong shape or a shift leaves over 1e-2. */
+    cr_assert(worst <= 3.5e-4, "it differs by %g of the ions' density", worst);
 }
 
 static double cubic(double distance) {

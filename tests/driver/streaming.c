@@ -9,7 +9,7 @@
 SUITE(streaming);
 
 enum { ROWS = 200000 };
-#define LIMIT "memory_limit=8e6"
+#define LIMIT "memory_limit=3e6"
 
 #define EVERY_KIND                                                                                 \
     "'grid': {'cells': [20], 'lower': [-1], 'upper': 'auto', 'boundary': 'open'}, 'shape': "       \
@@ -34,7 +34,7 @@ static const Run *require_same_when_streamed(const char *file, const char *const
     const Run *whole = deposit_on_cpu(file, sets), *streamed = deposit_to_rounding(file, limited);
     cr_assert(!strstr(whole->out, "streaming"));
     for (const Run *run = streamed; run; run = run->other) {
-        require_words(run->out, "streaming in pieces of|memory_limit is 7.6 MiB|depositing: ");
+        require_words(run->out, "streaming in pieces of|memory_limit is 2.9 MiB|depositing: ");
         require_same_datasets(whole, run, false);
         cr_assert_str_eq(run->err, whole->err);
     }
@@ -126,7 +126,7 @@ Test(streaming, a_mean_keeps_its_fringe_and_its_range) {
 
 /* In float32, each piece's share would vanish beside the first particle's 2^42. */
 Test(streaming, sums_neither_stall_nor_depend_on_threads) {
-    const char *file = config("{" LINE ", 'memory_limit': 8e6, 'deposits': [{'name': 'n', "
+    const char *file = config("{" LINE ", 'memory_limit': 3e6, 'deposits': [{'name': 'n', "
                               "'value': 'if(id == 0, 2^42, 1)', 'where': 'x == 0'},"
                               "{'name': 'mean', 'value': 'ux', 'reduce': 'mean', 'grid': {'axes': "
                               "['uy'], 'cells': [99], 'lower': [-5], 'upper': [5]}}],"
@@ -176,8 +176,8 @@ Test(streaming, without_a_limit_it_streams_what_does_not_fit) {
     setenv("OMP_NUM_THREADS", "2", 1);
     /* cuFFT alone takes over half of this. */
     cr_assert(setrlimit(RLIMIT_DATA, &(struct rlimit){500 << 20, 500 << 20}) == 0);
-    const Run *run = deposit_on_cpu(counted("1.5e7"), NULL);
+    const Run *run = deposit_on_cpu(counted("2e7"), NULL);
     require_words(run->out, "streaming|there is room for");
-    REQUIRE_NUMBERS(result(run, "n"), 0, 1.5e7, 0, 0, 0);
+    REQUIRE_NUMBERS(result(run, "n"), 0, 2e7, 0, 0, 0);
 }
 #endif

@@ -141,11 +141,11 @@ Test(tables, blocks_keep_rows_in_order_and_name_the_first_fault) {
         deposit_on_cpu(config(PLAIN), WORDS("deposits.0.where='id - 4*floor(id/4) == x'"));
     REQUIRE_NUMBERS(result(run, "n"), 0, 2250, 2250, 2250, 2250);
     run = deposit_on_cpu(config(PLAIN),
-                         WORDS("deposits.0.where='id - 4*floor(id/4) == x'", "memory_limit=2e5"));
+                         WORDS("deposits.0.where='id - 4*floor(id/4) == x'", "memory_limit=1e5"));
     require_words(run->out, "pieces of 512 "); /* shorter than a block */
     REQUIRE_NUMBERS(result(run, "n"), 0, 2250, 2250, 2250, 2250);
     write_long_table("heavy");
-    refused(config(PLAIN), WORDS("memory_limit=2e5"), "line 15002:|heavy");
+    refused(config(PLAIN), WORDS("memory_limit=1e5"), "line 15002:|heavy");
     refused(config(PLAIN), NULL, "line 15002:|heavy");
     write_long_table("1.5");
     refused(config(PLAIN), NULL, "line 15002:|ambiguous|line 2 ");

@@ -48,7 +48,8 @@ static bool read_whole_and_half(context *ctx, source *from) {
     const row_range half = {from->count / 2, from->count - from->count / 2};
     REQUIRE(source_load(ctx, from, half));
     for (int64_t row = 0; row < half.count; row++)
-        REQUIRE(is_same_number(from->columns[0].host[row], whole[half.first + row]));
+        REQUIRE(
+            is_same_number(((const double *)from->columns[0].host)[row], whole[half.first + row]));
     return true;
 }
 
