@@ -57,6 +57,7 @@ endif()
 function(silt_gpu_sources target)
   set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CUDA)
   target_sources(${target} PRIVATE ${ARGN})
-  target_include_directories(${target} PRIVATE ${SILT_GPU_INCLUDES})
+  # Not for C, whose objects a compiler cache can then share with other builds.
+  target_include_directories(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${SILT_GPU_INCLUDES}>")
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${SILT_CUDA_FLAGS}>")
 endfunction()

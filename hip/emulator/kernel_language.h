@@ -10,6 +10,7 @@
 #include <string.h>
 #include <type_traits>
 
+// NOLINTBEGIN(bugprone-reserved-identifier, bugprone-macro-parentheses): the names are HIP's
 #define __host__
 #define __device__
 #define __global__
@@ -154,5 +155,6 @@ inline unsigned __float_as_uint(float value) { return emulator::bits_as<unsigned
 inline float __int_as_float(int bits) { return emulator::bits_as<float>(bits); }
 inline float __uint_as_float(unsigned bits) { return emulator::bits_as<float>(bits); }
 inline long long clock64() { return emulator::nanoseconds(); }
+// NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
 
 #endif

@@ -68,9 +68,9 @@ struct Block {
 };
 
 // Never destroyed: that would unwind the fibers, perhaps from another thread.
-Block &block = *new Block;
+Block &block = *new Block; // NOLINT(cert-err58-cpp)
 std::mutex launch_mutex;
-std::mt19937 shuffler;
+std::mt19937 shuffler; // NOLINT(cert-*): the same orders in every run, so that a failure repeats
 
 [[noreturn]] void abort_kernel(const char *what, const char *here, const char *others) {
     std::fprintf(stderr,

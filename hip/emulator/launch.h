@@ -7,7 +7,8 @@
 
 struct dim3 {
     unsigned x, y, z;
-    constexpr dim3(unsigned nx = 1, unsigned ny = 1, unsigned nz = 1) : x(nx), y(ny), z(nz) {}
+    constexpr dim3(unsigned nx = 1, unsigned ny = 1, unsigned nz = 1) noexcept
+        : x(nx), y(ny), z(nz) {}
 };
 
 #pragma GCC visibility push(default)

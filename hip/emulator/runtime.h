@@ -44,10 +44,10 @@ hipError_t hipGetLastError();
 const char *hipGetErrorString(hipError_t error);
 
 hipError_t hipGetDeviceCount(int *count);
-hipError_t hipGetDevice(int *device);
-hipError_t hipSetDevice(int device);
-hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int device);
-hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int device);
+hipError_t hipGetDevice(int *number);
+hipError_t hipSetDevice(int number);
+hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int number);
+hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int number);
 hipError_t hipDeviceSynchronize();
 
 hipError_t hipMalloc(void **pointer, size_t bytes);

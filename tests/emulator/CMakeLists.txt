@@ -1,5 +1,5 @@
 add_executable(silt_emulator_tests)
-silt_gpu_sources(silt_emulator_tests faulty_kernels.hip)
+silt_gpu_sources(silt_emulator_tests faulty_kernels.cpp)
 target_link_libraries(silt_emulator_tests PRIVATE criterion)
 add_test(NAME emulator COMMAND silt_emulator_tests)
 set_tests_properties(emulator PROPERTIES TIMEOUT 120)
