@@ -268,7 +268,7 @@ SILT_ON_GPU void interpolate_piece(const Grid &grid, const silt_gather_job &job,
 }
 
 template <class Rows, class Real, int Width>
-__global__ void __launch_bounds__(FULL_BLOCK)
+__global__ void __launch_bounds__(FULL_BLOCK, 1)
     tile_kernel(Grid grid, silt_gather_job job, Gather gather) {
     __shared__ Pieces pieces;
     __shared__ Piece next[2];

@@ -60,4 +60,7 @@ size_t silt_cpu_compact_scratch(const silt_queue *queue);
 silt_status silt_cpu_compact(const silt_queue *queue, const silt_move *move, const uint8_t *mask,
                              silt_audit audit, void *scratch);
 
+/* A vector may reach this many cells past a tile's last one, and adds zeros there. */
+enum { SILT_TILE_SLACK = 16 };
+
 #endif

@@ -160,9 +160,6 @@ SILT_INLINE uint32_t *silt_cpu_exponents(const silt_cpu_reduction *work, int32_t
 
 /* ---- A thread's tile ---- */
 
-/* A vector may reach this many cells past a tile's last one, and adds zeros there. */
-enum { SILT_TILE_SLACK = 16 };
-
 typedef struct silt_cpu_tile {
     const silt_cpu_reduction *work;
     silt_piece piece;

@@ -3,10 +3,115 @@
 
 #include <math.h>
 
+enum {
+    IN_PLACE = SILT_ROUTE_IN_PLACE,
+    BINNED = SILT_ROUTE_BINNED,
+    MANY_TILES = SILT_ROUTE_MANY_TILES,
+    SPLIT_TILES = SILT_ROUTE_SPLIT_TILES,
+    FAINT_TERMS = SILT_ROUTE_FAINT_TERMS,
+    NO_TILES = SILT_ROUTE_NO_TILES
+};
+
+static void check_routes(Problem problem, unsigned takes, unsigned avoids) {
+    problem.takes = takes;
+    problem.avoids = avoids;
+    check(&problem, 0);
+}
+
 static void check_in_one_call_and_planned(Problem problem) {
-    check(&problem, 0);
+    check_routes(problem, BINNED, IN_PLACE | NO_TILES);
     problem.operation = PLAN_DEPOSIT;
-    check(&problem, 0);
+    check_routes(problem, IN_PLACE, BINNED | NO_TILES);
+}
+
+/* Values from 1 to 2, of which none is faint. */
+static Problem like_sized(Problem problem) {
+    table_randomize(&problem.values, 1, 2);
+    return problem;
+}
+
+Test(routes, one_tile_is_not_binned) {
+    const Problem problems[] = {
+        random_deposit(unit_grid(SILT_LINEAR, 12, 10, 9), SILT_FLOAT32, 1, 3000),
+        random_deposit(unit_grid(SILT_CUBIC, 500, 0, 0), SILT_FLOAT64, 2, 3000),
+        random_histogram(300, SILT_FLOAT32, 3, 3000)};
+    for (int k = 0; k < COUNT_OF(problems); k++) {
+        check_routes(like_sized(problems[k]), IN_PLACE, BINNED | FAINT_TERMS | NO_TILES);
+    }
+}
+
+/* Weights, masks, columns, float64 positions, no values and fewer axes all take the same way. */
+Test(routes, every_layout_is_binned_alike) {
+    static const int64_t cells[][3] = {{60, 40, 50}, {400, 300}, {100000}};
+    for (int variant = 0; variant < full_or_quick(45, 15); variant++) {
+        const int64_t *n = cells[variant % 3];
+        const silt_grid grid = unit_grid(SILT_LINEAR, n[0], n[1], n[2]);
+        Problem problem = like_sized(
+            random_deposit(grid, SILT_FLOAT32, variant % 5 == 4 ? 1 : 1 + variant % 4, 5000));
+        if (variant % 5 == 1) {
+            add_weights(&problem);
+            table_randomize(&problem.weights, 1, 2);
+            add_mask(&problem);
+        } else if (variant % 5 == 2) {
+            problem.positions = random_positions(&grid, SILT_FLOAT64, problem.count, 0);
+        } else if (variant % 5 == 3) {
+            set_layouts(&problem, variant / 5 % LAYOUTS);
+        } else if (variant % 5 == 4) {
+            problem.values = (Table){0};
+        }
+        check_routes(problem, BINNED, IN_PLACE | MANY_TILES | FAINT_TERMS | NO_TILES);
+        arena_clear();
+    }
+}
+
+/* A thin grid has many tiles for its size. The rows keep to its last 400 regions. */
+Test(routes, very_many_tiles_are_listed_in_two_rounds) {
+    for (int variant = 0; variant < full_or_quick(4, 2); variant++) {
+        const int64_t cells = 16 * INT64_C(20000);
+        Problem problem = random_deposit(unit_grid(SILT_LINEAR, 1, cells, 1),
+                                         variant % 2 ? SILT_FLOAT64 : SILT_FLOAT32, 2, 2500);
+        table_randomize(&problem.positions, (double)cells - 16 * 400, (double)cells);
+        if (variant / 2) {
+            add_mask(&problem);
+        }
+        check_routes(problem, BINNED | MANY_TILES, IN_PLACE | NO_TILES);
+        arena_clear();
+    }
+}
+
+Test(routes, a_crowded_tile_is_split_with_its_faint_terms) {
+    const int64_t count = full_or_quick(200000, 40000);
+    const Problem crowds[] = {
+        like_sized(random_deposit(unit_grid(SILT_LINEAR, 60, 40, 50), SILT_FLOAT32, 1, count)),
+        like_sized(random_histogram(200000, SILT_FLOAT32, 3, count))};
+    table_randomize(&crowds[0].positions, 18, 24);
+    table_randomize(&crowds[1].indices, 70, 90);
+    for (int k = 0; k < COUNT_OF(crowds); k++) {
+        check_routes(crowds[k], BINNED | SPLIT_TILES, FAINT_TERMS);
+        /* First so few faint rows that they are listed, and then so many that all are read. */
+        for (int64_t step = 100; step > 1; step /= 50) {
+            for (int64_t row = 0; row < count; row += step) {
+                table_set(&crowds[k].values, row, 0, 1e-9 * (double)(1 + row % 7));
+            }
+            check_routes(crowds[k], BINNED | SPLIT_TILES | FAINT_TERMS, 0);
+        }
+    }
+}
+
+Test(routes, gathers_are_binned_unless_rows_are_few_or_in_the_order_of_cells) {
+    const int64_t count = (1 << 18) + 5;
+    const silt_grid grid = unit_grid(SILT_LINEAR, 64, 64, 64);
+    const Problem deposit = random_deposit(grid, SILT_FLOAT32, 2, count);
+    Problem problem = gather_problem(&deposit);
+    check_routes(problem, BINNED, IN_PLACE | NO_TILES);
+    for (int64_t row = 0; row < count; row++) {
+        for (int d = 0; d < 3; d++) {
+            table_set(&problem.positions, row, d, (double)(row >> 6 * (2 - d) & 63) + 0.3);
+        }
+    }
+    check_routes(problem, NO_TILES, IN_PLACE | BINNED);
+    const Problem few = random_deposit(grid, SILT_FLOAT32, 2, 1000);
+    check_routes(gather_problem(&few), NO_TILES, IN_PLACE | BINNED);
 }
 
 /* Every second particle joins the one before it, so that stencils overlap on an empty grid. */
@@ -41,7 +146,7 @@ Test(routes, thin_clouds_whose_stencils_overlap) {
             add_to_random(&problem);
         }
         set_layouts(&problem, variant % 7 < 3 ? variant % 7 : PACKED);
-        check(&problem, 0);
+        check_routes(problem, variant < 12 ? NO_TILES : 0, 0); /* wide stencils may need tiles */
         arena_clear();
     }
 }
@@ -51,7 +156,7 @@ Test(routes, a_crowd_on_an_empty_grid) {
         Problem problem =
             random_deposit(unit_grid(SILT_LINEAR, 90, 80, 70), SILT_FLOAT32, 2, count);
         table_randomize(&problem.positions, 30, 34);
-        check(&problem, 0);
+        check_routes(problem, count == 10 ? NO_TILES : 0, count == 1000 ? NO_TILES : 0);
         arena_clear();
     }
 }
@@ -163,8 +268,10 @@ Test(routes, millions_of_rows_sorted_or_nearly) {
     for (int64_t row = 0; row < count; row++) {
         swapped[row] = row == 5 ? count - 5 : row == count - 5 ? 5 : row;
     }
-    const Problem orders[] = {problem, shuffled, reordered(&problem, swapped)};
+    Problem orders[] = {problem, shuffled, reordered(&problem, swapped)};
     for (int k = 0; k < COUNT_OF(orders); k++) {
+        orders[k].takes = k == 0 && count > 1 << 22 ? IN_PLACE : BINNED;
+        orders[k].avoids = (IN_PLACE | BINNED) & ~orders[k].takes;
         FOR_BACKENDS(backend) {
             const Outcome outcome = solve(&orders[k], backend);
             require_same_bits(&outcome.result, &sorted.result, "against the sorted order");
@@ -183,7 +290,7 @@ Test(routes, tables_of_two_passes_with_a_bad_last_term) {
         table_set(&problem.values, 300, components - 1, NAN);
         check_invalid_row(&problem, 300);
         problem.options.skip_invalid = 1;
-        check(&problem, 0);
+        check_routes(problem, variant < 2 ? IN_PLACE : 0, variant < 2 ? BINNED : 0);
         arena_clear();
     }
 }

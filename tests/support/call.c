@@ -134,9 +134,18 @@ Outcome attempt(const Problem *problem, const Backend *backend) {
     return outcome;
 }
 
+void require_routes(const Problem *problem, const silt_report *report) {
+    const bool on_gpu = report->backend == SILT_BACKEND_GPU;
+    const unsigned takes = on_gpu ? problem->takes : 0, avoids = on_gpu ? problem->avoids : ~0U;
+    REQUIRE((report->routes & (takes | avoids)) == takes,
+            "the routes are %#x; expected all of %#x and none of %#x", report->routes, takes,
+            avoids);
+}
+
 Outcome solve(const Problem *problem, const Backend *backend) {
     const Outcome outcome = attempt(problem, backend);
     require_ok(outcome.status, &outcome.report);
     REQUIRE(outcome.report.backend == backend->backend, "back end %d ran", outcome.report.backend);
+    require_routes(problem, &outcome.report);
     return outcome;
 }

@@ -31,7 +31,9 @@ const Staged *call_output(const Call *call);
 /* Fails if an input was written, or the result after an error that forbids it. */
 Outcome attempt(const Problem *problem, const Backend *backend);
 
-/* The same, and the call must succeed. */
+/* The same, and the call must succeed, by the routes that the problem expects. */
 Outcome solve(const Problem *problem, const Backend *backend);
+
+void require_routes(const Problem *problem, const silt_report *report);
 
 #endif

@@ -22,6 +22,7 @@ typedef struct Problem {
     silt_options options; /* the back end and memory are filled in for each run */
     bool wants_lost;
     Layouts layouts;
+    unsigned takes, avoids; /* silt_route bits that a GPU must report, and must not */
 } Problem;
 
 /* The five B-splines, then the es kernel of each width. */

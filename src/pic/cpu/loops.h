@@ -2,7 +2,7 @@
 #ifndef SILT_PIC_CPU_LOOPS_H
 #define SILT_PIC_CPU_LOOPS_H
 
-#include "cpu/tile.h"
+#include "cpu/cpu.h"
 #include "pic/engine.h"
 
 /* A particle's contributions to one component are sheets across the other two axes, one for each
