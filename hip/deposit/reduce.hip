@@ -136,7 +136,9 @@ TileKernel<Grid> choose_kernel(const Grid &grid, const silt_rows &rows, silt_kin
     if (tiles.overflowing)
         return general_spread_kernel(kind, ANY);
     if (!grid.geometry.es && pass.components == rows.components) {
-        if (kind == SILT_FIXED_1 && rows.spots && tiles.regions == 1)
+        // Spots do not show which rows are outside. Only a list by tile leaves those out.
+        if (kind == SILT_FIXED_1 && rows.spots && tiles.regions == 1 &&
+            tiles.workload.tiles.tiling.binned)
             known = planned_spread_kernel(rows, width);
         if (!known && width == 2 && kind <= SILT_FIXED_2)
             known = linear_spread_kernel(rows, kind);

@@ -91,7 +91,7 @@ Test(routes, a_crowded_tile_is_split_with_its_faint_terms) {
         /* First so few faint rows that they are listed, and then so many that all are read. */
         for (int64_t step = 100; step > 1; step /= 50) {
             for (int64_t row = 0; row < count; row += step) {
-                table_set(&crowds[k].values, row, 0, 1e-9 * (double)(1 + row % 7));
+                table_set(&crowds[k].values, row, 0, 1e-12 * (double)(1 + row % 7));
             }
             check_routes(crowds[k], BINNED | SPLIT_TILES | FAINT_TERMS, 0);
         }
@@ -207,7 +207,7 @@ Test(routes, positions_a_few_floats_from_the_edges_of_regions) {
 
 Test(routes, crowded_plans_with_strays_masks_and_bad_values) {
     for (int variant = 0; variant < full_or_quick(16, 4); variant++) {
-        silt_grid grid = unit_grid(SILT_LINEAR, 32, 30, 17);
+        silt_grid grid = unit_grid(SILT_LINEAR, 66, 30, 35);
         set_kernel(&grid, variant / 4);
         grid.axes[1].boundary = SILT_OPEN;
         Problem problem = random_deposit(grid, SILT_FLOAT32, 1 + (variant + variant / 4) % 4,
@@ -224,6 +224,18 @@ Test(routes, crowded_plans_with_strays_masks_and_bad_values) {
         }
         check_in_one_call_and_planned(problem);
         arena_clear();
+    }
+}
+
+Test(routes, a_plan_of_one_region_leaves_out_its_strays) {
+    for (int kernel = 0; kernel < B_SPLINES; kernel++) {
+        silt_grid grid = unit_grid(SILT_LINEAR, 9, 5, 7);
+        set_kernel(&grid, kernel);
+        grid.axes[1].boundary = SILT_OPEN;
+        Problem problem = random_deposit(grid, SILT_FLOAT32, 1 + kernel % 3, 2000);
+        problem.positions = random_positions(&grid, SILT_FLOAT32, problem.count, 0.2);
+        problem.operation = PLAN_DEPOSIT;
+        check_routes(problem, IN_PLACE, BINNED);
     }
 }
 
