@@ -10,8 +10,7 @@ namespace {
 constexpr int BUCKETS_A_THREAD = 4, MOST_BUCKETS = BUCKETS_A_THREAD * FULL_BLOCK;
 // Where a bucket has several tiles, its runs are about this long at the least.
 constexpr int RUN_ROWS = 6;
-// Up to this many tiles, binning gains nothing from larger ones.
-constexpr int CHEAP_TILES = 512, LEAST_TILE_NODES = 2048;
+constexpr int LEAST_TILE_NODES = 2048;
 // With this many light tiles a block, those that finish last keep the others waiting little.
 constexpr int64_t LIGHT_TILES_A_BLOCK = 6;
 // Splitting a tile among blocks costs about this many times its overhead.

@@ -9,6 +9,9 @@
 
 namespace silt {
 
+// Up to this many tiles, binning gains nothing from larger ones.
+constexpr int CHEAP_TILES = 512;
+
 // What kernels find out and tell the later ones. It starts as zeros.
 struct Findings {
     uint32_t unsorted;  // the survey has given up, and left the rows to the batches

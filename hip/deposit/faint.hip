@@ -1,157 +1,11 @@
 // Sums faint terms in relative cells (see numerics/cells.h), and adds them to the partial results.
 // A first sweep over the rows finds each cell's peak, its largest contribution, and a second adds.
 // For a mean, every term is taken so.
-#include "numerics/current.h"
-#include "reader.h"
+#include "stencils.h"
 #include "tile.h"
 
 namespace silt {
 namespace {
-
-// ---- Stencils. Each finds a row's region, and then gives `take` a term's contributions with their
-// nodes in the tile. ----
-
-template <int Width> struct Cloud {
-    using Operator = Grid;
-
-    const silt_geometry shape;
-    const Location location;
-    const int32_t region;
-    const bool used = location.verdict == SILT_USED;
-    int first;
-    double weights[3][SILT_MAX_WIDTH];
-
-    template <class Rows>
-    SILT_ON_GPU Cloud(const Grid &grid, const Tiles &, const TileRows<Rows> &rows,
-                      const silt_raw_row &raw, int64_t, int32_t)
-        : shape(grid.shape<Width>(rows.rows.key_count, Rows::FIXES_RECORD)),
-          location(grid.locate(rows.rows, raw)), region(grid.region_of(location)) {}
-
-    SILT_ON_GPU void prepare(int32_t first_region, const double *) {
-        first = (region - first_region) * silt_region_nodes(&shape) +
-                silt_spots_node(shape.width, location.spots);
-        SILT_UNROLL
-        for (int axis = 0; axis < 3; axis++)
-            silt_axis_weights(&shape, axis, location.spots[axis].offset, weights[axis]);
-    }
-
-    template <class Take> SILT_ON_GPU void spread(double term, Take take) const {
-        constexpr int UNROLLED = Width == 2 ? 2 : 1;
-        const int width = shape.width, extent = silt_region_extent(width);
-#pragma unroll UNROLLED
-        for (int i = 0; i < (silt_has_axis(&shape, 0) ? width : 1); i++)
-#pragma unroll UNROLLED
-            for (int j = 0; j < (silt_has_axis(&shape, 1) ? width : 1); j++) {
-                const double across = pick<Width>(weights[0], i) * pick<Width>(weights[1], j);
-                const int start = first + (i * extent + j) * extent;
-                if constexpr (Width == ANY) {
-                    SILT_FOR_UP_TO (k, width, SILT_MAX_WIDTH) {
-                        const double part[1] = {across * (weights[2][k] * term)};
-                        take(start + k, part);
-                    }
-                } else {
-                    double parts[Width];
-                    SILT_FOR_UP_TO (k, Width, Width)
-                        parts[k] = across * (weights[2][k] * term);
-                    take(start, parts);
-                }
-            }
-    }
-
-    SILT_ON_GPU void next_component() const {}
-};
-
-struct Path {
-    using Operator = Current;
-
-    const Current &current;
-    const Location location;
-    const int32_t region;
-    const bool used = location.verdict == SILT_USED;
-    int first, strides[3];
-    silt_path_f64 paths[3];
-
-    SILT_ON_GPU Path(const Current &current, const Tiles &, const TileRows<AnyRows> &rows,
-                     const silt_raw_row &raw, int64_t, int32_t)
-        : current(current), location(current.locate(rows.rows, raw)),
-          region(current.region_of(location)) {}
-
-    SILT_ON_GPU void prepare(int32_t first_region, const double *terms) {
-        const silt_geometry &geometry = current.geometry;
-        const uint64_t bits[SILT_GROUP] = {silt_double_bits(terms[0]), silt_double_bits(terms[1]),
-                                           silt_double_bits(terms[2]), silt_double_bits(terms[3])};
-        first = (region - first_region) * silt_region_nodes(&geometry) +
-                silt_spots_node(geometry.width, location.spots) +
-                silt_current_paths(&geometry, &current.motion, location.spots, bits, SILT_FLOAT64,
-                                   paths, strides);
-    }
-
-    template <class Take> SILT_ON_GPU void spread(double term, Take take) const {
-        silt_path_f64 own[3] = {paths[0], paths[1], paths[2]};
-        SILT_ROLLED
-        for (int across = 0; across < paths[1].nodes * paths[2].nodes; across++) {
-            const int nodes[3] = {0, across / paths[2].nodes, across % paths[2].nodes};
-            SILT_UNROLL
-            for (int a = 1; a < 3; a++) { // indexing would move the paths out of registers
-                own[a].mean[0] = pick<ANY>(paths[a].mean, nodes[a]);
-                own[a].change[0] = pick<ANY>(paths[a].change, nodes[a]);
-            }
-            double line[SILT_MAX_PATH_WIDTH];
-            silt_paths_line(own, 0, 0, line);
-            SILT_FOR_UP_TO (i, paths[0].faces, SILT_MAX_PATH_WIDTH) {
-                const double part[1] = {line[i] * term};
-                take(first + i * strides[0] + nodes[1] * strides[1] + nodes[2] * strides[2], part);
-            }
-        }
-    }
-
-    SILT_ON_GPU void next_component() { silt_paths_rotate(paths, strides); }
-};
-
-struct Bins {
-    using Operator = Table;
-
-    const Table &table;
-    const silt_tiling &tiling;
-    const silt_rows &rows;
-    const int64_t index;
-    const int32_t tile, region = 0;
-    int node;
-    const bool used;
-
-    template <class Rows>
-    SILT_ON_GPU Bins(const Table &table, const Tiles &tiles, const TileRows<Rows> &rows,
-                     const silt_raw_row &raw, int64_t index, int32_t tile)
-        : table(table), tiling(tiles.workload.tiles.tiling), rows(rows.rows), index(index),
-          tile(tile), used(table.find_node(raw, tiling, rows.binned, node) == SILT_USED ||
-                           table.table.features > 1) {}
-
-    SILT_ON_GPU void prepare(int32_t, const double *) const {}
-
-    template <class Take> SILT_ON_GPU void spread(double term, Take take) const {
-        const double part[1] = {term};
-        if (table.table.features == 1)
-            return take(node, part);
-        const int32_t first = tile * tiling.features;
-        int64_t bin;
-        for (int32_t own = 0; own < min(tiling.features, table.table.features - first); own++)
-            if (table.locate_feature(rows, index, first + own, bin) == SILT_USED)
-                take(own * (int)table.table.bins + (int)bin, part);
-    }
-
-    SILT_ON_GPU void next_component() const {}
-};
-
-// A partial result has one writer, so an atomic gives the same bits, without waiting for the load.
-// But in float32 it drops subnormals, which only a tiny sum can notice.
-SILT_ON_GPU void add_to_partial(char *partial, int size, double sum) {
-    if (size == 8)
-        atomicAdd(reinterpret_cast<double *>(partial), sum);
-    else if (fabs(sum) >= 0x1p-100)
-        atomicAdd(reinterpret_cast<float *>(partial), (float)sum);
-    else
-        silt_store(partial, size, silt_add_faint_sum(silt_load(partial, size), size, sum));
-}
 
 enum Sweep { PEAKS, ADDS };
 
@@ -163,8 +17,8 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
     using Operator = typename Stencil::Operator;
 
     SILT_ON_GPU FaintTile(const Operator &op, const Reduction &reduction, const Tiles &tiles,
-                          const Pass &pass, Window window)
-        : op(op), reduction(reduction), tiles(tiles), pass(pass), window(window) {
+                          const Pass &pass)
+        : op(op), reduction(reduction), tiles(tiles), pass(pass) {
         for (int at = thread_number(); at < WORDS * plane(); at += block_threads())
             words()[at] = 0;
     }
@@ -175,30 +29,29 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
     template <class Ending>
     SILT_ON_GPU void take(const FaintPiece &task, Sweep first, Sweep last, Ending ending) {
         const bool whole = first != last;
-        Meeting *meeting = pass.faint_meetings + (whole ? 0 : task.piece.split);
+        const uint32_t shares = (uint32_t)task.piece.shares;
+        Meeting *meeting =
+            pass.faint_meetings + (whole ? 0 : task.piece.split * pass.components + task.component);
         if (!whole && first == PEAKS)
-            open_meeting(*meeting, totals_of(task), WORDS * tile_cells() + (tile_cells() + 1) / 2);
-        if (!whole)
-            await(first == PEAKS ? &meeting->cleared : &meeting->peaked,
-                  first == PEAKS ? 1 : meeting->pieces);
-        for (first_component = 0; first_component < pass.components;
-             first_component += window.components)
-            for (first_node = 0; first_node < nodes(); first_node += window.nodes) {
-                bool with_carry = false;
-                SILT_ROLLED
-                for (int which = first; which <= last; which++) {
-                    if (which == ADDS)
-                        prepare_adds(task, whole);
-                    __syncthreads();
-                    with_carry = any_carried(sweep(task, which == ADDS));
-                }
-                if (first_component + window.components >= pass.components &&
-                    first_node + window.nodes >= nodes())
-                    ending();
-                close_window(task, whole, last, with_carry);
+            open_meeting(*meeting, totals_of(task, 0), components(task) * faint_totals(Kind, nodes()));
+        if (!whole && first == ADDS)
+            await(&meeting->peaked, shares);
+        for (first_node = 0; first_node < nodes(); first_node += window.nodes) {
+            bool with_carry = false;
+            SILT_ROLLED
+            for (int which = first; which <= last; which++) {
+                if (which == ADDS)
+                    prepare_adds(task, whole);
+                __syncthreads();
+                with_carry = any_carried(sweep(task, which == ADDS));
             }
-        if (!whole &&
-            arrive(last == PEAKS ? &meeting->peaked : &meeting->added) == meeting->pieces &&
+            if (first_node + window.nodes >= nodes())
+                ending();
+            if (last == PEAKS)
+                await(&meeting->cleared, 1);
+            close_window(task, whole, last, with_carry);
+        }
+        if (!whole && arrive(last == PEAKS ? &meeting->peaked : &meeting->added) == shares &&
             last == ADDS)
             deliver_totals(task);
     }
@@ -210,7 +63,9 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
 
     SILT_ON_GPU bool takes_all() const { return reduction.kind == Kind; }
     SILT_ON_GPU int nodes() const { return tiles.workload.tiles.tiling.nodes; }
-    SILT_ON_GPU int tile_cells() const { return nodes() * pass.components; }
+    SILT_ON_GPU int components(const FaintPiece &task) const {
+        return task.listed > 0 ? 1 : min(window.components, pass.components - task.component);
+    }
     SILT_ON_GPU int plane() const { return window.nodes * window.components; }
     static SILT_ON_GPU int32_t *words() { return reinterpret_cast<int32_t *>(dynamic_shared()); }
     SILT_ON_GPU uint16_t *peaks() const {
@@ -219,20 +74,25 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
     SILT_ON_GPU int32_t *carries() const {
         return tiles.carries + (size_t)blockIdx.x * WORDS * plane();
     }
-    SILT_ON_GPU Counter *totals_of(const FaintPiece &task) const {
-        return tiles.totals + task.piece.split * tiles.totals_each;
+
+    // From here on, components count within the window.
+    SILT_ON_GPU Counter *totals_of(const FaintPiece &task, int c) const {
+        return tiles.totals + task.piece.split * tiles.totals_each +
+               (ptrdiff_t)(task.component + c) * faint_totals(Kind, nodes());
     }
-    SILT_ON_GPU uint32_t *peaks_of(const FaintPiece &task) const {
-        return reinterpret_cast<uint32_t *>(totals_of(task) + (ptrdiff_t)WORDS * tile_cells());
+    SILT_ON_GPU uint32_t *peaks_of(const FaintPiece &task, int c) const {
+        return reinterpret_cast<uint32_t *>(totals_of(task, c) + (ptrdiff_t)WORDS * nodes());
     }
 
-    // Gives a cell of the window, and its component and node in the tile.
-    template <class Visit> SILT_ON_GPU void for_each_cell(Visit visit) const {
+    // Gives a cell of the window, its component, and its node in the tile.
+    template <int Unrolled, class Visit>
+    SILT_ON_GPU void for_each_cell(const FaintPiece &task, Visit visit) const {
         const int count = min(window.nodes, nodes() - first_node);
-        for (int c = 0; c < min(window.components, pass.components - first_component); c++)
-            SILT_ROLLED
-        for (int node = thread_number(); node < count; node += block_threads())
-            visit(c * window.nodes + node, first_component + c, first_node + node);
+        for (int c = 0; c < components(task); c++) {
+#pragma unroll Unrolled
+            for (int node = thread_number(); node < count; node += block_threads())
+                visit(c * window.nodes + node, c, first_node + node);
+        }
     }
 
     SILT_ON_GPU int64_t take_word(int at, bool with_carry) const {
@@ -248,29 +108,28 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
         return total;
     }
 
-    SILT_ON_GPU void deliver(int32_t slot, int component, int node, const silt_total &total,
+    SILT_ON_GPU void deliver(const FaintPiece &task, int c, int node, const silt_total &total,
                              uint32_t peak) const {
         const int size = silt_partial_size(reduction.kind);
-        char *partial =
-            pass.partials + (((int64_t)slot * nodes() + node) * pass.components + component) * size;
+        const int64_t cell =
+            ((int64_t)task.piece.slot * nodes() + node) * pass.components + task.component + c;
         bool overflow = false; // only an integer sum can here
         const uint64_t sum = silt_total_finish(Kind, total, peak, reduction.scale, &overflow);
         if (takes_all())
-            silt_store(partial, sizeof sum, sum);
+            silt_store(pass.partials + cell * size, sizeof sum, sum);
         else
-            add_to_partial(partial, size, silt_bits_double(sum));
+            add_to_partial(pass.partials + cell * size, size, silt_bits_double(sum));
     }
 
     SILT_ON_GPU void prepare_adds(const FaintPiece &task, bool whole) {
         if (whole)
-            for_each_cell(
-                [&](int cell, int, int) { peaks()[cell] = (uint16_t)take_word(cell, false); });
+            for_each_cell<1>(
+                task, [&](int cell, int, int) { peaks()[cell] = (uint16_t)take_word(cell, false); });
         else
-            for_each_cell([&](int cell, int c, int node) {
-                peaks()[cell] = (uint16_t)shared_total(&peaks_of(task)[c * nodes() + node]);
+            for_each_cell<4>(task, [&](int cell, int c, int node) {
+                peaks()[cell] = (uint16_t)shared_total(&peaks_of(task, c)[node]);
             });
-        const bool may_carry =
-            task.rows >= FEWEST_TO_CARRY || task.rows > FaintRows(tiles, task.piece).room;
+        const bool may_carry = task.listed == 0 || task.listed >= FEWEST_TO_CARRY;
         for (int at = thread_number(); at < WORDS * plane() && may_carry && !has_carries;
              at += block_threads())
             carries()[at] = 0;
@@ -281,33 +140,33 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
     SILT_ON_GPU void close_window(const FaintPiece &task, bool whole, Sweep last,
                                   bool with_carry) const {
         if (last == PEAKS)
-            return for_each_cell([&](int cell, int c, int node) {
+            return for_each_cell<1>(task, [&](int cell, int c, int node) {
                 if (const uint32_t peak = (uint32_t)take_word(cell, false))
-                    raise_to(&peaks_of(task)[c * nodes() + node], peak);
+                    atomicMax(&peaks_of(task, c)[node], peak);
             });
-        for_each_cell([&](int cell, int c, int node) {
+        for_each_cell<1>(task, [&](int cell, int c, int node) {
             const uint32_t peak = peaks()[cell];
             if (peak == 0 && !takes_all())
                 return;
             const silt_total total = take_total(cell, with_carry);
             if (whole)
-                return deliver(task.piece.slot, c, node, total, peak);
+                return deliver(task, c, node, total, peak);
             SILT_FOR_UP_TO (w, WORDS, WORDS)
                 if (total.words[w] != 0)
-                    atomicAdd(&totals_of(task)[w * tile_cells() + c * nodes() + node],
-                              (Counter)total.words[w]);
+                    atomicAdd(&totals_of(task, c)[w * nodes() + node], (Counter)total.words[w]);
         });
     }
 
     SILT_ON_GPU void deliver_totals(const FaintPiece &task) const {
-        for (int cell = thread_number(); cell < tile_cells(); cell += block_threads()) {
-            const uint32_t peak = shared_total(&peaks_of(task)[cell]);
-            silt_total total = {};
-            SILT_FOR_UP_TO (w, WORDS, WORDS)
-                total.words[w] = (int64_t)shared_total(&totals_of(task)[w * tile_cells() + cell]);
-            if (peak > 0 || takes_all())
-                deliver(task.piece.slot, cell / nodes(), cell % nodes(), total, peak);
-        }
+        for (int c = 0; c < components(task); c++)
+            for (int node = thread_number(); node < nodes(); node += block_threads()) {
+                const uint32_t peak = shared_total(&peaks_of(task, c)[node]);
+                silt_total total = {};
+                SILT_FOR_UP_TO (w, WORDS, WORDS)
+                    total.words[w] = (int64_t)shared_total(&totals_of(task, c)[w * nodes() + node]);
+                if (peak > 0 || takes_all())
+                    deliver(task, c, node, total, peak);
+            }
     }
 
     // Returns whether a word has carried.
@@ -337,14 +196,14 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
             [&](int at) { return inside(at / WORDS); }, [&] { return carries(); });
     }
 
-    SILT_ON_GPU bool take_row(bool adds, const TileRows<Rows> &rows, const silt_raw_row &raw,
-                              typename Rows::Index place, int32_t tile) const {
+    SILT_ON_GPU bool take_row(const FaintPiece &task, bool adds, const TileRows<Rows> &rows,
+                              const silt_raw_row &raw, typename Rows::Index place, Member member) const {
+        const int32_t tile = task.piece.tile;
         const Terms terms = rows.terms(op, raw);
         Stencil stencil(op, tiles, rows, raw, place, tile);
         if (terms.verdict != SILT_USED || !stencil.used)
             return false;
-        const int first = pass.first + first_component,
-                  end = pass.first + min(first_component + window.components, pass.components);
+        const int first = pass.first + task.component, end = first + components(task);
         const Exponents exponents(tiles.exponents, rows.rows);
         double wide[SILT_GROUP], faint[SILT_GROUP] = {};
         rows.widen(terms, place, wide);
@@ -363,7 +222,7 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
         for (int c = 0; c < (Rows::TERMS == 0 || Rows::TERMS == 1 ? 1 : end); c++) {
             const double term = take_first(faint);
             if (term != 0)
-                stencil.spread(term, [&](int node, const auto &parts) {
+                stencil.spread(term, member, [&](int node, const auto &parts) {
                     carried |= this->contribute(adds, c - first, node, parts);
                 });
             stencil.next_component();
@@ -375,26 +234,29 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
     SILT_ON_GPU bool sweep(const FaintPiece &task, bool adds) const {
         const TileRows<Rows> rows(reduction.rows, tiles.source, tiles.source.is_binned(),
                                   task.piece.begin, task.piece.end);
-        const FaintRows listed(tiles, task.piece);
-        const bool all = task.rows > listed.room;
-        const int count = all ? rows.count : (int)task.rows, threads = block_threads();
+        const uint32_t *list =
+            task.listed > 0 ? FaintLists::of(tiles, task.piece).list(task.component) + task.first
+                            : nullptr;
+        const int count = list ? (int)task.listed : rows.count;
+        const int team = count < block_threads() ? Stencil::team(op) : 1;
+        const int own = thread_number() / team, teams = block_threads() / team;
         const auto place_of = [&](int at) {
-            return at >= count ? 0 : rows.place_of(all ? at : (int)listed.list[at]);
+            return at >= count ? 0 : rows.place_of(list ? (int)list[at] : at);
         };
-        if (thread_number() >= count)
+        if (own >= min(count, teams))
             return false;
-        auto place = place_of(thread_number()), next = place_of(thread_number() + threads);
+        auto place = place_of(own), next = place_of(own + teams);
         LoadedRow<Rows> loaded;
         rows.load(place, loaded);
         bool carried = false;
-        for (int at = thread_number(); at < count; at += threads) {
+        for (int at = own; at < count; at += teams) {
             const silt_raw_row raw = loaded.unpack();
-            const auto own = place;
+            const auto taken = place;
             place = next;
-            if (at + threads < count)
+            if (at + teams < count)
                 rows.load(place, loaded);
-            next = place_of(at + 2 * threads);
-            carried |= take_row(adds, rows, raw, own, task.piece.tile);
+            next = place_of(at + 2 * teams);
+            carried |= take_row(task, adds, rows, raw, taken, {thread_number() % team, team});
         }
         return carried;
     }
@@ -403,8 +265,8 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
     const Reduction &reduction;
     const Tiles &tiles;
     const Pass &pass;
-    const Window window;
-    int first_component, first_node;
+    const Window &window = tiles.faint.window;
+    int first_node;
     bool has_carries = false; // that are cleared
 };
 
@@ -416,8 +278,7 @@ template <class Rows> constexpr int THREADS_OF = Rows::FIXES_RECORD ? FULL_BLOCK
 // with windows of whole tiles.
 template <class Stencil, class Rows, silt_kind Kind>
 __global__ void __launch_bounds__(THREADS_OF<Rows>)
-    faint_kernel(typename Stencil::Operator op, Reduction reduction, Tiles tiles, Pass pass,
-                 Window window) {
+    faint_kernel(typename Stencil::Operator op, Reduction reduction, Tiles tiles, Pass pass) {
     __shared__ FaintPiece tasks[2];
     __shared__ uint32_t numbers[2];
     const uint32_t split = pass.progress->split_faint_pieces,
@@ -429,13 +290,13 @@ __global__ void __launch_bounds__(THREADS_OF<Rows>)
             return;
         const uint32_t number = numbers[turn] = atomicAdd(&pass.progress->faint_claims, 1U);
         if (number < wholes_end + split)
-            tasks[turn] = tiles.faint_pieces[number < split ? number
+            tasks[turn] = tiles.faint.pieces[number < split ? number
                                              : number < wholes_end
-                                                 ? 2 * tiles.workload.tiles.shares + number - split
+                                                 ? tiles.faint.first_whole + number - split
                                                  : number - wholes_end];
     };
     claim(0);
-    FaintTile<Stencil, Rows, Kind> tile(op, reduction, tiles, pass, window);
+    FaintTile<Stencil, Rows, Kind> tile(op, reduction, tiles, pass);
     if (grid_thread() == 0)
         note_route(reduction.audit, SILT_ROUTE_FAINT_TERMS |
                                         (tiles.source.is_binned() ? 0 : SILT_ROUTE_IN_PLACE) |
@@ -456,16 +317,16 @@ __global__ void __launch_bounds__(ROW_BLOCK) list_pieces_kernel(Tiles tiles, Pas
     for (int64_t number = grid_thread(); number < workload.tiles.shares; number += grid_threads())
         for (silt_share share = silt_share_open(&workload.heavy, (int32_t)number);
              next_heavy_piece(tiles, share, piece);)
-            list_faint_piece(tiles, pass, piece, UINT32_MAX);
+            post_all_rows(tiles, pass, piece);
     for (int64_t slot = grid_thread();
          workload.tiles.tiling.binned && slot < workload.tiles.census->occupied;
          slot += grid_threads())
         if (light_piece(workload, (int32_t)slot, piece))
-            list_faint_piece(tiles, pass, piece, UINT32_MAX);
+            post_all_rows(tiles, pass, piece);
 }
 
 template <class Stencil, silt_kind Kind> struct Kernels {
-    template <class Rows> static FaintKernel<typename Stencil::Operator> of() {
+    template <class Rows> static TileKernel<typename Stencil::Operator> of() {
         return faint_kernel<Stencil, Rows, Kind>;
     }
 };
@@ -490,6 +351,7 @@ FaintLaunch<Grid> choose_faint_kernel(const Grid &grid, const silt_rows &rows, s
         return {known, FULL_BLOCK};
     return {width == 2   ? Linear::of<AnyRows>()
             : width == 3 ? faint_kernel<Cloud<3>, AnyRows, SILT_RELATIVE_2>
+            : width == 4 ? faint_kernel<Cloud<4>, AnyRows, SILT_RELATIVE_2>
                          : faint_kernel<Cloud<ANY>, AnyRows, SILT_RELATIVE_2>,
             HALF_BLOCK};
 }

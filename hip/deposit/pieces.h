@@ -68,26 +68,6 @@ SILT_ON_GPU bool has_work(const Tiles &tiles) {
            (tiles.source.is_binned() ? tiles.takes_records : tiles.takes_rows);
 }
 
-SILT_ON_GPU void list_faint_piece(const Tiles &tiles, const Pass &pass, const Piece &piece,
-                                  uint32_t rows) {
-    if (piece.split >= 0)
-        atomicAdd(&pass.faint_meetings[piece.split].pieces, 1U);
-    const uint32_t at = piece.split >= 0 ? atomicAdd(&pass.progress->split_faint_pieces, 1U)
-                                         : 2 * tiles.workload.tiles.shares +
-                                               atomicAdd(&pass.progress->whole_faint_pieces, 1U);
-    tiles.faint_pieces[at] = {piece, rows};
-}
-
-// A piece has room to list a 32nd of its rows as faint. With more, all its rows are read again.
-struct FaintRows {
-    uint32_t *list;
-    uint32_t room;
-
-    SILT_ON_GPU FaintRows(const Tiles &tiles, const Piece &piece)
-        : list(tiles.faint_rows ? tiles.faint_rows + (piece.begin >> 5) : nullptr),
-          room(tiles.faint_rows ? (uint32_t)((piece.end >> 5) - (piece.begin >> 5)) : 0) {}
-};
-
 // ---- Every thread of the block must call these. A block only ever waits for one that is running,
 // so they need no promise that blocks run together. ----
 

@@ -14,7 +14,6 @@ struct Stages {
     Binning binning;
     Tiles tiles;
     Pass passes[SILT_GROUP];
-    Window window;
     silt_kind faint_kind;
     int outputs, pass_count;
     bool may_be_sparse;
@@ -112,6 +111,10 @@ silt_tiling tiling_within(const silt_queue *, const Table &op, const Reduction &
     tiling.components = reduction.rows.components;
     while (bytes * tiling.components << (tiling.shift + 1) <= room)
         tiling.shift++;
+    // Where more tiles cost nothing, one window holds all of a tile's faint terms.
+    if (has_faint_stage(reduction.kind) && table.bins >> (tiling.shift - 1) <= CHEAP_TILES &&
+        faint_cell_bytes(faint_kind_of(reduction)) * tiling.components << tiling.shift > room)
+        tiling.shift--;
     tiling.features = 1;
     tiling.nodes = 1 << tiling.shift;
     tiling.tiles = (int32_t)silt_divide_up(table.bins, tiling.nodes);
@@ -213,10 +216,26 @@ BinningNeeds fit_tiles(const silt_queue *queue, const Operator &op, const Reduct
     return needs;
 }
 
-Window fit_window(const silt_queue *queue, const silt_tiling &tiling, silt_kind kind) {
-    const size_t room = full_shared(queue), bytes = faint_cell_bytes(kind);
-    return {even_portion(tiling.components, bytes * tiling.nodes, room),
-            even_portion(tiling.nodes, bytes, room)};
+template <class Operator>
+Faint lay_out_faint(const silt_queue *queue, const Operator &op, const Reduction &reduction,
+                    const silt_schedule &schedule, int64_t slots, silt_arena *arena) {
+    const silt_tiling &tiling = schedule.tiling;
+    const size_t room = full_shared(queue), bytes = faint_cell_bytes(faint_kind_of(reduction));
+    Faint faint = {};
+    faint.window = {even_portion(tiling.components, bytes * tiling.nodes, room),
+                    even_portion(tiling.nodes, bytes, room)};
+    faint.first_whole = (uint32_t)(2 * schedule.shares * tiling.components);
+    faint.pieces = take<FaintPiece>(arena, faint.first_whole + slots * tiling.components);
+    // The tiles of several features read the same rows, and would share a list.
+    if (silt_kind_is_relative(reduction.kind) || (!tiling.binned && tiling.tiles > 1))
+        return faint;
+    faint.list_stride = faint_lists_before(schedule.rows, slots);
+    faint.lists = take<uint32_t>(arena, faint.list_stride * tiling.components);
+    if constexpr (std::is_same_v<Operator, Grid>) {
+        faint.few = take<uint32_t>(arena, slots * tiling.components);
+        faint.most_few = most_few_faint(queue, op.geometry);
+    }
+    return faint;
 }
 
 template <class Operator>
@@ -244,16 +263,12 @@ Stages lay_out(const silt_queue *queue, const Operator &op, const Reduction &red
     tiles.totals_each = cells * silt_kind_words(kind);
     if (has_faint_stage(kind)) {
         work.faint_kind = faint_kind_of(reduction);
-        work.window = fit_window(queue, tiling, work.faint_kind);
-        const int words = silt_kind_words(work.faint_kind);
-        tiles.totals_each = cells * words + (cells + 1) / 2;
-        tiles.faint_pieces = take<FaintPiece>(arena, 2 * shares + slots);
-        // The tiles of several features read the same rows, and would share a list.
-        if (!silt_kind_is_relative(kind) && (tiling.binned || tiling.tiles == 1))
-            tiles.faint_rows = take<uint32_t>(arena, rows >> 5);
+        tiles.totals_each = (int64_t)tiling.components * faint_totals(work.faint_kind, tiling.nodes);
+        tiles.faint = lay_out_faint(queue, op, reduction, tiles.workload.tiles, slots, arena);
+        const Window &window = tiles.faint.window;
         carry_bytes = (size_t)silt_max((int64_t)carry_bytes,
-                                       silt_min(shares, queue->multiprocessors) * words *
-                                           work.window.nodes * work.window.components * 4);
+                                       silt_min(shares, queue->multiprocessors) *
+                                           silt_kind_words(work.faint_kind) * window.nodes * window.components * 4);
     }
     tiles.totals = take<Counter>(arena, splits * tiles.totals_each);
     tiles.carries = reinterpret_cast<int32_t *>(take<char>(arena, (int64_t)carry_bytes));
@@ -267,7 +282,7 @@ Stages lay_out(const silt_queue *queue, const Operator &op, const Reduction &red
                                           partials,
                                           take<Progress>(zeros, 1),
                                           take<Meeting>(zeros, splits),
-                                          take<Meeting>(zeros, splits)};
+                                          take<Meeting>(zeros, splits * tiling.components)};
     if constexpr (Operator::HAS_REGIONS) {
         work.may_be_sparse = tiling.binned && rows > 0 && is_sparse(op, reduction);
         if (work.may_be_sparse)
@@ -322,7 +337,10 @@ template <class Operator>
 silt_status add_faint_terms(const silt_queue *queue, const Operator &op, const Reduction &reduction,
                             const Stages &work, const Pass &pass) {
     const silt_schedule &schedule = work.tiles.workload.tiles;
-    const Window window = work.window;
+    const Window window = work.tiles.faint.window;
+    if constexpr (std::is_same_v<Operator, Grid>)
+        if (work.tiles.faint.few)
+            SILT_TRY(add_few_faint(queue, op, reduction, work.tiles, pass));
     const dim3 blocks((unsigned)silt_min(schedule.shares, queue->multiprocessors));
     const size_t bytes = faint_cell_bytes(work.faint_kind) * window.nodes * window.components;
     const auto choose = [&](const silt_rows &rows) {
@@ -333,7 +351,7 @@ silt_status add_faint_terms(const silt_queue *queue, const Operator &op, const R
         work.tiles, reduction.rows, [&](const silt_rows &rows) { return choose(rows).kernel; },
         [&](const silt_rows &rows, const Tiles &own) {
             return launch(queue, choose(rows).kernel, {blocks, choose(rows).threads, bytes}, op,
-                          reduction, own, pass, window);
+                          reduction, own, pass);
         });
 }
 

@@ -25,20 +25,22 @@ struct Piece {
     int32_t shares; // the pieces of that tile
 };
 
+// A block's work on the faint terms of one tile, for the components of one window.
 struct FaintPiece {
     Piece piece;
-    uint32_t rows; // that have faint terms
+    int32_t component;      // the first
+    uint32_t first, listed; // entries of that component's list; with none, all rows are read
 };
 
-// The blocks that share a tile count here how far they are. There is one for each of two kernels.
+// The blocks that share a tile count here how far they are.
 struct Meeting {
     uint32_t opened, cleared, peaked, added;
-    uint32_t pieces; // with faint terms
+    uint32_t faint[SILT_GROUP]; // the terms of each component
 };
 
 struct Progress {
     uint32_t light_claims, faint_claims;
-    uint32_t split_faint_pieces, whole_faint_pieces;
+    uint32_t split_faint_pieces, whole_faint_pieces, has_few_faint;
 };
 
 // One pass over the rows, for the components from `first` on. Its counters start as zeros.
@@ -46,7 +48,24 @@ struct Pass {
     int first, components;
     char *partials; // by slot, node and component
     Progress *progress;
-    Meeting *meetings, *faint_meetings; // by split tile
+    Meeting *meetings;       // by split tile
+    Meeting *faint_meetings; // by split tile and component
+};
+
+// The part of a tile that the kernel for faint terms holds at a time.
+struct Window {
+    int components, nodes;
+};
+
+// How faint terms get from the blocks that find them to those that sum them; see faint_lists.h.
+struct Faint {
+    uint32_t *lists;
+    int64_t list_stride; // from one component's lists to the next's
+    uint32_t *few;       // by slot and component: the length of a short list, or else 0
+    uint32_t most_few;
+    FaintPiece *pieces; // those of split tiles, and from `first_whole` on the others
+    uint32_t first_whole;
+    Window window;
 };
 
 // How blocks get and hold their tiles.
@@ -70,8 +89,7 @@ struct Tiles {
     Counter *totals;     // by split tile: the sums of its pieces
     int64_t totals_each;
 
-    uint32_t *faint_rows;     // see FaintRows in pieces.h
-    FaintPiece *faint_pieces; // two a share for split tiles, and then one a slot
+    Faint faint;
 };
 
 inline void describe_regions(const silt_geometry &geometry, const silt_tiling &tiling,
@@ -82,16 +100,10 @@ inline void describe_regions(const silt_geometry &geometry, const silt_tiling &t
     tiles->per_region = (uint32_t)((1ULL << 32) / nodes + 1);
 }
 
-// The part of a tile that the kernel for faint terms holds at a time.
-struct Window {
-    int components, nodes;
-};
-
 template <class Operator> using TileKernel = void (*)(Operator, Reduction, Tiles, Pass);
-template <class Operator> using FaintKernel = void (*)(Operator, Reduction, Tiles, Pass, Window);
 
 template <class Operator> struct FaintLaunch {
-    FaintKernel<Operator> kernel;
+    TileKernel<Operator> kernel;
     int threads;
 };
 
@@ -114,11 +126,21 @@ FaintLaunch<Current> choose_faint_kernel(const Current &current, const silt_rows
 FaintLaunch<Table> choose_faint_kernel(const Table &table, const silt_rows &rows, silt_kind kind,
                                        bool whole_tiles);
 
+// For short lists of a grid's faint terms; see few_faint.hip.
+uint32_t most_few_faint(const silt_queue *queue, const silt_geometry &geometry);
+silt_status add_few_faint(const silt_queue *queue, const Grid &grid, const Reduction &reduction,
+                          const Tiles &tiles, const Pass &pass);
+
 // For relative kinds, whose terms are all taken as faint.
 silt_status list_every_piece(const silt_queue *queue, const Tiles &tiles, const Pass &pass);
 
 // A relative cell has 32-bit words and a 16-bit exponent.
 SILT_INLINE size_t faint_cell_bytes(silt_kind kind) { return 4 * silt_kind_words(kind) + 2; }
+
+// The totals of one component of a split tile: planes of words, and then 32-bit peaks.
+SILT_INLINE int faint_totals(silt_kind kind, int nodes) {
+    return silt_kind_words(kind) * nodes + (nodes + 1) / 2;
+}
 
 // Positions as a plan keeps them. Nodes are numbered within their region.
 struct Spots {

@@ -184,8 +184,12 @@ __global__ void __launch_bounds__(FULL_BLOCK, 1)
                 bright |= components > 1 || particle.terms[c] != 0;
             }
             reader.fetch(own + block_threads());
-            if (__builtin_expect(faint && used, 0))
-                tile.note_faint(own);
+            if (__builtin_expect(faint && used, 0)) {
+                uint32_t left_out = 0;
+                SILT_FOR_UP_TO (c, components, SILT_GROUP)
+                    left_out |= (uint32_t)(particle.terms[c] == 0) << c;
+                tile.note_faint(own, left_out);
+            }
             particle.node = used && bright ? particle.node : -1;
             if (SORTS && sorts && own == thread_number())
                 sorts = !is_in_bank_order(particle.node);

@@ -4,6 +4,7 @@
 #define SILT_HIP_DEPOSIT_TILE_H
 
 #include "exponents.h"
+#include "faint_lists.h"
 #include "pieces.h"
 #include "silt_atomic.h"
 
@@ -103,7 +104,6 @@ template <silt_kind Kind> class Tile {
         if (leads()) {
             state().pieces.open(tiles.workload);
             state().pieces.next(tiles, pass, state().next);
-            state().faint = 0;
             if (blockIdx.x == 0 && !tiles.source.is_binned())
                 note_route(reduction.audit, SILT_ROUTE_IN_PLACE);
         }
@@ -138,14 +138,22 @@ template <silt_kind Kind> class Tile {
         return 0;
     }
 
-    // `row` counts within the piece.
-    SILT_ON_GPU void note_faint(int row) const {
-        const FaintRows rows(tiles, state().piece);
-        if (*const_cast<volatile uint32_t *>(&state().faint) > rows.room)
+    // `row` counts within the piece. `components` has a bit for each term that may be faint.
+    SILT_ON_GPU void note_faint(int row, uint32_t components = (1 << SILT_GROUP) - 1) const {
+        State &own = state();
+        if (*const_cast<volatile bool *>(&own.overflowed))
             return;
-        const uint32_t at = atomicAdd(&state().faint, 1U);
-        if (at < rows.room)
-            rows.list[at] = (uint32_t)row;
+        SILT_ROLLED
+        for (components &= (1 << shape.components) - 1; components; components &= components - 1) {
+            const int c = __ffs((int)components) - 1;
+            const uint32_t at = own.piece.split >= 0
+                                    ? atomicAdd(&pass.meetings[own.piece.split].faint[c], 1U)
+                                    : atomicAdd(&own.faint[c], 1U);
+            if (at < own.lists.room)
+                own.lists.list(c)[at] = (uint32_t)(own.piece.begin - own.lists.begin + row);
+            else
+                own.overflowed = true;
+        }
     }
 
     static SILT_ON_GPU Addend from_quanta(Real quanta) {
@@ -226,7 +234,9 @@ template <silt_kind Kind> class Tile {
     struct State {
         Pieces pieces;
         Piece piece, next;
-        uint32_t faint; // rows of the piece
+        FaintLists lists;
+        uint32_t faint[SILT_GROUP]; // the terms of a whole tile
+        bool overflowed;
     };
 
     static SILT_ON_GPU State &state() {
@@ -255,8 +265,15 @@ template <silt_kind Kind> class Tile {
 
     // Closing leaves the words and the carries cleared for the next piece.
     SILT_ON_GPU void open(const Piece &piece, bool fresh) {
-        if (leads())
+        if (leads()) {
             state().piece = piece;
+            state().overflowed = false;
+            SILT_FOR_UP_TO (c, SILT_GROUP, SILT_GROUP)
+                state().faint[c] = 0;
+            if (FIXED)
+                state().lists = piece.split >= 0 ? FaintLists::of(tiles, piece.slot)
+                                                 : FaintLists::of(tiles, piece);
+        }
         if (piece.split >= 0)
             open_meeting(pass.meetings[piece.split], totals_of(piece), cells() * WORDS);
         const Exponents exponents(tiles.exponents, reduction.rows);
@@ -343,8 +360,11 @@ template <silt_kind Kind> class Tile {
         });
         if (arrive(&meeting.added) < (uint32_t)piece.shares)
             return;
-        if (leads())
+        if (leads()) {
             note_route(reduction.audit, SILT_ROUTE_SPLIT_TILES);
+            if (FIXED)
+                post_faint_lists(tiles, pass, piece, state().lists, meeting.faint);
+        }
         deliver(piece.slot, block_threads(), [&](int, int, int cell) {
             silt_total total = {};
             SILT_FOR_UP_TO (w, WORDS, WORDS)
@@ -358,9 +378,8 @@ template <silt_kind Kind> class Tile {
         const bool with_carry = any_carried(carried) && CARRIES;
         const Piece &piece = state().piece;
         if (leads()) {
-            if (FIXED && state().faint > 0)
-                list_faint_piece(tiles, pass, piece, state().faint);
-            state().faint = 0;
+            if (FIXED && piece.split < 0)
+                post_faint_lists(tiles, pass, piece, state().lists, state().faint);
             state().pieces.next(tiles, pass, state().next);
         }
         const int threads = block_threads() - LANES;

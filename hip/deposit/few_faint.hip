@@ -1,0 +1,183 @@
+// Sums a grid's faint terms where a tile has few, to the same bits as faint.hip. No work is spent on
+// the cells that they miss: a block takes several tiles' lists at once, works out their
+// contributions, and finds those to the same cell by hashing.
+#include "faint_lists.h"
+#include "pieces.h"
+#include "stencils.h"
+
+namespace silt {
+namespace {
+
+constexpr uint32_t END_OF_CHAIN = 0xffff, GOLDEN_RATIO = 0x9e3779b1;
+
+// In shared memory. The contributions whose cells have the same hash form a chain.
+struct Contributions {
+    double *parts;
+    uint32_t *ends;  // by list: the terms of it and of those before
+    uint32_t *cells; // a node, after those of the earlier lists
+    uint32_t *heads;
+    uint16_t *links;
+
+    static constexpr size_t FIXED_BYTES = HALF_BLOCK * sizeof(uint32_t),
+                            BYTES_EACH = sizeof(double) + 2 * sizeof(uint32_t) + sizeof(uint16_t);
+
+    SILT_ON_GPU explicit Contributions(int room)
+        : parts(reinterpret_cast<double *>(dynamic_shared())),
+          ends(reinterpret_cast<uint32_t *>(parts + room)), cells(ends + HALF_BLOCK),
+          heads(cells + room), links(reinterpret_cast<uint16_t *>(heads + room)) {}
+};
+
+template <int Width> class FewFaint {
+  public:
+    SILT_ON_GPU FewFaint(const Grid &grid, const Reduction &reduction, const Tiles &tiles,
+                         const Pass &pass, int stencil)
+        : grid(grid), reduction(reduction), tiles(tiles), pass(pass), stencil(stencil),
+          all((int)tiles.faint.most_few * stencil) {}
+
+    // Each thread brings one list. They lie a launch's blocks apart, which spreads out a crowd.
+    SILT_ON_GPU void take_lists(int64_t first, int64_t end) {
+        first_list = first;
+        uint32_t total;
+        const int64_t own = list_number(thread_number());
+        const uint32_t length = own < end ? tiles.faint.few[own] : 0;
+        const uint32_t own_end = block_sum_before(length, &total) + length;
+        all.ends[thread_number()] = own_end;
+        for (uint32_t begin = 0; begin < total;) {
+            const int lists = __syncthreads_count(own_end <= begin + tiles.faint.most_few);
+            const int terms = (int)(all.ends[lists - 1] - begin);
+            contribute(begin, terms);
+            __syncthreads();
+            for (int at = thread_number(); at < terms * stencil; at += block_threads())
+                all.links[at] = (uint16_t)atomicExch(&head_of(all.cells[at], terms), (uint32_t)at);
+            __syncthreads();
+            for (int at = thread_number(); at < terms * stencil; at += block_threads())
+                deliver(at, terms);
+            begin += terms;
+        }
+    }
+
+  private:
+    SILT_ON_GPU int nodes() const { return tiles.workload.tiles.tiling.nodes; }
+    SILT_ON_GPU int64_t list_number(int list) const { return first_list + (int64_t)list * gridDim.x; }
+
+    SILT_ON_GPU uint32_t &head_of(uint32_t cell, int terms) const {
+        return all.heads[__umulhi(cell * GOLDEN_RATIO, (uint32_t)(terms * stencil))];
+    }
+
+    SILT_ON_GPU int list_of(uint32_t term) const {
+        int list = 0;
+        for (int step = block_threads() / 2; step > 0; step /= 2)
+            list += all.ends[list + step - 1] <= term ? step : 0;
+        return list;
+    }
+
+    SILT_ON_GPU void contribute(uint32_t begin, int terms) const {
+        const int team = Cloud<Width>::team(grid);
+        for (int at = thread_number(); at < terms * stencil; at += block_threads())
+            all.heads[at] = END_OF_CHAIN;
+        for (int item = thread_number(); item < terms * team; item += block_threads()) {
+            const uint32_t term = begin + item / team;
+            const int list = list_of(term);
+            uint64_t slot = list_number(list);
+            const int c = (int)take_digit(slot, pass.components);
+            const int32_t tile = silt_tile_of(&tiles.workload.tiles, (int32_t)slot);
+            const FaintLists lists = FaintLists::of(tiles, (int32_t)slot);
+            const TileRows<AnyRows> rows(reduction.rows, tiles.source, tiles.source.is_binned(),
+                                         lists.begin, lists.end);
+            const int64_t place =
+                rows.place_of((int)lists.list(c)[term - (list > 0 ? all.ends[list - 1] : 0)]);
+            const silt_raw_row raw = rows.read(place);
+            Cloud<Width> cloud(grid, tiles, rows, raw, place, tile);
+            double wide[SILT_GROUP];
+            rows.widen(rows.terms(grid, raw), place, wide);
+            cloud.prepare(tile * tiles.region_step, wide);
+            int at = item;
+            cloud.spread(pick<ANY>(wide, pass.first + c), {item % team, team},
+                         [&](int node, const auto &parts) {
+                             SILT_UNROLL
+                             for (size_t k = 0; k < sizeof parts / sizeof *parts; k++) {
+                                 all.parts[at] = parts[k];
+                                 all.cells[at] = (uint32_t)(list * nodes() + node) + (uint32_t)k;
+                                 at += terms * team;
+                             }
+                         });
+        }
+    }
+
+    // The first of a cell's contributions in its chain sums them all.
+    SILT_ON_GPU void deliver(int first, int terms) const {
+        const uint32_t cell = all.cells[first];
+        for (uint32_t at = head_of(cell, terms); at != (uint32_t)first; at = all.links[at])
+            if (all.cells[at] == cell)
+                return;
+        const auto for_each_part = [&](auto visit) {
+            for (uint32_t at = (uint32_t)first; at != END_OF_CHAIN; at = all.links[at])
+                if (all.cells[at] == cell)
+                    visit(all.parts[at]);
+        };
+        const silt_kind kind = silt_relative_kind(reduction.rows.term_type);
+        uint32_t peak = 1;
+        for_each_part([&](double part) {
+            peak = max(peak, silt_term_exponent(silt_double_bits(part), SILT_FLOAT64));
+        });
+        silt_total total = {};
+        for_each_part([&](double part) {
+            int32_t words[SILT_MAX_WORDS];
+            silt_split_quanta(silt_in_quanta(part, peak), SILT_MAX_WORDS, words);
+            SILT_FOR_UP_TO (w, SILT_MAX_WORDS, SILT_MAX_WORDS)
+                total.words[w] += words[w];
+        });
+        bool overflow = false; // only an integer sum can here
+        const uint64_t sum = silt_total_finish(kind, total, peak, reduction.scale, &overflow);
+        const uint32_t list = cell / (uint32_t)nodes();
+        uint64_t slot = list_number((int)list);
+        const uint64_t c = take_digit(slot, pass.components),
+                       node = cell - list * (uint32_t)nodes();
+        const int size = silt_partial_size(reduction.kind);
+        add_to_partial(pass.partials + ((slot * nodes() + node) * pass.components + c) * size, size,
+                       silt_bits_double(sum));
+    }
+
+    const Grid &grid;
+    const Reduction &reduction;
+    const Tiles &tiles;
+    const Pass &pass;
+    const int stencil; // its nodes
+    const Contributions all;
+    int64_t first_list;
+};
+
+// Wide stencils need the registers.
+template <int Width> constexpr int THREADS_OF = Width == 2 && !SPILLS_SOONER ? HALF_BLOCK : ROW_BLOCK;
+
+template <int Width>
+__global__ void __launch_bounds__(THREADS_OF<Width>, 2)
+    few_faint_kernel(Grid grid, Reduction reduction, Tiles tiles, Pass pass, int stencil) {
+    if (!pass.progress->has_few_faint)
+        return;
+    if (grid_thread() == 0)
+        note_route(reduction.audit, SILT_ROUTE_FAINT_TERMS);
+    FewFaint<Width> few(grid, reduction, tiles, pass, stencil);
+    const int64_t lists = (int64_t)silt_slots(&tiles.workload.tiles) * pass.components;
+    for (int64_t first = blockIdx.x; first < lists; first += grid_threads())
+        few.take_lists(first, lists);
+}
+
+} // namespace
+
+uint32_t most_few_faint(const silt_queue *queue, const silt_geometry &geometry) {
+    return (uint32_t)((half_shared(queue) - Contributions::FIXED_BYTES) /
+                      Contributions::BYTES_EACH / stencil_nodes(geometry));
+}
+
+silt_status add_few_faint(const silt_queue *queue, const Grid &grid, const Reduction &reduction,
+                          const Tiles &tiles, const Pass &pass) {
+    const bool linear = grid.geometry.width == 2 && !grid.geometry.es;
+    const int64_t lists = (int64_t)tiles.workload.tiles.tiling.tiles * pass.components;
+    const dim3 blocks((unsigned)silt_min(lists, 2LL * queue->multiprocessors));
+    return launch(queue, linear ? few_faint_kernel<2> : few_faint_kernel<ANY>,
+                  {blocks, linear ? THREADS_OF<2> : THREADS_OF<ANY>, half_shared(queue)}, grid,
+                  reduction, tiles, pass, stencil_nodes(grid.geometry));
+}
+
+} // namespace silt
