@@ -39,6 +39,13 @@ class Exponents {
     }
 
     // The word that covers both.
+    SILT_ON_GPU Counter merge(Counter one, Counter other) const {
+        Counter merged = 0;
+        SILT_FOR_UP_TO (c, components, SILT_GROUP)
+            merged |= place(max(code(one, c), code(other, c)), c);
+        return merged;
+    }
+
     SILT_ON_GPU Counter merge(Counter word, const Terms &terms) const {
         Counter own = 0;
         SILT_FOR_UP_TO (c, components, SILT_GROUP)
@@ -89,13 +96,6 @@ class Exponents {
 
     SILT_ON_GPU Counter place(uint32_t own, int c) const {
         return narrow ? own << 8 * c : (Counter)own << 16 * c;
-    }
-
-    SILT_ON_GPU Counter merge(Counter one, Counter other) const {
-        Counter merged = 0;
-        SILT_FOR_UP_TO (c, components, SILT_GROUP)
-            merged |= place(max(code(one, c), code(other, c)), c);
-        return merged;
     }
 
     void *words;

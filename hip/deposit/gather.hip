@@ -61,8 +61,10 @@ SILT_ON_GPU bool neighbours_share_lines(const silt_gather_job &job) {
         stretch * thread_number() + __umulhi(thread_number() * 0x9e3779b1U, (uint32_t)stretch - 1);
     const silt_gather_point one = silt_gather_locate(&job, row),
                             next = silt_gather_locate(&job, row + 1);
-    const bool close = one.spots[0].anchor == next.spots[0].anchor &&
-                       one.spots[1].anchor == next.spots[1].anchor &&
+    // A narrow stencil has so few loads that it is enough for them to hit the cache.
+    const int reach = job.geometry.width <= 2 ? SILT_REGION_EDGE / 2 : 1;
+    const bool close = abs(one.spots[0].anchor - next.spots[0].anchor) < reach &&
+                       abs(one.spots[1].anchor - next.spots[1].anchor) < reach &&
                        abs(one.spots[2].anchor - next.spots[2].anchor) < SILT_REGION_EDGE;
     const int used = __syncthreads_count(one.verdict == SILT_USED && next.verdict == SILT_USED);
     return 2 * __syncthreads_count(one.verdict == SILT_USED && next.verdict == SILT_USED &&
@@ -100,6 +102,8 @@ __global__ void __launch_bounds__(ROW_BLOCK)
     record_tally(job.audit, tally);
 }
 
+// A thread takes one component of a row. Where those lie side by side in the field, neighbouring
+// threads then share their cache lines.
 template <class Real, int Width>
 __global__ void __launch_bounds__(ROW_BLOCK, Width == 2 && sizeof(Real) == 4 ? 4 : 2)
     direct_kernel(Grid grid, silt_gather_job job, const Findings *findings) {
@@ -110,7 +114,15 @@ __global__ void __launch_bounds__(ROW_BLOCK, Width == 2 && sizeof(Real) == 4 ? 4
     const silt_geometry shape = grid.shape<Width>(job.geometry.dimensions, Width != ANY);
     job.geometry.width = shape.width;
     job.geometry.es = shape.es;
-    for (int64_t index = grid_thread(); index < job.rows.count; index += grid_threads()) {
+    const int c = thread_number() % job.components, together = ROW_BLOCK / job.components;
+    if (thread_number() >= together * job.components)
+        return;
+    const int64_t first_row = (int64_t)blockIdx.x * together + thread_number() / job.components;
+    job.field[0] = pick<ANY>(job.field, c);
+    job.results[0] = pick<ANY>(job.results, c);
+    job.components = 1;
+    for (int64_t index = first_row; index < job.rows.count;
+         index += (int64_t)gridDim.x * together) {
         const silt_gather_point point = silt_gather_locate(&job, index);
         Real sums[SILT_GROUP] = {}, offsets[3], weights[3][SILT_MAX_WIDTH];
         int64_t first[3];
@@ -125,14 +137,12 @@ __global__ void __launch_bounds__(ROW_BLOCK, Width == 2 && sizeof(Real) == 4 ? 4
         }
         if (point.verdict == SILT_USED && inside) {
             find_weights(shape, offsets, weights);
-            SILT_FOR_UP_TO (c, job.components, SILT_GROUP) {
-                const silt_plane &plane = job.field[c];
-                const char *start = silt_plane_at(&plane, first);
-                sums[c] = interpolate<Width>(shape, weights, [&](int i, int j, int k) {
-                    return *reinterpret_cast<const Real *>(
-                        start + i * plane.strides[0] + j * plane.strides[1] + k * plane.strides[2]);
-                });
-            }
+            const silt_plane &plane = job.field[0];
+            const char *start = silt_plane_at(&plane, first);
+            sums[0] = interpolate<Width>(shape, weights, [&](int i, int j, int k) {
+                return *reinterpret_cast<const Real *>(start + i * plane.strides[0] +
+                                                       j * plane.strides[1] + k * plane.strides[2]);
+            });
         } else if (point.verdict == SILT_USED) {
             silt_interpolate(&job, point.spots, sums);
         }
@@ -490,7 +500,8 @@ template <class Real> struct Kernels {
         const auto direct = width == 2   ? direct_kernel<Real, 2>
                             : width == 3 ? direct_kernel<Real, 3>
                                          : direct_kernel<Real, ANY>;
-        return launch(queue, direct, shape, grid, job, findings);
+        return launch(queue, direct, row_shape(queue, job.rows.count * job.components), grid, job,
+                      findings);
     }
 };
 

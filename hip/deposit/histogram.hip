@@ -50,12 +50,10 @@ __global__ void __launch_bounds__(FULL_BLOCK, 1)
     const silt_tiling &tiling = tiles.workload.tiles.tiling;
     const TileShape shape = {Components == ANY ? pass.components : Components, tiling.nodes,
                              tiles.replica_shift};
-    const bool binned = tiles.source.is_binned();
     Tile<Kind> tile(reduction, tiles, pass, shape, dynamic_shared());
     SharedTally tally;
-    tile.run([&](const Piece &piece) {
-        const TileRows<Rows> rows(reduction.rows, tiles.source, binned, piece.begin, piece.end);
-        tile.ready();
+    const auto fill = [&](const Piece &piece, const silt_rows &given, bool binned) {
+        const TileRows<Rows> rows(given, tiles.source, binned, piece.begin, piece.end);
         const TableTile<Kind> bins(tile, shape);
         const auto add_row = [&](const silt_raw_row &raw, int own) {
             const Terms terms = rows.terms(table, raw);
@@ -89,6 +87,15 @@ __global__ void __launch_bounds__(FULL_BLOCK, 1)
         SILT_ROLLED
         for (; Depth > 1 && first < rows.count; first += threads)
             add_row(rows.read(rows.place_of(first)), first);
+    };
+    const bool binned = tiles.source.is_binned();
+    tile.run([&](const Piece &piece) {
+        tile.ready();
+        if (Rows::FIXES_RECORD && binned)
+            return fill(piece, reduction.rows, true);
+        unswitch<Rows>(reduction.rows, [&](const silt_rows &given) {
+            fill(piece, given, !Rows::FIXES_RECORD && binned);
+        });
     });
     tally.record(reduction.audit);
 }

@@ -27,21 +27,22 @@ SILT_INLINE constexpr Record make_record(int key_size, int keys, int term_size, 
 }
 
 // `Type` is that of the values, the weight and the terms alike. Columns may lie anywhere, and a
-// weight and a mask may be there or not. With a known `KeySize`, rows and strides fit 32 bits.
+// weight and a mask may be there or not. With a known `KeySize`, rows and strides fit 32 bits
+// without a sign, so that an address takes one instruction.
 template <int KeySize, int Keys, int Type, int Terms> struct Layout {
     static constexpr int KEY_SIZE = KeySize, KEYS = Keys, TYPE = Type, TERMS = Terms;
     static constexpr int TERM_SIZE = Type == SILT_FLOAT32 ? 4 : 8;
     static constexpr bool FIXES_RECORD =
         KeySize != ANY && Keys != ANY && Type != ANY && Terms != ANY;
-    using Index = std::conditional_t<KeySize == ANY, int64_t, int32_t>;
+    using Index = std::conditional_t<KeySize == ANY, int64_t, uint32_t>;
 
     // The host chooses a kernel by this...
     static bool fits(const silt_rows &rows) {
         const auto is_short = [](silt_column column) {
             return column.stride == (Index)column.stride;
         };
-        bool all_short =
-            rows.count == (Index)rows.count && (!rows.has_weight || is_short(rows.weight));
+        bool all_short = (KeySize == ANY || rows.count <= INT32_MAX) &&
+                         (!rows.has_weight || is_short(rows.weight));
         for (int axis = 3 - rows.key_count; axis < 3; axis++)
             all_short &= is_short(rows.keys[axis]);
         for (int c = 0; c < rows.components && rows.has_values; c++)
@@ -97,6 +98,21 @@ template <class Kernels, int KeySize, int Keys, int Type> auto fit_terms(const s
     return first_fit<Kernels, Layout<KeySize, Keys, Type, 0>, Layout<KeySize, Keys, Type, 1>,
                      Layout<KeySize, Keys, Type, 2>, Layout<KeySize, Keys, Type, 3>,
                      Layout<KeySize, Keys, Type, 4>>(rows);
+}
+
+// Calls `loop` with the rows. For those with neither weight nor mask, a kernel of a known layout
+// compiles it apart: where a row takes few instructions, the tests for them would double these.
+template <class Rows, class Loop> SILT_ON_GPU void unswitch(const silt_rows &rows, Loop loop) {
+    if constexpr (Rows::TERMS != ANY && Rows::TYPE != ANY) {
+        if (!rows.has_weight && !rows.mask) {
+            silt_rows bare = rows;
+            bare.has_weight = false;
+            bare.has_values = Rows::TERMS > 0;
+            bare.mask = nullptr;
+            return loop(bare);
+        }
+    }
+    loop(rows);
 }
 
 // The first that is not null.

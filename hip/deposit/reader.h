@@ -24,9 +24,9 @@ template <class Rows, bool = Rows::FIXES_RECORD> struct LoadedRow {
 
 template <class Rows> class LoadedRow<Rows, true> {
   public:
-    SILT_ON_GPU void load_record(const silt_rows &records, int32_t place) {
+    SILT_ON_GPU void load_record(const silt_rows &records, uint32_t place) {
         const char *record =
-            worked_out(records.keys[3 - Rows::KEYS].data + (size_t)(uint32_t)place * (4 * WORDS));
+            worked_out(records.keys[3 - Rows::KEYS].data + (size_t)place * (4 * WORDS));
         selected = 1;
         if constexpr (WORDS <= 2) {
             const uint64_t bits = silt_load(record, 4 * WORDS);

@@ -68,7 +68,9 @@ SILT_ON_GPU void spread(const silt_geometry &shape, Tile<Kind> &tile, int compon
                 const auto start = [&](int next) {
                     return node + (next / LINES * extent + next % LINES) * extent;
                 };
-                if (PLANES == 1 || silt_has_axis(&shape, 0))
+                if (LINES > 1 && !silt_has_axis(&shape, 1))
+                    tile.template add<1>(c, start, addends, width);
+                else if (PLANES == 1 || silt_has_axis(&shape, 0))
                     tile.template add<PLANES * LINES>(c, start, addends, width);
                 else
                     tile.template add<LINES>(c, start, addends, width);
@@ -116,12 +118,12 @@ template <class Rows> class PlanReader {
 
     SILT_ON_GPU PlanReader(const silt_rows &given, const Source &, bool, int64_t begin, int64_t end)
         : count((int)(end - begin)), rows(Rows::known(given)),
-          spots(spots_in(given.spots, given.count)), begin((int32_t)begin) {
+          spots(spots_in(given.spots, given.count)), begin((uint32_t)begin) {
         fetch(thread_number());
     }
 
     SILT_ON_GPU void fetch(int row) {
-        const int32_t place = begin + min(row, count - 1);
+        const uint32_t place = begin + min(row, count - 1);
         SILT_UNROLL
         for (int axis = 0; axis < 3; axis++)
             offsets[axis] = spots.offsets[place][axis];
@@ -135,7 +137,7 @@ template <class Rows> class PlanReader {
 
   private:
     const Spots spots;
-    const int32_t begin;
+    const uint32_t begin;
     float offsets[3];
     int node;
     silt_raw_row raw;

@@ -48,7 +48,9 @@ template <class Operator, class Rows> class Surveyor {
             const Index first = (Index)(begin + (int64_t)k * STRETCH);
             const int count = (int)silt_min(rows.count - first, STRETCH);
             if (from_lane((int)plain, k))
-                take_terms(first, count, from_lane(region, k));
+                unswitch<Rows>(rows, [&](const silt_rows &own) {
+                    take_terms(own, first, count, from_lane(region, k));
+                });
             else if (!take_rows(first, count, from_lane(tile, k), from_lane(next_tile, k)))
                 return false;
         }
@@ -77,9 +79,8 @@ template <class Operator, class Rows> class Surveyor {
         known_region = region;
     }
 
-    SILT_ON_GPU void take_terms(Index first, int count, int32_t region) {
+    SILT_ON_GPU void take_terms(silt_rows unplaced, Index first, int count, int32_t region) {
         constexpr int DEEP = 2 * DEPTH;
-        silt_rows unplaced = rows;
         unplaced.key_count = 0;
         if (survey.exponents)
             enter(region);
@@ -93,7 +94,7 @@ template <class Operator, class Rows> class Surveyor {
             uint32_t unusual = 0;
             SILT_UNROLL
             for (int d = 0; d < DEEP; d++) {
-                const Terms terms = op.judge(rows, raws[d]);
+                const Terms terms = op.judge(unplaced, raws[d]);
                 const bool used = terms.verdict == SILT_USED;
                 unusual |= (uint32_t)(used ? exponents.exceeds(terms, found) && survey.exponents
                                            : audit.counts)
@@ -105,8 +106,19 @@ template <class Operator, class Rows> class Surveyor {
                     found = take_unusual(unplaced, first + offset, found);
             }
         }
-        if (found != known)
-            known = exponents.raise(region, known, found);
+        raise_together(region, found);
+    }
+
+    // One lane raises the word for all, or they would queue for it.
+    SILT_ON_GPU void raise_together(int32_t region, Counter found) {
+        if (!lanes_where(found != known))
+            return;
+        SILT_UNROLL
+        for (int reach = 1; reach < LANES; reach *= 2)
+            found = exponents.merge(found, from_lane(found, lane_number() ^ reach));
+        if (lane_number() == 0)
+            found = exponents.raise(region, known, found);
+        known = from_lane(found, 0);
     }
 
     SILT_ON_GPU Counter take_unusual(const silt_rows &unplaced, Index index, Counter found) {
@@ -115,6 +127,8 @@ template <class Operator, class Rows> class Surveyor {
             silt_tally_row(&tally, &rows, &audit, terms.verdict, index);
             return found;
         }
+        if (!exponents.exceeds(terms, found))
+            return found;
         bool contributes = Operator::HAS_REGIONS;
         if constexpr (!Operator::HAS_REGIONS) {
             int64_t bin;
