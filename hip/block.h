@@ -14,6 +14,9 @@ SILT_ON_GPU int lane_number() { return thread_number() & (LANES - 1); }
 SILT_ON_GPU int64_t grid_thread() { return (int64_t)blockIdx.x * blockDim.x + threadIdx.x; }
 SILT_ON_GPU int64_t grid_threads() { return (int64_t)gridDim.x * blockDim.x; }
 
+// Its multiples spread evenly over 32 bits.
+constexpr uint32_t GOLDEN_RATIO = 0x9e3779b1;
+
 // Takes the lowest digit off a number.
 SILT_ON_GPU uint64_t take_digit(uint64_t &number, uint64_t radix) {
     const uint64_t whole = number;

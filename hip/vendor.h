@@ -115,6 +115,7 @@ __device__ inline void sync_warp() {
 __device__ inline int32_t round_to_int(float value) { return (int32_t)rintf(value); }
 template <class T> __device__ T *worked_out(T *pointer) { return pointer; }
 __device__ inline int lanes_own(int counter) { return counter; }
+__device__ inline int afresh(int number) { return number; }
 
 __device__ inline void add_if(bool wanted, int32_t *place, int32_t value) {
     if (wanted)
@@ -156,6 +157,13 @@ template <class T> __device__ T *worked_out(T *pointer) {
     asm("" : "+l"(pointer));
     __builtin_assume(__isGlobal(pointer));
     return pointer;
+}
+
+// What depends on the result is worked out here. The compiler would do that before the enclosing
+// loop, and keep it in registers that an inner loop needs.
+__device__ inline int afresh(int number) {
+    asm volatile("" : "+r"(number));
+    return number;
 }
 
 // CUDA 11.8 indexes a local array by one lane's loop counter, even where lanes that skipped a row

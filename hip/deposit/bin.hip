@@ -11,13 +11,23 @@ constexpr int BUCKETS_A_THREAD = 4, MOST_BUCKETS = BUCKETS_A_THREAD * FULL_BLOCK
 // Where a bucket has several tiles, its runs are about this long at the least.
 constexpr int RUN_ROWS = 6;
 constexpr int LEAST_TILE_NODES = 2048;
-// With this many light tiles a block, those that finish last keep the others waiting little.
-constexpr int64_t LIGHT_TILES_A_BLOCK = 6;
 // Splitting a tile among blocks costs about this many times its overhead.
-constexpr int64_t OVERHEADS_WORTH_SPLITTING = 4;
+constexpr int64_t OVERHEADS_WORTH_SPLITTING = 12;
 constexpr uint16_t UNUSED = 0xffff;
 
-// A batch in shared memory.
+// Where the parts of a batch lie in shared memory, in bytes. The records come first.
+struct BatchLayout {
+    size_t exponents, counts, tiles, buckets, sources, bytes;
+
+    __host__ __device__ BatchLayout(const Batches &plan, int record_size, silt_type term_type)
+        : exponents((size_t)plan.rows * record_size),
+          counts(exponents + plan.cached_regions * exponent_word_size(term_type)),
+          tiles(counts + plan.buckets * sizeof(uint32_t)),
+          buckets(tiles + (plan.bucket_shift > 0 ? plan.rows * sizeof(uint32_t) : 0)),
+          sources(buckets + plan.rows * sizeof(uint16_t)),
+          bytes(sources + plan.rows * sizeof(uint16_t)) {}
+};
+
 struct Batch {
     char *records;     // in the order read
     void *exponents;   // by region
@@ -25,27 +35,14 @@ struct Batch {
     uint32_t *tiles;   // by row, where a bucket has several
     uint16_t *buckets; // by row
     uint16_t *sources; // the rows in order of bucket
-    size_t bytes;
-};
 
-SILT_INLINE Batch carve_batch(char *memory, const Batches &plan, int record_size,
-                              silt_type term_type) {
-    const size_t rows = (size_t)plan.rows, exponents = rows * record_size;
-    const size_t counts = exponents + plan.cached_regions * exponent_word_size(term_type);
-    const size_t tiles = counts + plan.buckets * sizeof(uint32_t);
-    const size_t buckets = tiles + (plan.bucket_shift > 0 ? rows * sizeof(uint32_t) : 0);
-    const size_t sources = buckets + rows * sizeof(uint16_t),
-                 bytes = sources + rows * sizeof(uint16_t);
-    if (!memory)
-        return {nullptr, nullptr, nullptr, nullptr, nullptr, nullptr, bytes};
-    return {memory,
-            memory + exponents,
-            (uint32_t *)(memory + counts),
-            (uint32_t *)(memory + tiles),
-            (uint16_t *)(memory + buckets),
-            (uint16_t *)(memory + sources),
-            bytes};
-}
+    SILT_ON_GPU explicit Batch(const BatchLayout &at)
+        : records(dynamic_shared()), exponents(records + at.exponents),
+          counts(reinterpret_cast<uint32_t *>(records + at.counts)),
+          tiles(reinterpret_cast<uint32_t *>(records + at.tiles)),
+          buckets(reinterpret_cast<uint16_t *>(records + at.buckets)),
+          sources(reinterpret_cast<uint16_t *>(records + at.sources)) {}
+};
 
 // The terms of a row that is out of range are NaN. Their payload leads back to the row.
 template <class Operator>
@@ -143,7 +140,7 @@ __global__ void __launch_bounds__(FULL_BLOCK)
     Record record = Operator::record(rows);
     if constexpr (Rows::FIXES_RECORD)
         record = make_record(Rows::KEY_SIZE, Rows::KEYS, Rows::TERM_SIZE, Rows::TERMS);
-    const Batch batch = carve_batch(dynamic_shared(), plan, record.size, rows.term_type);
+    const Batch batch(BatchLayout(plan, record.size, rows.term_type));
     const Exponents cached(batch.exponents, rows), exponents(binning.exponents, rows);
     cached.clear(plan.cached_regions);
     SharedTally tally;
@@ -237,9 +234,9 @@ auto choose_kernel(const Table &, const silt_rows &rows) {
 // The most rows that a batch can have.
 int64_t batch_room(const silt_queue *queue, Batches plan, int record_size, silt_type term_type) {
     plan.rows = 0;
-    const size_t fixed = carve_batch(nullptr, plan, record_size, term_type).bytes;
+    const size_t fixed = BatchLayout(plan, record_size, term_type).bytes;
     plan.rows = 1;
-    const size_t each = carve_batch(nullptr, plan, record_size, term_type).bytes - fixed;
+    const size_t each = BatchLayout(plan, record_size, term_type).bytes - fixed;
     return (int64_t)((full_shared(queue) - fixed) / each) & ~31;
 }
 
@@ -383,8 +380,7 @@ silt_status bin(const silt_queue *queue, const Operator &op, const silt_rows &ro
         return SILT_OK;
     if (plan.rows == 0)
         return take_census(queue, audit, binning);
-    const size_t bytes =
-        carve_batch(nullptr, plan, Operator::record(rows).size, rows.term_type).bytes;
+    const size_t bytes = BatchLayout(plan, Operator::record(rows).size, rows.term_type).bytes;
     const int64_t blocks = silt_min(silt_divide_up(rows.count, plan.rows), queue->multiprocessors);
     if (blocks > 0)
         SILT_TRY(launch(queue, choose_kernel(op, rows), {dim3((unsigned)blocks), FULL_BLOCK, bytes},

@@ -12,6 +12,9 @@ namespace silt {
 // Up to this many tiles, binning gains nothing from larger ones.
 constexpr int CHEAP_TILES = 512;
 
+// With this many light tiles a block, those that finish last keep the others waiting little.
+constexpr int64_t LIGHT_TILES_A_BLOCK = 6;
+
 // What kernels find out and tell the later ones. It starts as zeros.
 struct Findings {
     uint32_t unsorted;  // the survey has given up, and left the rows to the batches

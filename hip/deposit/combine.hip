@@ -222,7 +222,7 @@ SILT_ON_GPU bool write_line(const silt_geometry &geometry, const silt_output &ou
     return overflow;
 }
 
-// `Cells` is a geometry or a table. With a known `Kind`, the result is a float32 sum.
+// `Cells` is a geometry or a table. With a known `Kind`, the result is a float32 sum or mean.
 template <class Cells, int Axis, int Kind>
 __global__ void __launch_bounds__(ROW_BLOCK, Kind != ANY ? 3 : 2)
     combine_kernel(Cells cells, silt_output output, Partials partials, Lines lines) {
@@ -232,7 +232,8 @@ __global__ void __launch_bounds__(ROW_BLOCK, Kind != ANY ? 3 : 2)
     if (Kind != ANY) {
         output.kind = (silt_kind)Kind;
         output.field.type = SILT_FLOAT32;
-        output.field.divisors = nullptr;
+        output.field.divisors = Kind == SILT_RELATIVE_2 ? output.field.divisors : nullptr;
+        output.field.least_weight = nullptr;
     }
     SILT_FOR_UP_TO (c, thread_number() == 0 ? SILT_GROUP : 0, SILT_GROUP) {
         const silt_plane &plane = output.field.planes[c]; // clang copies it whole through scratch
@@ -279,12 +280,14 @@ silt_status combine_along(const silt_queue *queue, const Cells &cells, int lead,
     const int64_t enough = most_blocks * ROW_BLOCK / (Axis < 2 ? 2 : 2 * COLUMN);
     const Lines lines = cut_into_lines<Axis>(output.field, lead, partials.pass.components, enough);
     const int64_t blocks = silt_min(silt_divide_up(lines.total, ROW_BLOCK), most_blocks);
-    const bool narrow_sum =
-        output.kind == NarrowSum && output.field.type == SILT_FLOAT32 && !output.field.divisors;
-    return launch(queue,
-                  narrow_sum ? combine_kernel<Cells, Axis, NarrowSum>
-                             : combine_kernel<Cells, Axis, ANY>,
-                  {dim3((unsigned)blocks), ROW_BLOCK, 0}, cells, output, partials, lines);
+    auto kernel = combine_kernel<Cells, Axis, ANY>;
+    if (output.field.type == SILT_FLOAT32 && output.kind == NarrowSum && !output.field.divisors)
+        kernel = combine_kernel<Cells, Axis, NarrowSum>;
+    if constexpr (Axis < 2)
+        if (output.field.type == SILT_FLOAT32 && output.kind == SILT_RELATIVE_2)
+            kernel = combine_kernel<Cells, Axis, SILT_RELATIVE_2>;
+    return launch(queue, kernel, {dim3((unsigned)blocks), ROW_BLOCK, 0}, cells, output, partials,
+                  lines);
 }
 
 } // namespace

@@ -57,12 +57,7 @@ class Exponents {
 
     // Makes the region's word, which was `held`, cover `word`. Returns it.
     SILT_ON_GPU Counter raise(int32_t region, Counter held, Counter word) const {
-        for (Counter wanted; (wanted = merge(held, word)) != held;) {
-            const Counter found =
-                narrow ? atomicCAS(static_cast<uint32_t *>(words) + region, (uint32_t)held,
-                                   (uint32_t)wanted)
-                       : atomicCAS(static_cast<Counter *>(words) + region, held, wanted);
-            held = found == held ? wanted : found;
+        while (try_to_raise(region, held, word)) {
         }
         return held;
     }
@@ -77,18 +72,50 @@ class Exponents {
             static_cast<uint32_t *>(words)[at] = 0;
     }
 
-    // Blocks start at different regions, so that each finds most of them raised already.
+    // Blocks start at different regions, so that each finds most of them raised already. A thread
+    // has several in flight.
     SILT_ON_GPU void publish(int regions, const Exponents &to) const {
-        for (int at = thread_number(); at < regions; at += block_threads()) {
-            const int32_t region =
-                (at + (int)((int64_t)blockIdx.x * regions / gridDim.x)) % regions;
-            if (const Counter word = load(region))
-                to.raise(region, to.load(region), word);
+        constexpr int DEPTH = 4;
+        const int start = (int)(blockIdx.x * regions / gridDim.x);
+        for (int first = thread_number(); first < regions; first += DEPTH * block_threads()) {
+            const auto region = [&](int d) {
+                const int at = start + min(first + d * block_threads(), regions - 1);
+                return at < regions ? at : at - regions;
+            };
+            Counter own[DEPTH], held[DEPTH];
+            SILT_UNROLL
+            for (int d = 0; d < DEPTH; d++) {
+                own[d] = first + d * block_threads() < regions ? load(region(d)) : 0;
+                held[d] = own[d] ? to.load(region(d)) : 0;
+            }
+            for (bool raising = true; raising;) {
+                raising = false;
+                SILT_UNROLL
+                for (int d = 0; d < DEPTH; d++)
+                    raising |= to.try_to_raise(region(d), held[d], own[d]);
+            }
         }
     }
 
   private:
     static constexpr uint32_t NARROW_NONE = SILT_FLOAT_BIAS_GAP - 1;
+
+    // Returns false if there was no need.
+    SILT_ON_GPU bool try_to_raise(int32_t region, Counter &held, Counter word) const {
+        const Counter wanted = merge(held, word);
+        if (wanted == held)
+            return false;
+        Counter found = held;
+        if (narrow && components == 1)
+            atomicMax(static_cast<uint32_t *>(words) + region, (uint32_t)wanted);
+        else if (narrow)
+            found = atomicCAS(static_cast<uint32_t *>(words) + region, (uint32_t)held,
+                              (uint32_t)wanted);
+        else
+            found = atomicCAS(static_cast<Counter *>(words) + region, held, wanted);
+        held = found == held ? wanted : found;
+        return true;
+    }
 
     SILT_ON_GPU uint32_t code(Counter word, int c) const {
         return narrow ? (uint32_t)word >> 8 * c & 0xff : (uint32_t)(word >> 16 * c) & 0xffff;

@@ -33,17 +33,21 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
         Meeting *meeting =
             pass.faint_meetings + (whole ? 0 : task.piece.split * pass.components + task.component);
         if (!whole && first == PEAKS)
-            open_meeting(*meeting, totals_of(task, 0), components(task) * faint_totals(Kind, nodes()));
+            open_meeting(*meeting, totals_of(task, 0),
+                         components(task) * faint_totals(Kind, nodes()));
         if (!whole && first == ADDS)
             await(&meeting->peaked, shares);
         for (first_node = 0; first_node < nodes(); first_node += window.nodes) {
             bool with_carry = false;
-            SILT_ROLLED
-            for (int which = first; which <= last; which++) {
-                if (which == ADDS)
-                    prepare_adds(task, whole);
+            if (first == PEAKS) {
                 __syncthreads();
-                with_carry = any_carried(sweep(task, which == ADDS));
+                sweep<PEAKS>(task);
+                __syncthreads();
+            }
+            if (last == ADDS) {
+                prepare_adds(task, whole);
+                __syncthreads();
+                with_carry = any_carried(sweep<ADDS>(task));
             }
             if (first_node + window.nodes >= nodes())
                 ending();
@@ -101,6 +105,17 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
         return word + (with_carry ? take_carry(&carries()[at]) : 0);
     }
 
+    // The sweep leaves a double's exponent where it is, which saves each contribution a shift.
+    static SILT_ON_GPU int32_t peak_key(double part) {
+        return (int32_t)(silt_double_bits(part) >> 32 & 0x7ff00000) | 1;
+    }
+
+    // 0 for a cell that nothing reached.
+    SILT_ON_GPU uint32_t take_peak(int cell) const {
+        const uint32_t key = (uint32_t)take_word(cell, false);
+        return key ? silt_kind_exponent(Kind, key >> 20) : 0;
+    }
+
     SILT_ON_GPU silt_total take_total(int cell, bool with_carry) const {
         silt_total total = {};
         SILT_FOR_UP_TO (w, WORDS, WORDS)
@@ -124,7 +139,7 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
     SILT_ON_GPU void prepare_adds(const FaintPiece &task, bool whole) {
         if (whole)
             for_each_cell<1>(
-                task, [&](int cell, int, int) { peaks()[cell] = (uint16_t)take_word(cell, false); });
+                task, [&](int cell, int, int) { peaks()[cell] = (uint16_t)take_peak(cell); });
         else
             for_each_cell<4>(task, [&](int cell, int c, int node) {
                 peaks()[cell] = (uint16_t)shared_total(&peaks_of(task, c)[node]);
@@ -141,7 +156,7 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
                                   bool with_carry) const {
         if (last == PEAKS)
             return for_each_cell<1>(task, [&](int cell, int c, int node) {
-                if (const uint32_t peak = (uint32_t)take_word(cell, false))
+                if (const uint32_t peak = take_peak(cell))
                     atomicMax(&peaks_of(task, c)[node], peak);
             });
         for_each_cell<1>(task, [&](int cell, int c, int node) {
@@ -170,20 +185,17 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
     }
 
     // Returns whether a word has carried.
-    template <int Count>
-    SILT_ON_GPU bool contribute(bool adds, int component, int first,
-                                const double (&parts)[Count]) const {
-        const int node = first - first_node, cell = component * window.nodes + node;
+    template <Sweep Which, int Count>
+    SILT_ON_GPU bool contribute(int component, int first, const double (&parts)[Count]) const {
+        const int node = Rows::FIXES_RECORD ? first : first - first_node,
+                  cell = component * window.nodes + node;
         const auto inside = [&](int k) {
             return Rows::FIXES_RECORD || (uint32_t)(node + k) < (uint32_t)window.nodes;
         };
-        if (!adds) {
+        if constexpr (Which == PEAKS) {
             SILT_FOR_UP_TO (k, Count, Count)
                 if (inside(k))
-                    atomicMax(
-                        &words()[cell + k],
-                        (int32_t)silt_kind_exponent(
-                            Kind, silt_term_exponent(silt_double_bits(parts[k]), SILT_FLOAT64)));
+                    atomicMax(&words()[cell + k], peak_key(parts[k]));
             return false;
         }
         int32_t added[WORDS * Count] = {};
@@ -196,42 +208,55 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
             [&](int at) { return inside(at / WORDS); }, [&] { return carries(); });
     }
 
-    SILT_ON_GPU bool take_row(const FaintPiece &task, bool adds, const TileRows<Rows> &rows,
-                              const silt_raw_row &raw, typename Rows::Index place, Member member) const {
-        const int32_t tile = task.piece.tile;
+    // What a sweep needs of its task, out of shared memory.
+    struct Scope {
+        int32_t tile;
+        int first, end; // components
+        Member member;
+    };
+
+    template <Sweep Which>
+    SILT_ON_GPU bool take_row(const Scope &scope, const TileRows<Rows> &rows,
+                              const silt_raw_row &raw, typename Rows::Index place) const {
         const Terms terms = rows.terms(op, raw);
-        Stencil stencil(op, tiles, rows, raw, place, tile);
+        Stencil stencil(op, tiles, rows, raw, place, scope.tile);
         if (terms.verdict != SILT_USED || !stencil.used)
             return false;
-        const int first = pass.first + task.component, end = first + components(task);
-        const Exponents exponents(tiles.exponents, rows.rows);
         double wide[SILT_GROUP], faint[SILT_GROUP] = {};
         rows.widen(terms, place, wide);
-        bool any = false, carried = false;
-        SILT_FOR_UP_TO (c, rows.rows.components, SILT_GROUP) {
-            if (c >= first && c < end &&
-                (takes_all() || !is_bright(reduction, terms.bits[c], rows.rows.term_type,
-                                           exponents.largest(stencil.region, c))))
-                faint[c] = wide[c];
-            any |= faint[c] != 0;
+        bool any = takes_all(), carried = false;
+        SILT_FOR_UP_TO (c, rows.rows.components, SILT_GROUP)
+            faint[c] = wide[c];
+        if (!takes_all()) {
+            const Exponents exponents(tiles.exponents, rows.rows);
+            SILT_FOR_UP_TO (c, rows.rows.components, SILT_GROUP) {
+                if (c < scope.first || c >= scope.end ||
+                    is_bright(reduction, terms.bits[c], rows.rows.term_type,
+                              exponents.largest(stencil.region, c)))
+                    faint[c] = 0;
+                any |= faint[c] != 0;
+            }
         }
         if (!any)
             return false;
-        stencil.prepare(tile * tiles.region_step, wide);
-        SILT_ROLLED
-        for (int c = 0; c < (Rows::TERMS == 0 || Rows::TERMS == 1 ? 1 : end); c++) {
+        stencil.prepare(scope.tile * tiles.region_step, wide);
+        constexpr int KNOWN = Rows::FIXES_RECORD ? (Rows::TERMS > 0 ? Rows::TERMS : 1) : 0;
+        constexpr int UNROLLED = KNOWN > 0 ? KNOWN : 1;
+#pragma unroll UNROLLED
+        for (int c = 0; c < (KNOWN > 0 ? KNOWN : scope.end); c++) {
             const double term = take_first(faint);
-            if (term != 0)
-                stencil.spread(term, member, [&](int node, const auto &parts) {
-                    carried |= this->contribute(adds, c - first, node, parts);
+            if (c >= scope.first && c < scope.end && term != 0)
+                stencil.spread(term, scope.member, [&](int node, const auto &parts) {
+                    carried |= this->template contribute<Which>(c - scope.first, node, parts);
                 });
             stencil.next_component();
         }
         return carried;
     }
 
-    // Like a Reader, it loads a step ahead. Returns whether this thread has carried.
-    SILT_ON_GPU bool sweep(const FaintPiece &task, bool adds) const {
+    // A row's number, its place and the row itself each load a step before they are used. Returns
+    // whether this thread has carried.
+    template <Sweep Which> SILT_ON_GPU bool sweep(const FaintPiece &task) const {
         const TileRows<Rows> rows(reduction.rows, tiles.source, tiles.source.is_binned(),
                                   task.piece.begin, task.piece.end);
         const uint32_t *list =
@@ -240,12 +265,14 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
         const int count = list ? (int)task.listed : rows.count;
         const int team = count < block_threads() ? Stencil::team(op) : 1;
         const int own = thread_number() / team, teams = block_threads() / team;
-        const auto place_of = [&](int at) {
-            return at >= count ? 0 : rows.place_of(list ? (int)list[at] : at);
-        };
         if (own >= min(count, teams))
             return false;
-        auto place = place_of(own), next = place_of(own + teams);
+        const int first = pass.first + task.component;
+        const Scope scope = {
+            task.piece.tile, first, first + components(task), {thread_number() % team, team}};
+        const auto row_of = [&](int at) { return list ? (int)list[min(at, count - 1)] : at; };
+        auto place = rows.place_of(row_of(own)), next = rows.place_of(row_of(own + teams));
+        int row = row_of(own + 2 * teams);
         LoadedRow<Rows> loaded;
         rows.load(place, loaded);
         bool carried = false;
@@ -253,10 +280,10 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
             const silt_raw_row raw = loaded.unpack();
             const auto taken = place;
             place = next;
-            if (at + teams < count)
-                rows.load(place, loaded);
-            next = place_of(at + 2 * teams);
-            carried |= take_row(task, adds, rows, raw, taken, {thread_number() % team, team});
+            next = rows.place_of(row);
+            rows.load(place, loaded);
+            row = row_of(at + 3 * teams);
+            carried |= take_row<Which>(scope, rows, raw, taken);
         }
         return carried;
     }
@@ -290,10 +317,10 @@ __global__ void __launch_bounds__(THREADS_OF<Rows>)
             return;
         const uint32_t number = numbers[turn] = atomicAdd(&pass.progress->faint_claims, 1U);
         if (number < wholes_end + split)
-            tasks[turn] = tiles.faint.pieces[number < split ? number
-                                             : number < wholes_end
-                                                 ? tiles.faint.first_whole + number - split
-                                                 : number - wholes_end];
+            tasks[turn] =
+                tiles.faint.pieces[number < split        ? number
+                                   : number < wholes_end ? tiles.faint.first_whole + number - split
+                                                         : number - wholes_end];
     };
     claim(0);
     FaintTile<Stencil, Rows, Kind> tile(op, reduction, tiles, pass);

@@ -38,6 +38,15 @@ struct FaintLists {
         return of(tiles, whole);
     }
 
+    // The pieces of a split tile each list their own, so as not to queue for one counter.
+    static SILT_ON_GPU FaintLists of_share(const Tiles &tiles, const Piece &piece) {
+        FaintLists lists = of(tiles, {piece.begin, piece.end, (int32_t)blockIdx.x});
+        lists.first = tiles.faint.lists
+                          ? tiles.faint.share_lists + (lists.first - tiles.faint.lists)
+                          : nullptr;
+        return lists;
+    }
+
     SILT_ON_GPU uint32_t *list(int component) const { return first + component * stride; }
 };
 
@@ -57,45 +66,38 @@ SILT_ON_GPU void post_all_rows(const Tiles &tiles, const Pass &pass, const Piece
         *to++ = {piece, c, 0, 0};
 }
 
-// Once a tile is filled, one thread passes on its lists. `last` is the piece that ended it.
-SILT_ON_GPU void post_faint_lists(const Tiles &tiles, const Pass &pass, const Piece &last,
-                                  const FaintLists &lists, const volatile uint32_t *counts) {
+// Once a tile is filled, a thread for each component passes on its list. `last` is the piece that
+// ended the tile.
+SILT_ON_GPU void post_faint_list(const Tiles &tiles, const Pass &pass, Piece last,
+                                 const FaintLists &lists, int component, uint32_t count,
+                                 bool overflowed) {
     constexpr uint32_t TERMS_WORTH_A_BLOCK = 2048;
-    Piece piece = last;
-    bool overflowed = false;
-    SILT_ROLLED
-    for (int c = 0; c < pass.components; c++)
-        overflowed |= counts[c] > lists.room;
+    const bool few = !overflowed && count <= tiles.faint.most_few;
+    if (tiles.faint.few)
+        tiles.faint.few[(int64_t)last.slot * pass.components + component] = few ? count : 0;
+    if (few && count > 0)
+        pass.progress->has_few_faint = 1;
+    if (__builtin_expect(few, 1))
+        return;
     const int shares = last.split >= 0 ? last.shares : 1;
-    const int64_t each = overflowed ? silt_divide_up(lists.end - lists.begin, shares) : 0;
-    SILT_ROLLED
-    for (int part = 0; part < shares && overflowed; part++) {
-        piece.begin = silt_min(lists.begin + part * each, lists.end);
-        piece.end = silt_min(piece.begin + each, lists.end);
-        post_all_rows(tiles, pass, piece);
-    }
-    piece.begin = lists.begin;
-    piece.end = lists.end;
-    SILT_ROLLED
-    for (int c = 0; c < pass.components; c++) {
-        const uint32_t count = overflowed ? 0 : counts[c];
-        const bool few = count <= tiles.faint.most_few;
-        if (tiles.faint.few)
-            tiles.faint.few[(int64_t)last.slot * pass.components + c] = few ? count : 0;
-        if (few && count > 0)
-            pass.progress->has_few_faint = 1;
-        if (few)
-            continue;
-        piece.shares =
-            max(min((int)(count / TERMS_WORTH_A_BLOCK), shares / (2 * pass.components)), 1);
-        piece.split = piece.shares > 1 ? last.split : -1;
-        FaintPiece *to = reserve_faint(tiles, pass, piece.split >= 0, piece.shares);
-        const uint32_t length = count / (uint32_t)piece.shares;
+    if (overflowed) {
+        const int64_t each = silt_divide_up(lists.end - lists.begin, shares);
         SILT_ROLLED
-        for (int part = 0; part < piece.shares; part++)
-            to[part] = {piece, c, part * length,
-                        part + 1 < piece.shares ? length : count - part * length};
+        for (int part = component; part < shares; part += pass.components) {
+            last.begin = silt_min(lists.begin + part * each, lists.end);
+            last.end = silt_min(last.begin + each, lists.end);
+            post_all_rows(tiles, pass, last);
+        }
+        return;
     }
+    const int parts = max(min((int)(count / TERMS_WORTH_A_BLOCK), shares / pass.components), 1);
+    const Piece piece = {lists.begin, lists.end, last.slot, last.tile, parts > 1 ? last.split : -1,
+                         parts};
+    FaintPiece *to = reserve_faint(tiles, pass, parts > 1, parts);
+    const uint32_t each = count / (uint32_t)parts;
+    SILT_ROLLED
+    for (int part = 0; part < parts; part++)
+        to[part] = {piece, component, part * each, part + 1 < parts ? each : count - part * each};
 }
 
 // A partial result has one writer, so an atomic gives the same bits, without waiting for the load.

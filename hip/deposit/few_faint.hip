@@ -1,5 +1,5 @@
-// Sums a grid's faint terms where a tile has few, to the same bits as faint.hip. No work is spent on
-// the cells that they miss: a block takes several tiles' lists at once, works out their
+// Sums a grid's faint terms where a tile has few, to the same bits as faint.hip. No work is spent
+// on the cells that they miss: a block takes several tiles' lists at once, works out their
 // contributions, and finds those to the same cell by hashing.
 #include "faint_lists.h"
 #include "pieces.h"
@@ -8,23 +8,30 @@
 namespace silt {
 namespace {
 
-constexpr uint32_t END_OF_CHAIN = 0xffff, GOLDEN_RATIO = 0x9e3779b1;
+constexpr uint32_t NONE = ~0U;
 
-// In shared memory. The contributions whose cells have the same hash form a chain.
+// The first contribution to a cell claims an entry of the hash table, and the others chain
+// themselves to it. The table stays a quarter empty.
+SILT_INLINE int table_size(int contributions) { return contributions + contributions / 3 + 1; }
+
+// In shared memory.
 struct Contributions {
     double *parts;
     uint32_t *ends;  // by list: the terms of it and of those before
     uint32_t *cells; // a node, after those of the earlier lists
-    uint32_t *heads;
-    uint16_t *links;
+    uint32_t *links, *table;
 
-    static constexpr size_t FIXED_BYTES = HALF_BLOCK * sizeof(uint32_t),
-                            BYTES_EACH = sizeof(double) + 2 * sizeof(uint32_t) + sizeof(uint16_t);
+    static int room_in(size_t bytes) {
+        const size_t three = 3 * (sizeof(double) + 2 * sizeof(uint32_t)) + 4 * sizeof(uint32_t);
+        const int64_t most = 32 * ROW_BLOCK; // a thread notes its claims in one word
+        return (int)silt_min((int64_t)((bytes - (HALF_BLOCK + 1) * sizeof(uint32_t)) / three * 3),
+                             most);
+    }
 
     SILT_ON_GPU explicit Contributions(int room)
         : parts(reinterpret_cast<double *>(dynamic_shared())),
           ends(reinterpret_cast<uint32_t *>(parts + room)), cells(ends + HALF_BLOCK),
-          heads(cells + room), links(reinterpret_cast<uint16_t *>(heads + room)) {}
+          links(cells + room), table(links + room) {}
 };
 
 template <int Width> class FewFaint {
@@ -47,21 +54,34 @@ template <int Width> class FewFaint {
             const int terms = (int)(all.ends[lists - 1] - begin);
             contribute(begin, terms);
             __syncthreads();
-            for (int at = thread_number(); at < terms * stencil; at += block_threads())
-                all.links[at] = (uint16_t)atomicExch(&head_of(all.cells[at], terms), (uint32_t)at);
+            uint32_t claims = 0, bit = 1;
+            for (int at = thread_number(); at < terms * stencil; at += block_threads(), bit *= 2)
+                claims |= claim(at, (uint32_t)table_size(terms * stencil)) ? bit : 0;
             __syncthreads();
-            for (int at = thread_number(); at < terms * stencil; at += block_threads())
-                deliver(at, terms);
+            for (; claims; claims &= claims - 1)
+                deliver(thread_number() + (__ffs((int)claims) - 1) * block_threads());
             begin += terms;
         }
     }
 
   private:
     SILT_ON_GPU int nodes() const { return tiles.workload.tiles.tiling.nodes; }
-    SILT_ON_GPU int64_t list_number(int list) const { return first_list + (int64_t)list * gridDim.x; }
+    SILT_ON_GPU int64_t list_number(int list) const {
+        return first_list + (int64_t)list * gridDim.x;
+    }
 
-    SILT_ON_GPU uint32_t &head_of(uint32_t cell, int terms) const {
-        return all.heads[__umulhi(cell * GOLDEN_RATIO, (uint32_t)(terms * stencil))];
+    SILT_ON_GPU bool claim(int own, uint32_t entries) const {
+        const uint32_t cell = all.cells[own];
+        for (uint32_t entry = __umulhi(cell * GOLDEN_RATIO, entries);;
+             entry = entry + 1 < entries ? entry + 1 : 0) {
+            const uint32_t first = atomicCAS(&all.table[entry], NONE, (uint32_t)own);
+            if (first == NONE)
+                return true;
+            if (all.cells[first] == cell) {
+                all.links[own] = atomicExch(&all.links[first], (uint32_t)own);
+                return false;
+            }
+        }
     }
 
     SILT_ON_GPU int list_of(uint32_t term) const {
@@ -73,8 +93,8 @@ template <int Width> class FewFaint {
 
     SILT_ON_GPU void contribute(uint32_t begin, int terms) const {
         const int team = Cloud<Width>::team(grid);
-        for (int at = thread_number(); at < terms * stencil; at += block_threads())
-            all.heads[at] = END_OF_CHAIN;
+        for (int at = thread_number(); at < table_size(terms * stencil); at += block_threads())
+            all.table[at] = NONE;
         for (int item = thread_number(); item < terms * team; item += block_threads()) {
             const uint32_t term = begin + item / team;
             const int list = list_of(term);
@@ -97,6 +117,7 @@ template <int Width> class FewFaint {
                              SILT_UNROLL
                              for (size_t k = 0; k < sizeof parts / sizeof *parts; k++) {
                                  all.parts[at] = parts[k];
+                                 all.links[at] = NONE;
                                  all.cells[at] = (uint32_t)(list * nodes() + node) + (uint32_t)k;
                                  at += terms * team;
                              }
@@ -104,16 +125,11 @@ template <int Width> class FewFaint {
         }
     }
 
-    // The first of a cell's contributions in its chain sums them all.
-    SILT_ON_GPU void deliver(int first, int terms) const {
+    SILT_ON_GPU void deliver(int first) const {
         const uint32_t cell = all.cells[first];
-        for (uint32_t at = head_of(cell, terms); at != (uint32_t)first; at = all.links[at])
-            if (all.cells[at] == cell)
-                return;
         const auto for_each_part = [&](auto visit) {
-            for (uint32_t at = (uint32_t)first; at != END_OF_CHAIN; at = all.links[at])
-                if (all.cells[at] == cell)
-                    visit(all.parts[at]);
+            for (uint32_t at = (uint32_t)first; at != NONE; at = all.links[at])
+                visit(all.parts[at]);
         };
         const silt_kind kind = silt_relative_kind(reduction.rows.term_type);
         uint32_t peak = 1;
@@ -148,7 +164,8 @@ template <int Width> class FewFaint {
 };
 
 // Wide stencils need the registers.
-template <int Width> constexpr int THREADS_OF = Width == 2 && !SPILLS_SOONER ? HALF_BLOCK : ROW_BLOCK;
+template <int Width>
+constexpr int THREADS_OF = Width == 2 && !SPILLS_SOONER ? HALF_BLOCK : ROW_BLOCK;
 
 template <int Width>
 __global__ void __launch_bounds__(THREADS_OF<Width>, 2)
@@ -166,8 +183,7 @@ __global__ void __launch_bounds__(THREADS_OF<Width>, 2)
 } // namespace
 
 uint32_t most_few_faint(const silt_queue *queue, const silt_geometry &geometry) {
-    return (uint32_t)((half_shared(queue) - Contributions::FIXED_BYTES) /
-                      Contributions::BYTES_EACH / stencil_nodes(geometry));
+    return (uint32_t)(Contributions::room_in(half_shared(queue)) / stencil_nodes(geometry));
 }
 
 silt_status add_few_faint(const silt_queue *queue, const Grid &grid, const Reduction &reduction,

@@ -51,14 +51,28 @@ SILT_ON_GPU void find_weights(const silt_geometry &shape, const Real (&offsets)[
         silt_axis_weights(&shape, axis, offsets[axis], weights[axis]);
 }
 
+SILT_ON_GPU double factor_of(const silt_gather_job &job, int64_t row) {
+    const silt_rows &rows = job.rows;
+    return rows.has_weight
+               ? job.scale * silt_decode_number(
+                                 silt_load(silt_column_at(rows.weight, row), rows.weight_size),
+                                 rows.weight_type)
+               : job.scale;
+}
+
 // ---- Directly ----
+
+// That one multiprocessor holds.
+SILT_INLINE constexpr int direct_blocks(size_t real_size, int width) {
+    return width == 2 && real_size == 4 ? 4 : 2;
+}
 
 // Every block looks at the same pairs of rows, and so comes to the same answer. Evenly spaced ones
 // could all fall on the starts of a grid's lines.
 SILT_ON_GPU bool neighbours_share_lines(const silt_gather_job &job) {
     const int64_t stretch = job.rows.count / ROW_BLOCK;
     const int64_t row =
-        stretch * thread_number() + __umulhi(thread_number() * 0x9e3779b1U, (uint32_t)stretch - 1);
+        stretch * thread_number() + __umulhi(thread_number() * GOLDEN_RATIO, (uint32_t)stretch - 1);
     const silt_gather_point one = silt_gather_locate(&job, row),
                             next = silt_gather_locate(&job, row + 1);
     // A narrow stencil has so few loads that it is enough for them to hit the cache.
@@ -102,51 +116,75 @@ __global__ void __launch_bounds__(ROW_BLOCK)
     record_tally(job.audit, tally);
 }
 
+template <int Width, class Real>
+SILT_ON_GPU Real interpolate_directly(const silt_gather_job &job, const silt_geometry &shape,
+                                      const silt_spot (&spots)[3]) {
+    Real offsets[3], weights[3][SILT_MAX_WIDTH];
+    int64_t first[3];
+    bool inside = true; // of the samples, and of any walls
+    SILT_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        const silt_ruler &ruler = job.geometry.axes[axis];
+        const int32_t sample = spots[axis].anchor - ruler.lead;
+        first[axis] = (uint32_t)sample;
+        offsets[axis] = (Real)spots[axis].offset;
+        inside &=
+            !silt_has_axis(&shape, axis) || (sample > 0 && sample + shape.width < ruler.samples);
+    }
+    if (!inside) {
+        Real sums[SILT_GROUP] = {};
+        silt_interpolate(&job, spots, sums);
+        return sums[0];
+    }
+    find_weights(shape, offsets, weights);
+    const silt_plane &plane = job.field[0];
+    const char *start = silt_plane_at(&plane, first);
+    return interpolate<Width>(shape, weights, [&](int i, int j, int k) {
+        return *reinterpret_cast<const Real *>(start + i * plane.strides[0] + j * plane.strides[1] +
+                                               k * plane.strides[2]);
+    });
+}
+
 // A thread takes one component of a row. Where those lie side by side in the field, neighbouring
-// threads then share their cache lines.
-template <class Real, int Width>
-__global__ void __launch_bounds__(ROW_BLOCK, Width == 2 && sizeof(Real) == 4 ? 4 : 2)
-    direct_kernel(Grid grid, silt_gather_job job, const Findings *findings) {
+// threads then share their cache lines. All blocks run at once, and go through the rows together,
+// each `steps` times its threads' worth at a time, so that the caches serve rows that lie close.
+template <class Rows, class Real, int Width>
+__global__ void __launch_bounds__(ROW_BLOCK, direct_blocks(sizeof(Real), Width))
+    direct_kernel(Grid grid, silt_gather_job job, const Findings *findings, int steps) {
     if (job.audit.ledger->first_failure || (findings && findings->unsorted))
         return;
     if (grid_thread() == 0)
         note_route(job.audit, SILT_ROUTE_NO_TILES);
-    const silt_geometry shape = grid.shape<Width>(job.geometry.dimensions, Width != ANY);
+    const silt_rows rows = Rows::known(job.rows);
+    const silt_geometry shape = grid.shape<Width>(rows.key_count, Width != ANY);
+    const int c = thread_number() % job.components, together = ROW_BLOCK / job.components,
+              own = thread_number() / job.components;
     job.geometry.width = shape.width;
     job.geometry.es = shape.es;
-    const int c = thread_number() % job.components, together = ROW_BLOCK / job.components;
-    if (thread_number() >= together * job.components)
-        return;
-    const int64_t first_row = (int64_t)blockIdx.x * together + thread_number() / job.components;
     job.field[0] = pick<ANY>(job.field, c);
     job.results[0] = pick<ANY>(job.results, c);
     job.components = 1;
-    for (int64_t index = first_row; index < job.rows.count;
-         index += (int64_t)gridDim.x * together) {
-        const silt_gather_point point = silt_gather_locate(&job, index);
-        Real sums[SILT_GROUP] = {}, offsets[3], weights[3][SILT_MAX_WIDTH];
-        int64_t first[3];
-        bool inside = true; // of the samples, and of any walls
-        SILT_UNROLL
-        for (int axis = 0; axis < 3; axis++) {
-            const silt_ruler &ruler = job.geometry.axes[axis];
-            first[axis] = point.spots[axis].anchor - ruler.lead;
-            offsets[axis] = (Real)point.spots[axis].offset;
-            inside &= !silt_has_axis(&shape, axis) ||
-                      (first[axis] > 0 && first[axis] + shape.width < ruler.samples);
+    const int64_t chunk = (int64_t)steps * together;
+    for (int64_t begin = blockIdx.x * chunk; begin < rows.count && own < together;
+         begin += gridDim.x * chunk) {
+        const int count = (int)silt_min(rows.count - begin, chunk);
+        const auto load = [&](int row) {
+            return silt_rows_load(&rows, (typename Rows::Index)(begin + min(row, count - 1)));
+        };
+        silt_raw_row next = load(own);
+        for (int row = own; row < count; row += together) {
+            const Location location = grid.locate(rows, next);
+            const silt_gather_point point = {
+                silt_worse(read_terms(rows, next).verdict, location.verdict),
+                {},
+                factor_of(job, begin + row)};
+            next = load(row + together);
+            const Real sums[SILT_GROUP] = {
+                point.verdict == SILT_USED
+                    ? interpolate_directly<Width, Real>(job, shape, location.spots)
+                    : 0};
+            silt_gather_store(&job, begin + row, &point, sums);
         }
-        if (point.verdict == SILT_USED && inside) {
-            find_weights(shape, offsets, weights);
-            const silt_plane &plane = job.field[0];
-            const char *start = silt_plane_at(&plane, first);
-            sums[0] = interpolate<Width>(shape, weights, [&](int i, int j, int k) {
-                return *reinterpret_cast<const Real *>(start + i * plane.strides[0] +
-                                                       j * plane.strides[1] + k * plane.strides[2]);
-            });
-        } else if (point.verdict == SILT_USED) {
-            silt_interpolate(&job, point.spots, sums);
-        }
-        silt_gather_store(&job, index, &point, sums);
     }
 }
 
@@ -207,15 +245,6 @@ template <class Real> SILT_ON_GPU Real place_as_real(int32_t place) {
 
 template <class Real> SILT_ON_GPU int32_t real_as_place(Real real) {
     return sizeof(Real) == 4 ? (int32_t)silt_float_bits((float)real) : (int32_t)real;
-}
-
-SILT_ON_GPU double factor_of(const silt_gather_job &job, int64_t row) {
-    const silt_rows &rows = job.rows;
-    return rows.has_weight
-               ? job.scale * silt_decode_number(
-                                 silt_load(silt_column_at(rows.weight, row), rows.weight_size),
-                                 rows.weight_type)
-               : job.scale;
 }
 
 template <class Real> SILT_ON_GPU void store_unused(const silt_gather_job &job, int64_t row) {
@@ -477,6 +506,28 @@ template <class Real> struct Kernels {
                       gather, (int)window);
     }
 
+    template <int Width> static auto direct(const silt_rows &rows) {
+        if constexpr (sizeof(Real) == 4 && Width != ANY)
+            if (Float32Positions::fits(rows))
+                return direct_kernel<Float32Positions, Real, Width>;
+        return direct_kernel<AnyRows, Real, Width>;
+    }
+
+    static silt_status run_directly(const silt_queue *queue, const Grid &grid,
+                                    const silt_gather_job &job, const Findings *findings,
+                                    int width) {
+        constexpr int MOST_STEPS = 12;
+        const auto kernel = width == 2   ? direct<2>(job.rows)
+                            : width == 3 ? direct<3>(job.rows)
+                                         : direct<ANY>(job.rows);
+        const int64_t rounds = job.rows.count / (ROW_BLOCK / job.components) + 1;
+        const int64_t blocks =
+            silt_min(rounds, (int64_t)direct_blocks(sizeof(Real), width) * queue->multiprocessors);
+        const int64_t each = silt_divide_up(rounds, blocks);
+        return launch(queue, kernel, {dim3((unsigned)blocks), ROW_BLOCK, 0}, grid, job, findings,
+                      (int)silt_divide_up(each, silt_divide_up(each, MOST_STEPS)));
+    }
+
     static silt_status run(const silt_queue *queue, const silt_gather_job &job,
                            const Gather &gather) {
         const Grid grid(job.geometry);
@@ -497,11 +548,7 @@ template <class Real> struct Kernels {
         }
         if (gather.tiles.takes_rows)
             return SILT_OK;
-        const auto direct = width == 2   ? direct_kernel<Real, 2>
-                            : width == 3 ? direct_kernel<Real, 3>
-                                         : direct_kernel<Real, ANY>;
-        return launch(queue, direct, row_shape(queue, job.rows.count * job.components), grid, job,
-                      findings);
+        return run_directly(queue, grid, job, findings, width);
     }
 };
 

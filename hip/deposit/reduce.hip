@@ -190,19 +190,17 @@ BinningNeeds fit_tiles(const silt_queue *queue, const Operator &op, const Reduct
            (int64_t)tiling.nodes << (tiles->replica_shift + 3) <= silt_max(rows_a_block, 256))
         tiles->replica_shift++;
     tiles->tile_bytes = tile_bytes(kind, tiling, tiles->regions, tiles->replica_shift);
-    for (const int threads : {HALF_BLOCK, FULL_BLOCK}) {
-        tiles->threads = threads;
-        tiles->shared_bytes =
-            tiles->tile_bytes +
-            (tiles->sorts_by_bank ? sort_bytes(kind, threads, tiling.components) : 0);
-        if (tiles->shared_bytes <= half ||
-            std::is_same_v<Operator, Current>) // which needs the registers
-            break;
-    }
-    if (tiles->shared_bytes > full)
-        tiles->shared_bytes = 0;
-    needs.most_shares = queue->multiprocessors *
-                        (tiles->shared_bytes <= half && !silt_kind_is_relative(kind) ? 2 : 1);
+    const auto shared_bytes = [&](int threads) {
+        return tiles->tile_bytes +
+               (tiles->sorts_by_bank ? sort_bytes(kind, threads, tiling.components) : 0);
+    };
+    // Two blocks a multiprocessor hide each other's pauses between tiles, but split more of them.
+    const bool halves = shared_bytes(HALF_BLOCK) <= half && !silt_kind_is_relative(kind) &&
+                        tiling.tiles >= 2 * LIGHT_TILES_A_BLOCK * queue->multiprocessors;
+    // A current needs the registers.
+    tiles->threads = halves || std::is_same_v<Operator, Current> ? HALF_BLOCK : FULL_BLOCK;
+    tiles->shared_bytes = shared_bytes(tiles->threads) <= full ? shared_bytes(tiles->threads) : 0;
+    needs.most_shares = queue->multiprocessors * (halves ? 2 : 1);
     // A grid's float32 kernels read only float32 in place. Binning rounds other terms.
     const bool readable = !(IS_GRID && silt_kind_is_narrow(kind) && !Float32Rows::fits(rows)) &&
                           !(tiling.binned && is_sparse(op, reduction));
@@ -229,7 +227,8 @@ Faint lay_out_faint(const silt_queue *queue, const Operator &op, const Reduction
     // The tiles of several features read the same rows, and would share a list.
     if (silt_kind_is_relative(reduction.kind) || (!tiling.binned && tiling.tiles > 1))
         return faint;
-    faint.list_stride = faint_lists_before(schedule.rows, slots);
+    faint.list_stride = faint_lists_before(schedule.rows, silt_max(slots, schedule.shares));
+    faint.share_lists = take<uint32_t>(arena, faint.list_stride * tiling.components);
     faint.lists = take<uint32_t>(arena, faint.list_stride * tiling.components);
     if constexpr (std::is_same_v<Operator, Grid>) {
         faint.few = take<uint32_t>(arena, slots * tiling.components);
@@ -263,12 +262,14 @@ Stages lay_out(const silt_queue *queue, const Operator &op, const Reduction &red
     tiles.totals_each = cells * silt_kind_words(kind);
     if (has_faint_stage(kind)) {
         work.faint_kind = faint_kind_of(reduction);
-        tiles.totals_each = (int64_t)tiling.components * faint_totals(work.faint_kind, tiling.nodes);
+        tiles.totals_each =
+            (int64_t)tiling.components * faint_totals(work.faint_kind, tiling.nodes);
         tiles.faint = lay_out_faint(queue, op, reduction, tiles.workload.tiles, slots, arena);
         const Window &window = tiles.faint.window;
-        carry_bytes = (size_t)silt_max((int64_t)carry_bytes,
-                                       silt_min(shares, queue->multiprocessors) *
-                                           silt_kind_words(work.faint_kind) * window.nodes * window.components * 4);
+        carry_bytes =
+            (size_t)silt_max((int64_t)carry_bytes, silt_min(shares, queue->multiprocessors) *
+                                                       silt_kind_words(work.faint_kind) *
+                                                       window.nodes * window.components * 4);
     }
     tiles.totals = take<Counter>(arena, splits * tiles.totals_each);
     tiles.carries = reinterpret_cast<int32_t *>(take<char>(arena, (int64_t)carry_bytes));

@@ -35,7 +35,7 @@ struct FaintPiece {
 // The blocks that share a tile count here how far they are.
 struct Meeting {
     uint32_t opened, cleared, peaked, added;
-    uint32_t faint[SILT_GROUP]; // the terms of each component
+    uint32_t faint[SILT_GROUP], overflowed; // the lengths of the tile's lists
 };
 
 struct Progress {
@@ -59,7 +59,7 @@ struct Window {
 
 // How faint terms get from the blocks that find them to those that sum them; see faint_lists.h.
 struct Faint {
-    uint32_t *lists;
+    uint32_t *lists, *share_lists;
     int64_t list_stride; // from one component's lists to the next's
     uint32_t *few;       // by slot and component: the length of a short list, or else 0
     uint32_t most_few;

@@ -27,7 +27,7 @@ SILT_ON_GPU void spread(const silt_geometry &shape, Tile<Kind> &tile, int compon
     constexpr int MOST = Width != ANY ? Width : SILT_MAX_WIDTH;
     constexpr int PLANES_UNROLLED = Width != ANY && Width <= 4 ? Width : 1;
     constexpr int LINES_UNROLLED = Width != ANY ? Width : 1;
-    constexpr int LINES = !Unrolled ? 1 : Width < 4 ? Width : SPILLS_SOONER ? 1 : 2; // at a time
+    constexpr int LINES = Unrolled && Width < 4 ? Width : 1; // at a time
     constexpr int COMPONENTS_UNROLLED = Unrolled && Width == 2 ? SILT_GROUP : 1;
     constexpr int PLANES = Unrolled && Width == 2 && Kind == SILT_FIXED_1 ? 2 : 1;
     const int width = shape.width, extent = silt_region_extent(width);

@@ -29,6 +29,19 @@ template <class Operator, class Rows> class Surveyor {
         : op(op), rows(rows), audit(audit), survey(survey),
           exponents(survey.cached_regions > 0 ? dynamic_shared() : survey.exponents, rows) {}
 
+    // A glance at some rows, the same in every block. Evenly spaced ones could all fall on the
+    // starts of a grid's planes.
+    SILT_ON_GPU bool may_be_sorted() const {
+        if (!survey.tiling.binned || rows.sorted_by_region)
+            return true;
+        const int64_t stretch = rows.count / HALF_BLOCK;
+        int32_t region;
+        const int32_t tile = tile_at(
+            stretch * thread_number() + __umulhi(thread_number() * GOLDEN_RATIO, (uint32_t)stretch),
+            region);
+        return !__syncthreads_or(tile < from_lane(tile, max(lane_number() - 1, 0)));
+    }
+
     // Returns false once the rows are known to be unsorted.
     SILT_ON_GPU bool take_span(int64_t begin) {
         const int64_t own = begin + (int64_t)min(lane_number(), survey.stretches - 1) * STRETCH;
@@ -211,6 +224,11 @@ __global__ void __launch_bounds__(HALF_BLOCK, 2)
     __syncthreads();
     Surveyor<Operator, Rows> surveyor(op, rows, audit, survey);
     const int64_t span = (int64_t)survey.stretches * STRETCH;
+    if (!surveyor.may_be_sorted()) {
+        if (grid_thread() == 0)
+            survey.findings->unsorted = 1;
+        return;
+    }
     bool sorted = true;
     for (int64_t begin = grid_thread() / LANES * span; begin < rows.count && sorted;
          begin += grid_threads() / LANES * span)

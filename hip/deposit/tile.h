@@ -146,11 +146,9 @@ template <silt_kind Kind> class Tile {
         SILT_ROLLED
         for (components &= (1 << shape.components) - 1; components; components &= components - 1) {
             const int c = __ffs((int)components) - 1;
-            const uint32_t at = own.piece.split >= 0
-                                    ? atomicAdd(&pass.meetings[own.piece.split].faint[c], 1U)
-                                    : atomicAdd(&own.faint[c], 1U);
+            const uint32_t at = atomicAdd(&own.faint[c], 1U);
             if (at < own.lists.room)
-                own.lists.list(c)[at] = (uint32_t)(own.piece.begin - own.lists.begin + row);
+                own.lists.list(c)[at] = (uint32_t)row;
             else
                 own.overflowed = true;
         }
@@ -235,7 +233,7 @@ template <silt_kind Kind> class Tile {
         Pieces pieces;
         Piece piece, next;
         FaintLists lists;
-        uint32_t faint[SILT_GROUP]; // the terms of a whole tile
+        uint32_t faint[SILT_GROUP]; // the lengths of the lists
         bool overflowed;
     };
 
@@ -244,12 +242,16 @@ template <silt_kind Kind> class Tile {
         return shared;
     }
 
-    static SILT_ON_GPU bool leads() { return thread_number() == block_threads() - 1; }
+    static SILT_ON_GPU int thread() { return afresh(thread_number()); }
+    static SILT_ON_GPU int all_threads() { return afresh(block_threads()); }
+    static SILT_ON_GPU bool leads() { return thread() == all_threads() - 1; }
 
     SILT_ON_GPU int plane() const { return shape.nodes << shape.replica_shift; }
     SILT_ON_GPU int cells() const { return shape.nodes * shape.components; }
     SILT_ON_GPU int size() const { return plane() * shape.components * WORDS; }
-    SILT_ON_GPU int32_t *carries() const { return tiles.carries + (size_t)blockIdx.x * size(); }
+    SILT_ON_GPU int32_t *carries() const {
+        return tiles.carries + (size_t)afresh((int)blockIdx.x) * size();
+    }
     SILT_ON_GPU Counter *totals_of(const Piece &piece) const {
         return tiles.totals + piece.split * tiles.totals_each;
     }
@@ -271,19 +273,19 @@ template <silt_kind Kind> class Tile {
             SILT_FOR_UP_TO (c, SILT_GROUP, SILT_GROUP)
                 state().faint[c] = 0;
             if (FIXED)
-                state().lists = piece.split >= 0 ? FaintLists::of(tiles, piece.slot)
+                state().lists = piece.split >= 0 ? FaintLists::of_share(tiles, piece)
                                                  : FaintLists::of(tiles, piece);
         }
         if (piece.split >= 0)
             open_meeting(pass.meetings[piece.split], totals_of(piece), cells() * WORDS);
         const Exponents exponents(tiles.exponents, reduction.rows);
-        for (int region = thread_number(); region < tiles.regions && silt_kind_scales(Kind);
-             region += block_threads())
+        for (int region = thread(); region < tiles.regions && silt_kind_scales(Kind);
+             region += all_threads())
             for (int c = 0; c < shape.components; c++)
                 exponent(c, region) = silt_kind_exponent(
                     Kind,
                     exponents.largest(piece.tile * tiles.region_step + region, pass.first + c));
-        for (int at = thread_number(); at < size() && fresh; at += block_threads()) {
+        for (int at = thread(); at < size() && fresh; at += all_threads()) {
             words[at] = 0;
             if (CARRIES)
                 carries()[at] = 0;
@@ -316,11 +318,11 @@ template <silt_kind Kind> class Tile {
     // Calls `visit` with a component, a node and their cell, in the order of the partial results.
     template <int Unrolled, class Visit>
     SILT_ON_GPU void for_each_cell(int threads, Visit visit) const {
-        const int c = thread_number() % shape.components, together = threads / shape.components;
-        if (thread_number() >= together * shape.components)
+        const int c = thread() % shape.components, together = threads / shape.components;
+        if (thread() >= together * shape.components)
             return;
 #pragma unroll Unrolled
-        for (int node = thread_number() / shape.components; node < shape.nodes; node += together)
+        for (int node = thread() / shape.components; node < shape.nodes; node += together)
             visit(c, node, node * shape.components + c);
     }
 
@@ -340,12 +342,35 @@ template <silt_kind Kind> class Tile {
             reduction.audit.ledger->overflow = 1;
     }
 
+    // A warp for each component moves the piece's list to the tile's.
+    SILT_ON_GPU void join_lists(const Piece &piece, Meeting &meeting,
+                                const FaintLists &lists) const {
+        const int c = thread() / LANES;
+        const uint32_t count = c < shape.components ? state().faint[c] : 0;
+        if (count == 0)
+            return;
+        const bool adds = lane_number() == 0 && !state().overflowed;
+        const uint32_t first = from_lane(adds ? atomicAdd(&meeting.faint[c], count) : 0, 0);
+        if (state().overflowed || first + count > lists.room) {
+            meeting.overflowed = 1;
+            return;
+        }
+        const uint32_t *__restrict__ from = state().lists.list(c);
+        uint32_t *__restrict__ to = lists.list(c) + first;
+#pragma unroll 8
+        for (uint32_t at = lane_number(); at < count; at += LANES)
+            to[at] = from[at] + (uint32_t)(piece.begin - lists.begin);
+    }
+
     // Each piece adds its words to the tile's totals, and the last one delivers those.
     SILT_ON_GPU void close_split(const Piece &piece, bool with_carry) const {
         Meeting &meeting = pass.meetings[piece.split];
         Counter *totals = totals_of(piece);
+        const FaintLists lists = FaintLists::of(tiles, piece.slot);
+        if (FIXED)
+            join_lists(piece, meeting, lists);
         await(&meeting.cleared, 1);
-        for_each_cell<2>(block_threads(), [&](int c, int node, int cell) {
+        for_each_cell<2>(all_threads(), [&](int c, int node, int cell) {
             const silt_total total = take_total(c, node, with_carry, shape.replica_shift);
             SILT_FOR_UP_TO (w, WORDS, WORDS) {
                 Counter *word = &totals[w * cells() + cell];
@@ -360,12 +385,12 @@ template <silt_kind Kind> class Tile {
         });
         if (arrive(&meeting.added) < (uint32_t)piece.shares)
             return;
-        if (leads()) {
+        if (leads())
             note_route(reduction.audit, SILT_ROUTE_SPLIT_TILES);
-            if (FIXED)
-                post_faint_lists(tiles, pass, piece, state().lists, meeting.faint);
-        }
-        deliver(piece.slot, block_threads(), [&](int, int, int cell) {
+        if (const int c = thread(); FIXED && c < shape.components)
+            post_faint_list(tiles, pass, piece, lists, c, shared_total(&meeting.faint[c]),
+                            shared_total(&meeting.overflowed));
+        deliver(piece.slot, all_threads(), [&](int, int, int cell) {
             silt_total total = {};
             SILT_FOR_UP_TO (w, WORDS, WORDS)
                 total.words[w] = (int64_t)shared_total(&totals[w * cells() + cell]);
@@ -377,12 +402,12 @@ template <silt_kind Kind> class Tile {
     SILT_ON_GPU void close() {
         const bool with_carry = any_carried(carried) && CARRIES;
         const Piece &piece = state().piece;
-        if (leads()) {
-            if (FIXED && piece.split < 0)
-                post_faint_lists(tiles, pass, piece, state().lists, state().faint);
+        if (leads())
             state().pieces.next(tiles, pass, state().next);
-        }
-        const int threads = block_threads() - LANES;
+        if (const int c = thread(); FIXED && c < shape.components && piece.split < 0)
+            post_faint_list(tiles, pass, piece, state().lists, c, state().faint[c],
+                            state().overflowed);
+        const int threads = all_threads() - LANES;
         if (piece.split >= 0)
             close_split(piece, with_carry);
         else if (with_carry || shape.replica_shift > 0)

@@ -89,7 +89,7 @@ SILT_INLINE float SILT_F32(silt_in_quanta)(float term, uint32_t exponent) {
 }
 
 SILT_INLINE double SILT_F64(silt_in_quanta)(double term, uint32_t exponent) {
-    return term * silt_bits_double((uint64_t)(2047 - exponent) << 52) * 0x1p25;
+    return term * silt_bits_double((uint64_t)((2047 - exponent) << 20) << 32) * 0x1p25;
 }
 
 /* The fewest quanta of a term that is not faint. Half of its last word's quantum is then at most
@@ -119,9 +119,9 @@ SILT_INLINE uint64_t silt_add_faint_sum(uint64_t partial, int size, double sum) 
 SILT_INLINE void silt_split_quanta(double quanta, int count, int32_t *words) {
     SILT_UNROLL
     for (int w = 0; w < count; w++) {
-        const double shifted = quanta + SILT_ROUNDER;
+        const double shifted = w == 0 ? quanta + SILT_ROUNDER : fma(quanta, 0x1p26, SILT_ROUNDER);
         words[w] = silt_low_word(shifted);
-        quanta = (quanta - (shifted - SILT_ROUNDER)) * 0x1p26;
+        quanta = (w == 0 ? quanta : quanta * 0x1p26) - (shifted - SILT_ROUNDER);
     }
 }
 

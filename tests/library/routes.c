@@ -80,7 +80,7 @@ Test(routes, very_many_tiles_are_listed_in_two_rounds) {
 }
 
 Test(routes, a_crowded_tile_is_split_with_its_faint_terms) {
-    const int64_t count = full_or_quick(200000, 40000);
+    const int64_t count = 200000;
     const Problem crowds[] = {
         like_sized(random_deposit(unit_grid(SILT_LINEAR, 60, 40, 50), SILT_FLOAT32, 1, count)),
         like_sized(random_histogram(200000, SILT_FLOAT32, 3, count))};
@@ -88,9 +88,10 @@ Test(routes, a_crowded_tile_is_split_with_its_faint_terms) {
     table_randomize(&crowds[1].indices, 70, 90);
     for (int k = 0; k < COUNT_OF(crowds); k++) {
         check_routes(crowds[k], BINNED | SPLIT_TILES, FAINT_TERMS);
-        /* First so few faint rows that they are listed, and then so many that all are read. */
-        for (int64_t step = 100; step > 1; step /= 50) {
-            for (int64_t row = 0; row < count; row += step) {
+        /* A short list of faint rows, a long one, and then so many that all rows are read. */
+        const int64_t steps[] = {2000, 40, 2};
+        for (int s = 0; s < COUNT_OF(steps); s++) {
+            for (int64_t row = 0; row < count; row += steps[s]) {
                 table_set(&crowds[k].values, row, 0, 1e-12 * (double)(1 + row % 7));
             }
             check_routes(crowds[k], BINNED | SPLIT_TILES | FAINT_TERMS, 0);
