@@ -88,6 +88,7 @@ silt_status locate(const silt_queue *queue, const void *pointer, silt_memory mem
 const silt_backend_table *silt_gpu_backend(void) {
     using namespace silt;
     static const silt_backend_table table = {SILT_BACKEND_GPU,
+                                             true, // joins_divisors
                                              open_queue,
                                              allocate,
                                              release,

@@ -24,8 +24,7 @@ struct Sites {
 SILT_ON_GPU const char *partial_at(const silt_output &output, const Partials &partials,
                                    int32_t slot, int32_t node, int component) {
     const int64_t index =
-        ((int64_t)slot * partials.schedule.tiling.nodes + node) * partials.pass.components +
-        component;
+        ((int64_t)slot * partials.schedule.tiling.nodes + node) * partials.stride + component;
     return partials.pass.partials + index * silt_partial_size(output.kind);
 }
 
@@ -142,7 +141,7 @@ template <int Axis> class Line {
                                  int64_t (&merged)[COLUMN]) const {
         const int size = silt_partial_size(output.kind),
                   extent = silt_region_extent(geometry.width);
-        const uint32_t step = (Axis == 0 ? extent * extent : extent) * pass.components * size;
+        const uint32_t step = (Axis == 0 ? extent * extent : extent) * partials.stride * size;
         uint64_t parts[2][Count] = {};
         SILT_UNROLL
         for (int s = 0; s < 2; s++) {

@@ -5,7 +5,13 @@ namespace silt {
 namespace {
 
 Reduction reduction_of(const silt_job &job) {
-    return {job.rows, job.audit, job.scale, job.least_quanta, job.kind, job.seeks_least};
+    return {job.rows,
+            job.audit,
+            job.scale,
+            job.least_quanta,
+            job.kind,
+            job.seeks_least,
+            job.field.sums_divisors};
 }
 
 } // namespace

@@ -129,7 +129,9 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
         const int64_t cell =
             ((int64_t)task.piece.slot * nodes() + node) * pass.components + task.component + c;
         bool overflow = false; // only an integer sum can here
-        const uint64_t sum = silt_total_finish(Kind, total, peak, reduction.scale, &overflow);
+        const bool divisor = reduction.sums_divisors && pass.first + task.component + c == 0;
+        const uint64_t sum =
+            silt_total_finish(Kind, total, peak, divisor ? 1 : reduction.scale, &overflow);
         if (takes_all())
             silt_store(pass.partials + cell * size, sizeof sum, sum);
         else

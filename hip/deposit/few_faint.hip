@@ -9,6 +9,7 @@ namespace silt {
 namespace {
 
 constexpr uint32_t NONE = ~0U;
+constexpr int NODE_BITS = 22;
 
 // The first contribution to a cell claims an entry of the hash table, and the others chain
 // themselves to it. The table stays a quarter empty.
@@ -18,7 +19,7 @@ SILT_INLINE int table_size(int contributions) { return contributions + contribut
 struct Contributions {
     double *parts;
     uint32_t *ends;  // by list: the terms of it and of those before
-    uint32_t *cells; // a node, after those of the earlier lists
+    uint32_t *cells; // a list, and in the lowest bits a node
     uint32_t *links, *table;
 
     static int room_in(size_t bytes) {
@@ -118,7 +119,7 @@ template <int Width> class FewFaint {
                              for (size_t k = 0; k < sizeof parts / sizeof *parts; k++) {
                                  all.parts[at] = parts[k];
                                  all.links[at] = NONE;
-                                 all.cells[at] = (uint32_t)(list * nodes() + node) + (uint32_t)k;
+                                 all.cells[at] = (uint32_t)(list << NODE_BITS | node) + (uint32_t)k;
                                  at += terms * team;
                              }
                          });
@@ -145,10 +146,8 @@ template <int Width> class FewFaint {
         });
         bool overflow = false; // only an integer sum can here
         const uint64_t sum = silt_total_finish(kind, total, peak, reduction.scale, &overflow);
-        const uint32_t list = cell / (uint32_t)nodes();
-        uint64_t slot = list_number((int)list);
-        const uint64_t c = take_digit(slot, pass.components),
-                       node = cell - list * (uint32_t)nodes();
+        uint64_t slot = list_number((int)(cell >> NODE_BITS));
+        const uint64_t c = take_digit(slot, pass.components), node = cell & ((1 << NODE_BITS) - 1);
         const int size = silt_partial_size(reduction.kind);
         add_to_partial(pass.partials + ((slot * nodes() + node) * pass.components + c) * size, size,
                        silt_bits_double(sum));
@@ -163,19 +162,19 @@ template <int Width> class FewFaint {
     int64_t first_list;
 };
 
-// Wide stencils need the registers.
-template <int Width>
-constexpr int THREADS_OF = Width == 2 && !SPILLS_SOONER ? HALF_BLOCK : ROW_BLOCK;
+// Stencils of any width need the registers.
+constexpr int threads_for(int width) { return width == ANY ? ROW_BLOCK : HALF_BLOCK; }
+template <int Width> constexpr int THREADS_OF = threads_for(Width);
 
 template <int Width>
 __global__ void __launch_bounds__(THREADS_OF<Width>, 2)
     few_faint_kernel(Grid grid, Reduction reduction, Tiles tiles, Pass pass, int stencil) {
-    if (!pass.progress->has_few_faint)
+    const int64_t lists = (int64_t)silt_slots(&tiles.workload.tiles) * pass.components;
+    if (!pass.progress->has_few_faint || lists == 0)
         return;
     if (grid_thread() == 0)
         note_route(reduction.audit, SILT_ROUTE_FAINT_TERMS);
     FewFaint<Width> few(grid, reduction, tiles, pass, stencil);
-    const int64_t lists = (int64_t)silt_slots(&tiles.workload.tiles) * pass.components;
     for (int64_t first = blockIdx.x; first < lists; first += grid_threads())
         few.take_lists(first, lists);
 }
@@ -188,12 +187,16 @@ uint32_t most_few_faint(const silt_queue *queue, const silt_geometry &geometry) 
 
 silt_status add_few_faint(const silt_queue *queue, const Grid &grid, const Reduction &reduction,
                           const Tiles &tiles, const Pass &pass) {
-    const bool linear = grid.geometry.width == 2 && !grid.geometry.es;
+    const int width = grid.geometry.es || grid.geometry.width > 4 ? ANY : grid.geometry.width;
+    const auto kernel = width == 1   ? few_faint_kernel<1>
+                        : width == 2 ? few_faint_kernel<2>
+                        : width == 3 ? few_faint_kernel<3>
+                        : width == 4 ? few_faint_kernel<4>
+                                     : few_faint_kernel<ANY>;
     const int64_t lists = (int64_t)tiles.workload.tiles.tiling.tiles * pass.components;
     const dim3 blocks((unsigned)silt_min(lists, 2LL * queue->multiprocessors));
-    return launch(queue, linear ? few_faint_kernel<2> : few_faint_kernel<ANY>,
-                  {blocks, linear ? THREADS_OF<2> : THREADS_OF<ANY>, half_shared(queue)}, grid,
-                  reduction, tiles, pass, stencil_nodes(grid.geometry));
+    return launch(queue, kernel, {blocks, threads_for(width), half_shared(queue)}, grid, reduction,
+                  tiles, pass, stencil_nodes(grid.geometry));
 }
 
 } // namespace silt

@@ -62,11 +62,6 @@ SILT_ON_GPU double factor_of(const silt_gather_job &job, int64_t row) {
 
 // ---- Directly ----
 
-// That one multiprocessor holds.
-SILT_INLINE constexpr int direct_blocks(size_t real_size, int width) {
-    return width == 2 && real_size == 4 ? 4 : 2;
-}
-
 // Every block looks at the same pairs of rows, and so comes to the same answer. Evenly spaced ones
 // could all fall on the starts of a grid's lines.
 SILT_ON_GPU bool neighbours_share_lines(const silt_gather_job &job) {
@@ -146,10 +141,10 @@ SILT_ON_GPU Real interpolate_directly(const silt_gather_job &job, const silt_geo
 }
 
 // A thread takes one component of a row. Where those lie side by side in the field, neighbouring
-// threads then share their cache lines. All blocks run at once, and go through the rows together,
-// each `steps` times its threads' worth at a time, so that the caches serve rows that lie close.
+// threads then share their cache lines. A block takes `steps` times its threads' worth of rows and
+// ends: blocks that stayed would drift apart, and lose each other's lines from the cache.
 template <class Rows, class Real, int Width>
-__global__ void __launch_bounds__(ROW_BLOCK, direct_blocks(sizeof(Real), Width))
+__global__ void __launch_bounds__(ROW_BLOCK, Width == 2 && sizeof(Real) == 4 ? 4 : 2)
     direct_kernel(Grid grid, silt_gather_job job, const Findings *findings, int steps) {
     if (job.audit.ledger->first_failure || (findings && findings->unsorted))
         return;
@@ -164,27 +159,26 @@ __global__ void __launch_bounds__(ROW_BLOCK, direct_blocks(sizeof(Real), Width))
     job.field[0] = pick<ANY>(job.field, c);
     job.results[0] = pick<ANY>(job.results, c);
     job.components = 1;
-    const int64_t chunk = (int64_t)steps * together;
-    for (int64_t begin = blockIdx.x * chunk; begin < rows.count && own < together;
-         begin += gridDim.x * chunk) {
-        const int count = (int)silt_min(rows.count - begin, chunk);
-        const auto load = [&](int row) {
-            return silt_rows_load(&rows, (typename Rows::Index)(begin + min(row, count - 1)));
-        };
-        silt_raw_row next = load(own);
-        for (int row = own; row < count; row += together) {
-            const Location location = grid.locate(rows, next);
-            const silt_gather_point point = {
-                silt_worse(read_terms(rows, next).verdict, location.verdict),
-                {},
-                factor_of(job, begin + row)};
-            next = load(row + together);
-            const Real sums[SILT_GROUP] = {
-                point.verdict == SILT_USED
-                    ? interpolate_directly<Width, Real>(job, shape, location.spots)
-                    : 0};
-            silt_gather_store(&job, begin + row, &point, sums);
-        }
+    const int64_t chunk = (int64_t)steps * together, begin = blockIdx.x * chunk;
+    const int count = (int)silt_min(rows.count - begin, chunk);
+    if (own >= min(together, count))
+        return;
+    const auto load = [&](int row) {
+        return silt_rows_load(&rows, (typename Rows::Index)(begin + min(row, count - 1)));
+    };
+    silt_raw_row next = load(own);
+    for (int row = own; row < count; row += together) {
+        const Location location = grid.locate(rows, next);
+        const silt_gather_point point = {
+            silt_worse(read_terms(rows, next).verdict, location.verdict),
+            {},
+            factor_of(job, begin + row)};
+        next = load(row + together);
+        const Real sums[SILT_GROUP] = {
+            point.verdict == SILT_USED
+                ? interpolate_directly<Width, Real>(job, shape, location.spots)
+                : 0};
+        silt_gather_store(&job, begin + row, &point, sums);
     }
 }
 
@@ -521,11 +515,9 @@ template <class Real> struct Kernels {
                             : width == 3 ? direct<3>(job.rows)
                                          : direct<ANY>(job.rows);
         const int64_t rounds = job.rows.count / (ROW_BLOCK / job.components) + 1;
-        const int64_t blocks =
-            silt_min(rounds, (int64_t)direct_blocks(sizeof(Real), width) * queue->multiprocessors);
-        const int64_t each = silt_divide_up(rounds, blocks);
-        return launch(queue, kernel, {dim3((unsigned)blocks), ROW_BLOCK, 0}, grid, job, findings,
-                      (int)silt_divide_up(each, silt_divide_up(each, MOST_STEPS)));
+        const int64_t steps = silt_min(rounds / (32LL * queue->multiprocessors) + 1, MOST_STEPS);
+        return launch(queue, kernel, {dim3((unsigned)silt_divide_up(rounds, steps)), ROW_BLOCK, 0},
+                      grid, job, findings, (int)steps);
     }
 
     static silt_status run(const silt_queue *queue, const silt_gather_job &job,

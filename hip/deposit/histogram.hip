@@ -93,7 +93,7 @@ __global__ void __launch_bounds__(FULL_BLOCK, 1)
         tile.ready();
         if (Rows::FIXES_RECORD && binned)
             return fill(piece, reduction.rows, true);
-        unswitch<Rows>(reduction.rows, [&](const silt_rows &given) {
+        unswitch<Rows>(reduction.rows, false, [&](const silt_rows &given) {
             fill(piece, given, !Rows::FIXES_RECORD && binned);
         });
     });

@@ -100,11 +100,13 @@ template <class Kernels, int KeySize, int Keys, int Type> auto fit_terms(const s
                      Layout<KeySize, Keys, Type, 4>>(rows);
 }
 
-// Calls `loop` with the rows. For those with neither weight nor mask, a kernel of a known layout
-// compiles it apart: where a row takes few instructions, the tests for them would double these.
-template <class Rows, class Loop> SILT_ON_GPU void unswitch(const silt_rows &rows, Loop loop) {
+// Calls `loop` with the rows. For those with neither weight nor mask, as binned ones are, a kernel
+// of a known layout compiles it apart: where a row takes few instructions, the tests for them would
+// double these.
+template <class Rows, class Loop>
+SILT_ON_GPU void unswitch(const silt_rows &rows, bool binned, Loop loop) {
     if constexpr (Rows::TERMS != ANY && Rows::TYPE != ANY) {
-        if (!rows.has_weight && !rows.mask) {
+        if (binned || (!rows.has_weight && !rows.mask)) {
             silt_rows bare = rows;
             bare.has_weight = false;
             bare.has_values = Rows::TERMS > 0;

@@ -5,7 +5,8 @@
 namespace silt {
 namespace {
 
-// ---- By bucket. A block takes some buckets' runs in as many batches as a warp has lanes. ----
+// ---- By bucket. A block takes some buckets' runs in up to as many batches as a warp has lanes.
+// ----
 
 constexpr int SLAB_BUCKETS = 64, WARPS = ROW_BLOCK / LANES;
 constexpr uint32_t LONGEST_STAGED = 24;
@@ -78,13 +79,13 @@ SILT_ON_GPU void list_slab(const Binning &binning, int32_t batches, int32_t firs
 
 template <class Place>
 __global__ void __launch_bounds__(ROW_BLOCK, SPILLS_SOONER ? 2 : 6)
-    list_kernel(Binning binning, int32_t batches, int slab_buckets) {
+    list_kernel(Binning binning, int32_t batches, int slab_batches, int slab_buckets) {
     const int32_t first_bucket = (int32_t)blockIdx.x * slab_buckets;
     if (!binning.source.is_binned())
         return;
-    for (int32_t first = (int32_t)blockIdx.y * LANES; first < batches;
-         first += (int32_t)gridDim.y * LANES) {
-        list_slab<Place>(binning, batches, first, first_bucket,
+    for (int32_t first = (int32_t)blockIdx.y * slab_batches; first < batches;
+         first += (int32_t)gridDim.y * slab_batches) {
+        list_slab<Place>(binning, min(batches, first + slab_batches), first, first_bucket,
                          min(slab_buckets, binning.batches.buckets - first_bucket));
         __syncthreads();
     }
@@ -92,17 +93,20 @@ __global__ void __launch_bounds__(ROW_BLOCK, SPILLS_SOONER ? 2 : 6)
 
 template <class Place> silt_status list_by_bucket(const silt_queue *queue, const Binning &binning) {
     const int64_t batches = silt_divide_up(binning.source.records.count, binning.batches.rows);
-    const int64_t segments = silt_divide_up(batches, queue->lanes);
     const int64_t buckets = binning.batches.buckets, resident = 8LL * queue->multiprocessors;
-    int slab_buckets = SLAB_BUCKETS;
-    while (slab_buckets > ROW_BLOCK / queue->lanes && segments * buckets < resident * slab_buckets)
+    int slab_batches = queue->lanes, slab_buckets = SLAB_BUCKETS;
+    const auto segments = [&] { return silt_divide_up(batches, slab_batches); };
+    const auto idles = [&] { return segments() * buckets < resident * slab_buckets; };
+    while (slab_buckets > ROW_BLOCK / queue->lanes && idles())
         slab_buckets /= 2;
+    while (slab_batches > 4 && idles() && binning.batches.rows > 4 * buckets)
+        slab_batches /= 2;
     const int64_t slabs = silt_divide_up(buckets, slab_buckets);
     // Fewer blocks return sooner where the rows are sorted already, but end less evenly.
-    const int64_t together = silt_min(segments, 6 * resident / slabs);
+    const int64_t together = silt_min(segments(), 6 * resident / slabs);
     return launch(queue, list_kernel<Place>,
                   {dim3((unsigned)slabs, (unsigned)silt_max(together, 1)), ROW_BLOCK, 0}, binning,
-                  (int32_t)batches, slab_buckets);
+                  (int32_t)batches, slab_batches, slab_buckets);
 }
 
 // ---- By tile. A block takes a chunk of the list by bucket, whose tiles lie close together. ----

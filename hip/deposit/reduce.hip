@@ -18,6 +18,7 @@ struct Stages {
     int outputs, pass_count;
     bool may_be_sparse;
     Sparse sparse;
+    char *one; // the value whose sums are a mean's divisors
 };
 
 // The most of `total` things that fit, evened out over the rounds that it takes.
@@ -276,6 +277,7 @@ Stages lay_out(const silt_queue *queue, const Operator &op, const Reduction &red
     if (tiles.shared_bytes == 0 && !silt_kind_is_relative(kind))
         tiles.overflowing = take<char>(arena, shares * (int64_t)tiles.tile_bytes);
     char *partials = take<char>(arena, slots * cells * silt_partial_size(kind));
+    work.one = take<char>(arena, reduction.sums_divisors ? sizeof(double) : 0);
     work.outputs = outputs_of(op, reduction.rows);
     for (int first = 0; first < work.outputs; first += tiling.components)
         work.passes[work.pass_count++] = {first,
@@ -356,13 +358,47 @@ silt_status add_faint_terms(const silt_queue *queue, const Operator &op, const R
         });
 }
 
-// Relative cells widen their terms anyway, so float32 that is not multiplied can travel as it is.
-Reduction with_short_terms(Reduction reduction) {
+// Relative cells widen their terms anyway, so float32 that is not multiplied can travel as it is. A
+// mean's divisors are the sums of a value of 1, whose place is given later.
+Reduction as_summed(Reduction reduction) {
     silt_rows &rows = reduction.rows;
     if (silt_kind_is_relative(reduction.kind) && silt_rows_are_float32(&rows) &&
         !(rows.has_values && rows.has_weight))
         rows.term_type = SILT_FLOAT32;
+    if (reduction.sums_divisors) {
+        for (int c = rows.components++; c > 0; c--)
+            rows.values[c] = rows.values[c - 1];
+        rows.values[0] = {};
+    }
     return reduction;
+}
+
+__global__ void store_one_kernel(char *place, silt_type type) {
+    silt_store(place, silt_type_size(type), silt_encode_real(1, type));
+}
+
+silt_output output_of_divisors(silt_output mean) {
+    const int64_t size = sizeof(double), *samples = mean.field.samples;
+    mean.field.planes[0] = {reinterpret_cast<char *>(mean.field.divisors),
+                            {samples[1] * samples[2] * size, samples[2] * size, size}};
+    mean.field.type = SILT_FLOAT64;
+    mean.field.divisors = nullptr;
+    return mean;
+}
+
+template <class Operator>
+silt_status write_pass(const silt_queue *queue, const Operator &op, const silt_output &output,
+                       Partials partials) {
+    Pass &pass = partials.pass;
+    if (output.field.sums_divisors && pass.first == 0) {
+        pass.components = 1;
+        SILT_TRY(combine(queue, op, output_of_divisors(output), partials));
+        pass.components = partials.stride - 1;
+        pass.partials += sizeof(double);
+    } else if (output.field.sums_divisors) {
+        pass.first--;
+    }
+    return pass.components > 0 ? combine(queue, op, output, partials) : SILT_OK;
 }
 
 } // namespace
@@ -370,14 +406,14 @@ Reduction with_short_terms(Reduction reduction) {
 template <class Operator>
 size_t reduce_scratch(const silt_queue *queue, const Operator &op, const Reduction &reduction) {
     return scratch_bytes([&](silt_arena *zeros, silt_arena *arena) {
-        return lay_out(queue, op, with_short_terms(reduction), zeros, arena);
+        return lay_out(queue, op, as_summed(reduction), zeros, arena);
     });
 }
 
 template <class Operator>
 silt_status reduce(const silt_queue *queue, const Operator &op, const Reduction &given,
                    const silt_output &output, void *scratch) {
-    Reduction reduction = with_short_terms(given);
+    Reduction reduction = as_summed(given);
     Stages work;
     SILT_TRY(take_scratch(
         queue, scratch,
@@ -385,6 +421,11 @@ silt_status reduce(const silt_queue *queue, const Operator &op, const Reduction 
             return lay_out(queue, op, reduction, zeros, arena);
         },
         &work));
+    if (reduction.sums_divisors) {
+        reduction.rows.values[0].data = work.one;
+        SILT_TRY(
+            launch(queue, store_one_kernel, {dim3(1), 1, 0}, work.one, reduction.rows.value_type));
+    }
     const silt_schedule &schedule = work.tiles.workload.tiles;
     // The tiles of a table that is not binned count its rows, and may then do without a survey.
     const bool tiles_count = !Operator::HAS_REGIONS && !schedule.tiling.binned;
@@ -401,8 +442,9 @@ silt_status reduce(const silt_queue *queue, const Operator &op, const Reduction 
         if (silt_kind_is_relative(reduction.kind) ||
             (has_faint_stage(reduction.kind) && work.binning.exponents))
             SILT_TRY(add_faint_terms(queue, op, reduction, work, *pass));
-        SILT_TRY(combine(queue, op, output,
-                         {schedule, *pass, work.tiles.source.findings, audit.ledger}));
+        SILT_TRY(write_pass(
+            queue, op, output,
+            {schedule, *pass, pass->components, work.tiles.source.findings, audit.ledger}));
         reduction.audit.counts = false;
     }
     if constexpr (Operator::HAS_REGIONS)

@@ -15,6 +15,7 @@ struct Reduction {
     float least_quanta;
     silt_kind kind;
     bool seeks_least;
+    bool sums_divisors; // of a mean, unscaled, as a component before the others
 };
 
 // A block's work on one tile.
@@ -160,7 +161,8 @@ silt_status find_spots(const silt_queue *queue, const Grid &grid, const silt_row
 // What combining reads.
 struct Partials {
     silt_schedule schedule;
-    Pass pass;
+    Pass pass;  // the components to write
+    int stride; // those that a node has
     const Findings *findings;
     silt_ledger *ledger;
 };

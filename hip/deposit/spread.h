@@ -62,7 +62,7 @@ SILT_ON_GPU void spread(const silt_geometry &shape, Tile<Kind> &tile, int compon
                         own_weights[next / LINES] * line_weights[next % LINES] * line[k];
                     addends[next][k] = Tile<Kind>::from_quanta(quanta);
                     if constexpr (Unrolled && Width == 4)
-                        if (is_small_in_cubic(i, j + next, k))
+                        if (is_small_in_cubic(silt_has_axis(&shape, 0) ? i : 1, j + next, k))
                             addends[next][k].words[0] = round_small(quanta);
                 }
                 const auto start = [&](int next) {
@@ -161,9 +161,9 @@ __global__ void __launch_bounds__(FULL_BLOCK, 1)
                     Width == ANY ? tile_memory(tiles) : dynamic_shared());
     BankSort<Real> banks(dynamic_shared() + tiles.tile_bytes, components,
                          SORTS && tiles.sorts_by_bank);
-    tile.run([&](const Piece &piece) {
+    const auto fill = [&](const Piece &piece, const silt_rows &given) {
         std::conditional_t<PLANNED, PlanReader<Rows>, LocatingReader<Rows>> reader(
-            reduction.rows, tiles.source, binned, piece.begin, piece.end);
+            given, tiles.source, binned, piece.begin, piece.end);
         tile.ready();
         uint32_t exponents[SILT_GROUP] = {}; // of a tile's only region
         SILT_FOR_UP_TO (c, PLANNED ? components : 0, SILT_GROUP)
@@ -209,6 +209,13 @@ __global__ void __launch_bounds__(FULL_BLOCK, 1)
                 spread<Kind, Width, Rows::FIXES_RECORD>(shape, tile, components, particle);
             }
         }
+    };
+    tile.run([&](const Piece &piece) {
+        if constexpr (Width == 1 || Width == 2)
+            unswitch<Rows>(reduction.rows, binned,
+                           [&](const silt_rows &given) { fill(piece, given); });
+        else
+            fill(piece, reduction.rows);
     });
 }
 

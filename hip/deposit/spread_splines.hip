@@ -1,12 +1,18 @@
-// The other splines' float32 sums of float32 positions in 3-D.
+// The other splines' float32 sums of float32 positions in 2-D and 3-D.
 #include "spread.h"
 
 namespace silt {
 
+template <int Width> static TileKernel<Grid> kernel_of(const silt_rows &rows) {
+    using Kernels = SpreadKernels<SILT_FIXED_1, Width>;
+    return either(fit_terms<Kernels, 4, 3, SILT_FLOAT32>(rows),
+                  fit_terms<Kernels, 4, 2, SILT_FLOAT32>(rows));
+}
+
 TileKernel<Grid> spline_spread_kernel(const silt_rows &rows, int width) {
-    return width == 1   ? fit_terms<SpreadKernels<SILT_FIXED_1, 1>, 4, 3, SILT_FLOAT32>(rows)
-           : width == 3 ? fit_terms<SpreadKernels<SILT_FIXED_1, 3>, 4, 3, SILT_FLOAT32>(rows)
-           : width == 4 ? fit_terms<SpreadKernels<SILT_FIXED_1, 4>, 4, 3, SILT_FLOAT32>(rows)
+    return width == 1   ? kernel_of<1>(rows)
+           : width == 3 ? kernel_of<3>(rows)
+           : width == 4 ? kernel_of<4>(rows)
                         : nullptr;
 }
 

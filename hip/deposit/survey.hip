@@ -61,9 +61,7 @@ template <class Operator, class Rows> class Surveyor {
             const Index first = (Index)(begin + (int64_t)k * STRETCH);
             const int count = (int)silt_min(rows.count - first, STRETCH);
             if (from_lane((int)plain, k))
-                unswitch<Rows>(rows, [&](const silt_rows &own) {
-                    take_terms(own, first, count, from_lane(region, k));
-                });
+                take_terms(first, count, from_lane(region, k));
             else if (!take_rows(first, count, from_lane(tile, k), from_lane(next_tile, k)))
                 return false;
         }
@@ -92,8 +90,9 @@ template <class Operator, class Rows> class Surveyor {
         known_region = region;
     }
 
-    SILT_ON_GPU void take_terms(silt_rows unplaced, Index first, int count, int32_t region) {
+    SILT_ON_GPU void take_terms(Index first, int count, int32_t region) {
         constexpr int DEEP = 2 * DEPTH;
+        silt_rows unplaced = rows;
         unplaced.key_count = 0;
         if (survey.exponents)
             enter(region);
@@ -215,10 +214,9 @@ template <class Operator, class Rows> class Surveyor {
     Counter known = 0;
 };
 
-template <class Operator, class Rows>
-__global__ void __launch_bounds__(HALF_BLOCK, 2)
-    survey_kernel(Operator op, silt_rows given, silt_audit audit, Survey survey) {
-    const silt_rows rows = Rows::known(given);
+template <class Rows, class Operator>
+SILT_ON_GPU void survey_rows(const Operator &op, const silt_rows &rows, const silt_audit &audit,
+                             const Survey &survey) {
     const Exponents cache(dynamic_shared(), rows);
     cache.clear(survey.cached_regions);
     __syncthreads();
@@ -238,6 +236,13 @@ __global__ void __launch_bounds__(HALF_BLOCK, 2)
     __syncthreads();
     cache.publish(survey.cached_regions, Exponents(survey.exponents, rows));
     record_tally(audit, surveyor.tally);
+}
+
+template <class Operator, class Rows>
+__global__ void __launch_bounds__(HALF_BLOCK, 2)
+    survey_kernel(Operator op, silt_rows given, silt_audit audit, Survey survey) {
+    unswitch<Rows>(Rows::known(given), false,
+                   [&](const silt_rows &rows) { survey_rows<Rows>(op, rows, audit, survey); });
 }
 
 template <class Operator> struct Kernels {

@@ -48,6 +48,8 @@ static inline void *silt_arena_take(silt_arena *arena, int64_t count, size_t siz
 
 typedef struct silt_backend_table {
     silt_backend id;
+    /* Whether a mean on a grid can take its divisors as one more component, where there is room. */
+    bool joins_divisors;
     silt_status (*open)(silt_queue *queue); /* fills in what the caller left to the back end */
     silt_status (*allocate)(const silt_queue *queue, size_t bytes, void **memory);
     void (*release)(void *memory);

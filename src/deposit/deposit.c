@@ -53,6 +53,10 @@ silt_status silt_reduction_on_grid(const silt_grid *grid, const silt_particles *
     reduction->key_count = geometry->dimensions;
     for (int axis = 3 - geometry->dimensions; axis < 3; axis++)
         reduction->has_walls |= geometry->axes[axis].boundary != SILT_PERIODIC;
+    const silt_view *values = &reduction->inputs.values;
+    model->field.sums_divisors = call->backend->joins_divisors && reduction->reduce == SILT_MEAN &&
+                                 silt_kind_is_relative(model->kind) && values->present &&
+                                 values->columns < SILT_GROUP && values->real_type <= SILT_FLOAT64;
     model->least_quanta = silt_least_quanta_on_grid(model->kind, silt_geometry_folds(geometry));
     return silt_geometry_scale(geometry, &call->options, &model->scale, &call->report);
 }

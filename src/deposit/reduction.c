@@ -143,7 +143,8 @@ static silt_status prepare_mean(silt_reduction *mean, silt_call *call) {
         bound_of(mean, &mean->inputs.weights, true, &parts->least_weight),
     };
     call->audit.counts = false;
-    for (size_t step = 0; step < (is_clamped(mean) ? sizeof steps / sizeof *steps : 1); step++)
+    const size_t end = is_clamped(mean) ? sizeof steps / sizeof *steps : 1;
+    for (size_t step = mean->model.field.sums_divisors; step < end; step++)
         SILT_TRY(run_jobs(&steps[step], call));
     call->audit.counts = counts;
     mean->model.field.divisors = parts->divisors;

@@ -47,7 +47,9 @@ typedef struct silt_field {
     bool add, per_volume;
     /* For a mean: the packed denominators. For one in float64 also each component's least and
      * greatest value, and the least weight. */
-    const double *divisors, *least_values, *greatest_values, *least_weight;
+    double *divisors;
+    const double *least_values, *greatest_values, *least_weight;
+    bool sums_divisors; /* the job does that too; see `joins_divisors` in backend.h */
 } silt_field;
 
 /* For a current. Its three outputs lie along the grid's axes, and it reads a fourth term, the
