@@ -69,7 +69,7 @@ template <class Operator, class Rows> class Surveyor {
     }
 
   private:
-    static constexpr int DEPTH = Rows::TYPE != SILT_FLOAT32 ? 1 : Rows::TERMS == ANY ? 2 : 4;
+    static constexpr int DEPTH = Rows::TYPE != SILT_FLOAT32 ? 1 : Rows::TERMS == 1 ? 4 : 2;
 
     // A row that lies in no tile gets the number after the last.
     SILT_ON_GPU int32_t tile_at(int64_t index, int32_t &region) const {
