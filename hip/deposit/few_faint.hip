@@ -12,8 +12,8 @@ constexpr uint32_t NONE = ~0U;
 constexpr int NODE_BITS = 22;
 
 // The first contribution to a cell claims an entry of the hash table, and the others chain
-// themselves to it. The table stays a quarter empty.
-SILT_INLINE int table_size(int contributions) { return contributions + contributions / 3 + 1; }
+// themselves to it. A warp waits for its longest search, so the table stays at least half empty.
+constexpr int LEAST_ENTRIES_EACH = 2, MOST_ENTRIES_EACH = 8;
 
 // In shared memory.
 struct Contributions {
@@ -23,10 +23,9 @@ struct Contributions {
     uint32_t *links, *table;
 
     static int room_in(size_t bytes) {
-        const size_t three = 3 * (sizeof(double) + 2 * sizeof(uint32_t)) + 4 * sizeof(uint32_t);
+        const size_t each = sizeof(double) + (2 + LEAST_ENTRIES_EACH) * sizeof(uint32_t);
         const int64_t most = 32 * ROW_BLOCK; // a thread notes its claims in one word
-        return (int)silt_min((int64_t)((bytes - (HALF_BLOCK + 1) * sizeof(uint32_t)) / three * 3),
-                             most);
+        return (int)silt_min((int64_t)((bytes - HALF_BLOCK * sizeof(uint32_t)) / each), most);
     }
 
     SILT_ON_GPU explicit Contributions(int room)
@@ -57,7 +56,7 @@ template <int Width> class FewFaint {
             __syncthreads();
             uint32_t claims = 0, bit = 1;
             for (int at = thread_number(); at < terms * stencil; at += block_threads(), bit *= 2)
-                claims |= claim(at, (uint32_t)table_size(terms * stencil)) ? bit : 0;
+                claims |= claim(at, (uint32_t)entries_for(terms)) ? bit : 0;
             __syncthreads();
             for (; claims; claims &= claims - 1)
                 deliver(thread_number() + (__ffs((int)claims) - 1) * block_threads());
@@ -71,11 +70,17 @@ template <int Width> class FewFaint {
         return first_list + (int64_t)list * gridDim.x;
     }
 
+    SILT_ON_GPU int entries_for(int terms) const {
+        return min(MOST_ENTRIES_EACH * terms, LEAST_ENTRIES_EACH * (int)tiles.faint.most_few) *
+               stencil;
+    }
+
+    // The search follows a sequence that takes every 32-bit value in turn.
     SILT_ON_GPU bool claim(int own, uint32_t entries) const {
         const uint32_t cell = all.cells[own];
-        for (uint32_t entry = __umulhi(cell * GOLDEN_RATIO, entries);;
-             entry = entry + 1 < entries ? entry + 1 : 0) {
-            const uint32_t first = atomicCAS(&all.table[entry], NONE, (uint32_t)own);
+        for (uint32_t hash = cell * GOLDEN_RATIO;; hash = hash * 1664525 + 1013904223) {
+            const uint32_t first =
+                atomicCAS(&all.table[__umulhi(hash, entries)], NONE, (uint32_t)own);
             if (first == NONE)
                 return true;
             if (all.cells[first] == cell) {
@@ -94,7 +99,7 @@ template <int Width> class FewFaint {
 
     SILT_ON_GPU void contribute(uint32_t begin, int terms) const {
         const int team = Cloud<Width>::team(grid);
-        for (int at = thread_number(); at < table_size(terms * stencil); at += block_threads())
+        for (int at = thread_number(); at < entries_for(terms); at += block_threads())
             all.table[at] = NONE;
         for (int item = thread_number(); item < terms * team; item += block_threads()) {
             const uint32_t term = begin + item / team;

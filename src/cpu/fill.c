@@ -49,6 +49,8 @@ static silt_cpu_tile lay_out_tile(const silt_cpu_reduction *work, silt_kind kind
     tile.totals = silt_arena_take(arena, words, sizeof(int64_t));
     if (work->has_front)
         tile.front = silt_arena_take(arena, words, sizeof(int32_t));
+    if (work->packs && kind == work->job->kind)
+        tile.packed = silt_arena_take(arena, words - cells, sizeof(int64_t));
     if (silt_kind_is_relative(kind))
         tile.peaks = silt_arena_take(arena, cells, sizeof(double));
     if (kind == SILT_RELATIVE_3)
@@ -134,7 +136,9 @@ static bool fill_bright(worker *own, int32_t share) {
     silt_faint_list *list = tile->faint = &work->lists[share];
     const int64_t before = list->count, rows = tile->piece.end - tile->piece.begin;
     /* With more than these, reading the rows again is quicker. */
-    const int64_t worthwhile = (3 * rows + work->tiling.nodes) / (3 * work->nodes_a_row + 9);
+    const int64_t scans = tile->piece.split ? work->tiling.nodes / NODES_TOGETHER : 0;
+    const int64_t worthwhile =
+        (3 * rows + work->tiling.nodes) / (3 * work->nodes_a_row + 9 + scans);
     list->most = silt_min(before + worthwhile, work->faint_rows_a_share);
     work->loops->fill_tile(tile, &own->tally);
     if (list->count <= list->most)
@@ -343,6 +347,7 @@ static void deliver(worker *own, const tile_set *set, silt_kind kind) {
             continue;
         const int32_t first =
             (int32_t)(silt_cost_before(schedule, slot) / silt_share_cost(schedule));
+        own->relative.home = slot;
         add_listed(own, work->lists + first, silt_split_shares(schedule, first, slot), slot, nodes);
     }
 }

@@ -132,8 +132,10 @@ silt_cpu_reduction silt_cpu_on_grid(const silt_deposit_job *job, int shift, int 
                                .lines_a_plane = extent,
                                .lines_a_row = geometry->width * geometry->width,
                                .lists_faint_rows = silt_kind_has_faint_terms(job->common.kind)};
-    for (int axis = 0; axis < geometry->dimensions; axis++)
+    for (int axis = 0; axis < geometry->dimensions; axis++) {
         work.nodes_a_row *= geometry->width;
+        work.reach = work.reach * extent + geometry->width - 1;
+    }
     return work;
 }
 
@@ -173,7 +175,9 @@ static silt_cpu_reduction of_current(const silt_current_job *job) {
 static silt_tiling tile_table(const silt_queue *queue, const silt_accumulate_job *job) {
     const silt_table *table = &job->table;
     const silt_rows *rows = &job->common.rows;
-    const int64_t cell_bytes = silt_kind_words(job->common.kind) * (int64_t)sizeof(int64_t);
+    const silt_kind kind = job->common.kind;
+    const int64_t cell_bytes = /* once packed */
+        (silt_kind_words(kind) - silt_kind_has_faint_terms(kind)) * (int64_t)sizeof(int64_t);
     const int64_t feature_bytes = table->bins * cell_bytes;
     const bool has_many_rows =
         table->features == 1 && feature_bytes * rows->components <= MOST_TABLE_BYTES &&
@@ -199,6 +203,7 @@ static silt_tiling tile_table(const silt_queue *queue, const silt_accumulate_job
 
 static silt_cpu_reduction of_table(const silt_queue *queue, const silt_accumulate_job *job) {
     const silt_tiling tiling = tile_table(queue, job);
+    const bool is_fixed = silt_kind_has_faint_terms(job->common.kind);
     return (silt_cpu_reduction){.job = &job->common,
                                 .op = &silt_cpu_best_loops()->table,
                                 .output = silt_output_of(&job->common, NULL),
@@ -209,6 +214,8 @@ static silt_cpu_reduction of_table(const silt_queue *queue, const silt_accumulat
                                 .region_nodes = tiling.nodes,
                                 .nodes_a_row = tiling.features,
                                 .adds = job->common.rows.count * job->table.features,
+                                .packs = is_fixed,
+                                .lists_faint_rows = is_fixed && job->table.features == 1,
                                 .tiles_count_rows = !tiling.binned,
                                 .writes_at_once = tiling.binned};
 }

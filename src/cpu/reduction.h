@@ -74,7 +74,7 @@ static inline uint32_t *silt_cpu_chunk_starts(const silt_cpu_binning *binning, i
 
 /* ---- The whole ---- */
 
-/* A located row of a grid that has faint terms. */
+/* A located row that has faint terms. */
 typedef struct silt_faint_row {
     double terms[SILT_GROUP], offsets[3];
     int32_t slot;
@@ -116,10 +116,11 @@ typedef struct silt_cpu_reduction {
     int outputs, key_size;         /* components of the result, and bytes of a record's key */
     int32_t regions, region_nodes; /* a table is one region, which has a tile's nodes */
     int64_t nodes_a_row;           /* that it adds to in one tile */
+    int64_t reach;                 /* from the first of those to the last */
     int64_t adds;                  /* the rows, or with several indices a row, the indices */
     /* A 3-D tile has a mask for each plane of each region, with a bit for each line. */
     int32_t planes, lines_a_plane, lines_a_row;
-    bool has_front;        /* see loops/cell.h */
+    bool has_front, packs; /* see loops/cell.h */
     bool lists_faint_rows; /* see silt_faint_list */
     bool tiles_count_rows; /* those that are not used; otherwise the survey does */
     bool writes_at_once;   /* a tile is the only source of its samples */
@@ -167,6 +168,7 @@ typedef struct silt_cpu_tile {
     silt_kind kind;  /* the job's or, for faint terms, SILT_PEAK and then a relative kind */
     int64_t *totals; /* by cell and word */
     void *front;     /* 32-bit words that take the adds first, or NULL; see loops/cell.h */
+    int64_t *packed; /* the same for a table */
     /* Relative cells keep two words in `totals`, and any third in `thirds`. `peaks` has each cell's
      * largest magnitude, which then becomes the first of silt_in_quanta's two factors. */
     int64_t *thirds;

@@ -182,6 +182,10 @@ SILT_INLINE uint64_t silt_total_finish(silt_kind kind, silt_total total, uint32_
         return silt_join_integer(total, overflow);
     if (kind == SILT_PEAK || kind == SILT_COUNTER || kind == SILT_EXTREME)
         return (uint64_t)total.words[0];
+    if (kind == SILT_FIXED_2 || kind == SILT_FIXED_3) { /* so that either word may hold a carry */
+        total.words[0] += total.words[1] >> SILT_WORD_BITS;
+        total.words[1] &= (1 << SILT_WORD_BITS) - 1;
+    }
     double quanta = silt_kind_floats(kind) ? silt_bits_double((uint64_t)total.words[0])
                                            : (double)total.words[0];
     if (silt_kind_words(kind) > 1)

@@ -3,7 +3,10 @@
  * Totals are 64 bits a word, and need no carries. A grid's sums first go to a front of 32-bit
  * words, which halves the memory that a stencil touches. A front word holds its sum plus 2^30, so
  * its top bit is clear while the sum is within 2^30 of 0. From there it can take 8 contributions of
- * 2^27 before it wraps; a word whose top bit was seen is drained into the totals before that. */
+ * 2^27 before it wraps; a word whose top bit was seen is drained into the totals before that.
+ *
+ * A table's sums first go to packed cells, in which one 64-bit word stands for the first two. Its
+ * rare overflow is carried to the totals. */
 #ifndef SILT_CPU_LOOPS_CELL_H
 #define SILT_CPU_LOOPS_CELL_H
 
@@ -27,11 +30,22 @@ SILT_INLINE uint32_t SILT_F32(silt_front_addend)(float quanta) {
 }
 
 /* silt_split_quanta's two words, taken in place from the sums that round them. */
+SILT_INLINE uint64_t silt_first_word(double quanta) {
+    return silt_double_bits(quanta + SILT_ROUNDER) - silt_double_bits(SILT_ROUNDER);
+}
+
+SILT_INLINE uint64_t silt_second_word(double quanta) {
+    return silt_double_bits(
+               fma(quanta - (quanta + SILT_ROUNDER - SILT_ROUNDER), 0x1p26, SILT_ROUNDER)) -
+           silt_double_bits(SILT_ROUNDER);
+}
+
 SILT_INLINE uint64_t SILT_F64(silt_front_addend)(double quanta) {
-    const double first = quanta + SILT_ROUNDER;
-    const double second = fma(quanta - (first - SILT_ROUNDER), 0x1p26, SILT_ROUNDER);
-    return silt_double_bits(first) - silt_double_bits(SILT_ROUNDER) +
-           (silt_double_bits(second) << 32);
+    return silt_first_word(quanta) + (silt_second_word(quanta) << 32);
+}
+
+SILT_INLINE int64_t silt_packed_addend(double quanta) {
+    return (int64_t)((silt_first_word(quanta) << SILT_WORD_BITS) + silt_second_word(quanta));
 }
 
 /* The two factors of silt_in_quanta, for cells that each have their own quantum. */
@@ -93,6 +107,15 @@ SILT_INLINE void silt_front_drain(int words, void *front, int64_t *totals, int64
     SILT_UNROLL
     for (int w = 0; w < words; w++)
         totals[cell * words + w] += total.words[w];
+}
+
+/* silt_front_take for a packed cell, which has one word fewer than `words`. */
+SILT_INLINE silt_total silt_packed_take(int words, int64_t *packed, int64_t cell) {
+    int64_t *own = packed + cell * (words - 1);
+    const silt_total total = {
+        {own[0] >> SILT_WORD_BITS, own[0] & ((1 << SILT_WORD_BITS) - 1), words > 2 ? own[1] : 0}};
+    own[0] = own[words - 2] = 0;
+    return total;
 }
 
 SILT_INLINE void SILT_F64(silt_cpu_add)(silt_kind kind, int64_t *cell, double quanta) {

@@ -60,6 +60,35 @@ static int permute(const silt_column *columns, int column_count, int size, int64
         return permute_as(4, from, (int)stride, size, count, lanes);
     }
 }
+#elif defined(__AVX2__)
+/* With the stride known, the compiler sorts packed rows out of whole vectors. */
+SILT_INLINE void unzip_as(int columns, int size, const char *from, int count, silt_lane *lanes) {
+    SILT_INDEPENDENT
+    for (int64_t i = 0; i < count; i++) {
+        SILT_UNROLL
+        for (int c = 0; c < columns; c++)
+            if (size == 4)
+                lanes[c].bits32[i] = ((const silt_bits32 *)from)[i * columns + c];
+            else
+                lanes[c].bits64[i] = ((const silt_bits64 *)from)[i * columns + c];
+    }
+}
+
+/* Returns how many rows it copied. */
+SILT_INLINE int unzip(const silt_column *columns, int column_count, int size, int64_t first,
+                      int count, silt_lane *lanes) {
+    if (column_count == 1 || !silt_columns_abut(columns, column_count, size) ||
+        columns[0].stride != (int64_t)column_count * size)
+        return 0;
+    const char *from = silt_column_at(columns[0], first);
+    if (column_count == 2)
+        unzip_as(2, size, from, count, lanes);
+    else if (column_count == 3)
+        unzip_as(3, size, from, count, lanes);
+    else
+        unzip_as(4, size, from, count, lanes);
+    return count;
+}
 #endif
 
 SILT_INLINE void copy_as(int size, int lane_size, const char *from, int64_t stride, int begin,
@@ -90,6 +119,9 @@ void SILT_VERSIONED(silt_columns_copy)(const silt_column *columns, int column_co
     const bool gaps = columns[0].stride != (int64_t)column_count * size;
     done = permute(columns, column_count, size, rows.begin,
                    (int)silt_min(count, rows.end - rows.begin - gaps), lanes);
+#elif defined(__AVX2__)
+    done = size == 4 ? unzip(columns, column_count, 4, rows.begin, count, lanes)
+                     : unzip(columns, column_count, 8, rows.begin, count, lanes);
 #endif
     for (int c = 0; c < column_count && done < count; c++)
         if (size == 4)

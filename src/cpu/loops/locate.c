@@ -132,14 +132,29 @@ void SILT_VERSIONED(silt_batch_place)(const silt_rows *rows, const silt_geometry
 }
 
 /* Returns whether any index is out of range. */
-SILT_INLINE bool index_as(int size, silt_column keys, silt_table table, int bin_shift,
-                          silt_batch *batch) {
+static bool index_short(const silt_bits32 *keys, silt_table table, int bin_shift,
+                        silt_batch *batch) {
+    const uint32_t within = (uint32_t)((1ULL << bin_shift) - 1);
+    const int count = batch->count, shift = silt_min32(bin_shift, 31);
+    uint32_t greatest = 0;
+    SILT_INDEPENDENT
+    for (int i = 0; i < count; i++) {
+        const uint32_t bin = keys[i] - (uint32_t)table.base;
+        greatest = bin > greatest ? bin : greatest;
+        batch->groups[i] = (int32_t)((bin & ~within) >> shift);
+        batch->nodes[i] = (int32_t)(bin & within);
+    }
+    return greatest >= silt_min(table.reachable, UINT32_MAX);
+}
+
+static bool index_long(const silt_bits64 *keys, silt_table table, int bin_shift,
+                       silt_batch *batch) {
     const uint32_t within = (uint32_t)((1ULL << bin_shift) - 1);
     const int count = batch->count;
     uint64_t all_below = UINT64_MAX; /* in its top bit */
     SILT_INDEPENDENT
     for (int i = 0; i < count; i++) {
-        const uint64_t bin = silt_load(silt_column_at(keys, i), size) - (uint64_t)table.base;
+        const uint64_t bin = keys[i] - (uint64_t)table.base;
         all_below &= (bin - (uint64_t)table.reachable) & ~bin;
         batch->groups[i] = (int32_t)(bin >> bin_shift);
         batch->nodes[i] = (int32_t)((uint32_t)bin & within);
@@ -157,12 +172,16 @@ void SILT_VERSIONED(silt_batch_index)(const silt_rows *rows, const silt_table *t
         return;
     }
     silt_column keys = {silt_feature_at(rows, batch->first, feature), rows->keys[2].stride};
-    if (keys.stride != size || size < 4) {
+    if (size == 4 && keys.stride != size) {
+        const silt_range range = {0, rows->count - batch->first};
+        SILT_VERSIONED(silt_columns_copy)(&keys, 1, size, range, batch->count, &widened);
+        keys = (silt_column){(char *)&widened, 4};
+    } else if (keys.stride != size || size < 4) {
         SILT_VERSIONED(silt_column_bits)(keys, size, 0, batch->count, &widened);
         keys = (silt_column){(char *)&widened, 8};
     }
-    if (!(keys.stride == 4 ? index_as(4, (silt_column){keys.data, 4}, *table, bin_shift, batch)
-                           : index_as(8, (silt_column){keys.data, 8}, *table, bin_shift, batch)))
+    if (!(keys.stride == 4 ? index_short((const silt_bits32 *)keys.data, *table, bin_shift, batch)
+                           : index_long((const silt_bits64 *)keys.data, *table, bin_shift, batch)))
         return;
     batch->all_used = false;
     for (int i = 0; i < batch->count; i++) {

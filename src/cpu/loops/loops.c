@@ -11,5 +11,6 @@ const silt_cpu_loops SILT_VERSIONED(silt_cpu_loops) = {
                 SILT_VERSIONED(silt_add_currents), SILT_SCALAR(silt_current_stencil),
                 SILT_VERSIONED(silt_combine_grid)},
     .table = {SILT_VERSIONED(silt_survey_table), SILT_VERSIONED(silt_scatter_indices),
-              SILT_VERSIONED(silt_add_to_table), NULL, SILT_VERSIONED(silt_combine_table)},
+              SILT_VERSIONED(silt_add_to_table), SILT_SCALAR(silt_bin_stencil),
+              SILT_VERSIONED(silt_combine_table)},
     SILT_CPU_EACH_LOOP(VECTOR, SCALAR)};

@@ -30,7 +30,7 @@ typedef struct silt_cpu_operator {
     silt_cpu_survey_loop *survey;
     silt_cpu_scatter_loop *scatter;
     silt_cpu_add_loop *add;
-    silt_cpu_stencil_loop *faint_stencil; /* where faint rows are listed */
+    silt_cpu_stencil_loop *faint_stencil; /* of a listed row */
     silt_cpu_combine_loop *combine;
 } silt_cpu_operator;
 
@@ -90,7 +90,8 @@ silt_cpu_survey_loop SILT_VERSIONED(silt_survey_particles), SILT_VERSIONED(silt_
 silt_cpu_scatter_loop SILT_VERSIONED(silt_scatter_positions), SILT_VERSIONED(silt_scatter_indices);
 silt_cpu_add_loop SILT_VERSIONED(silt_add_particles), SILT_VERSIONED(silt_add_currents),
     SILT_VERSIONED(silt_add_to_table);
-silt_cpu_stencil_loop SILT_SCALAR(silt_particle_stencil), SILT_SCALAR(silt_current_stencil);
+silt_cpu_stencil_loop SILT_SCALAR(silt_particle_stencil), SILT_SCALAR(silt_current_stencil),
+    SILT_SCALAR(silt_bin_stencil);
 silt_cpu_combine_loop SILT_VERSIONED(silt_combine_grid), SILT_VERSIONED(silt_combine_table);
 #endif
 

@@ -12,44 +12,47 @@ typedef struct addends {
     silt_column ahead[2]; /* a later batch's keys and values, which are fetched between the adds */
     int words;            /* of a node */
     bool has_rows;        /* `by_row` is made when the first feature needs it */
+    bool may_be_faint;    /* some term is, though perhaps in a row that is not used */
 } addends;
 
+SILT_INLINE bool is_bright(double quanta) {
+    return silt_is_bright_f64(quanta, SILT_LEAST_QUANTA_IN_TABLE);
+}
+
 /* Returns whether a term is faint. It then adds nothing here. */
-SILT_INLINE bool split_as(silt_kind kind, silt_type type, bool least, const silt_batch *batch,
+SILT_INLINE bool split_as(silt_kind kind, silt_type type, bool least, int count,
                           const silt_lane *terms, uint32_t exponent,
                           int64_t (*by_word)[SILT_BATCH_ROW]) {
-    const int count = batch->count;
-    int64_t any_faint = 0;
+    uint64_t faint_bits = 0;
     SILT_INDEPENDENT
     for (int i = 0; i < count; i++) {
         const uint64_t term = silt_lane_bits(type, terms, i);
-        double quanta = silt_in_quanta_f64(silt_decode_real(term, type), exponent);
-        int32_t words[SILT_MAX_WORDS];
-        if (silt_kind_has_faint_terms(kind) &&
-            !silt_is_bright_f64(quanta, SILT_LEAST_QUANTA_IN_TABLE)) {
-            any_faint |= (silt_decode_real(term, type) != 0) & (batch->verdicts[i] == SILT_USED);
-            quanta = 0;
-        }
+        const double value = silt_decode_real(term, type),
+                     quanta = silt_in_quanta_f64(value, exponent);
         if (kind == SILT_EXTREME) {
             by_word[0][i] = (int64_t)silt_extreme_key(term, type, least);
         } else if (silt_kind_floats(kind)) {
             by_word[0][i] = (int64_t)silt_double_bits(quanta);
-        } else {
-            if (kind == SILT_INTEGER)
-                silt_split_integer((int64_t)term, words);
-            else
-                silt_split_quanta(quanta, silt_kind_words(kind), words);
+        } else if (kind == SILT_INTEGER) {
+            int32_t words[SILT_MAX_WORDS];
+            silt_split_integer((int64_t)term, words);
             SILT_UNROLL
-            for (int w = 0; w < silt_kind_words(kind); w++)
+            for (int w = 0; w < SILT_MAX_WORDS; w++)
                 by_word[w][i] = words[w];
+        } else {
+            const uint64_t kept = is_bright(quanta) ? UINT64_MAX : 0;
+            faint_bits |= silt_double_bits(value) & ~kept;
+            by_word[0][i] = (int64_t)((uint64_t)silt_packed_addend(quanta) & kept);
+            if (kind == SILT_FIXED_3)
+                by_word[1][i] = (int64_t)((uint64_t)silt_third_word(quanta) & kept);
         }
     }
-    return any_faint != 0;
+    return faint_bits << 1 != 0;
 }
 
-static bool split(const silt_job *job, const silt_batch *batch, const silt_lane *terms,
-                  uint32_t exponent, int64_t (*by_word)[SILT_BATCH_ROW]) {
-#define SPLIT(kind, type) split_as(kind, type, least, batch, terms, exponent, by_word)
+static bool split(const silt_job *job, int count, const silt_lane *terms, uint32_t exponent,
+                  int64_t (*by_word)[SILT_BATCH_ROW]) {
+#define SPLIT(kind, type) split_as(kind, type, least, count, terms, exponent, by_word)
     const silt_type type = job->rows.term_type;
     const bool least = job->seeks_least;
     switch (job->kind) {
@@ -71,6 +74,34 @@ static bool split(const silt_job *job, const silt_batch *batch, const silt_lane 
 #undef SPLIT
 }
 
+static uint32_t exponent_of(const silt_cpu_reduction *work, int component) {
+    const silt_kind kind = work->job->kind;
+    return silt_kind_scales(kind) ? silt_kind_exponent(kind, work->schedule.exponents[component])
+                                  : 0;
+}
+
+/* For a batch whose indices have been read. */
+static void list_faint_rows(const silt_cpu_source *source, const silt_batch *batch,
+                            const silt_cpu_tile *tile) {
+    const silt_cpu_reduction *work = tile->work;
+    const silt_type type = work->job->rows.term_type;
+    silt_faint_list *list = tile->faint;
+    for (int i = 0; i < batch->count && list->count <= list->most; i++) {
+        uint32_t components = 0;
+        for (int c = work->pass.first; c < work->pass.first + work->pass.components; c++) {
+            const double term = silt_decode_real(silt_lane_bits(type, &batch->terms[c], i), type);
+            if (term != 0 && !is_bright(silt_in_quanta_f64(term, exponent_of(work, c))))
+                components |= 1U << c;
+        }
+        if (components == 0 || batch->verdicts[i] != SILT_USED || list->count++ == list->most)
+            continue;
+        silt_faint_row *row = &list->rows[list->count - 1];
+        *row = (silt_faint_row){
+            .slot = tile->piece.slot, .node = (uint32_t)batch->nodes[i], .components = components};
+        SILT_SCALAR(silt_wide_terms)(work, source, batch->first + i, row->terms);
+    }
+}
+
 SILT_INLINE void transpose_as(int words, int count, addends *made) {
     for (int i = 0; i < count; i++) {
         SILT_UNROLL
@@ -85,7 +116,7 @@ static void make_addends(const silt_rows *rows, const silt_batch *batch, const s
                          addends *made) {
     const silt_job *job = tile->work->job;
     const silt_pass *pass = &tile->work->pass;
-    const int words = silt_kind_words(job->kind);
+    const int words = silt_kind_words(job->kind) - (tile->packed != NULL);
     const int64_t later = batch->first + 4LL * SILT_BATCH;
     for (int k = 0; k < 2; k++) {
         const silt_column column = k == 0             ? rows->keys[2]
@@ -95,17 +126,14 @@ static void make_addends(const silt_rows *rows, const silt_batch *batch, const s
                              ? (silt_column){silt_column_at(column, later), column.stride}
                              : (silt_column){(char *)made, 0};
     }
-    made->has_rows = false;
+    made->has_rows = made->may_be_faint = false;
     made->words = pass->components * words;
     if (job->kind == SILT_COUNTER)
         return;
     for (int c = 0; c < pass->components; c++)
-        tile->faint->count += split(
-            job, batch, &batch->terms[pass->first + c],
-            silt_kind_scales(job->kind)
-                ? silt_kind_exponent(job->kind, tile->work->schedule.exponents[pass->first + c])
-                : 0,
-            made->by_word + (ptrdiff_t)c * words);
+        made->may_be_faint |=
+            split(job, batch->count, &batch->terms[pass->first + c],
+                  exponent_of(tile->work, pass->first + c), made->by_word + (ptrdiff_t)c * words);
 }
 
 SILT_INLINE void add_row(silt_kind merging, int words, bool by_row, const addends *made, int i,
@@ -188,17 +216,89 @@ static void add(silt_kind kind, addends *made, const silt_batch *batch, int64_t 
         add_few_words(SILT_EXTREME, made, batch, totals);
     else if (silt_kind_floats(kind))
         add_few_words(SILT_SUM_64, made, batch, totals);
-    else if (made->words <= 4)
-        add_few_words(SILT_INTEGER, made, batch, totals);
+    else if (made->words == 3)
+        add_by_words(SILT_INTEGER, 3, made, batch, totals);
     else if (made->words == 6)
         add_by_words(SILT_INTEGER, 6, made, batch, totals);
-    else if (made->words == 8)
-        add_by_words(SILT_INTEGER, 8, made, batch, totals);
     else if (made->words == 9)
         add_by_words(SILT_INTEGER, 9, made, batch, totals);
     else
         add_by_words(SILT_INTEGER, MOST_WORDS, made, batch, totals);
 }
+
+/* ---- Packed cells ---- */
+
+static __attribute__((noinline, cold)) void carry(silt_cpu_tile *tile, const int64_t *word) {
+    const int words = silt_kind_words(tile->kind);
+    const int64_t lost = 1LL << (64 - SILT_WORD_BITS);
+    SILT_VERSIONED(silt_need_totals)(tile);
+    tile->totals[(word - tile->packed) / (words - 1) * words] += *word < 0 ? lost : -lost;
+}
+
+SILT_INLINE void add_and_carry(silt_cpu_tile *tile, int64_t *word, int64_t addend) {
+    if (__builtin_expect(__builtin_add_overflow(*word, addend, word), 0))
+        carry(tile, word);
+}
+
+/* A node has `words`, and a cell `each` of them. */
+SILT_INLINE void add_packed_row(int each, int words, const addends *made, int i,
+                                silt_cpu_tile *tile, int64_t *node) {
+    SILT_UNROLL
+    for (int w = 0; w < words; w++)
+        if (w % each == 0)
+            add_and_carry(tile, &node[w], made->by_word[w][i]);
+        else
+            node[w] += made->by_word[w][i];
+}
+
+SILT_INLINE void add_packed_as(int each, int components, const addends *made,
+                               const silt_batch *batch, silt_cpu_tile *tile, int64_t *cells) {
+    const silt_column keys = made->ahead[0], values = made->ahead[1];
+    const int words = each * components, count = batch->count;
+    const int unchecked = batch->all_used ? count / 4 * 4 : 0;
+    for (int first = 0; first < unchecked; first += 4) {
+        __builtin_prefetch(silt_column_at(keys, first), 0, 2);
+        __builtin_prefetch(silt_column_at(values, first), 0, 2);
+        SILT_UNROLL
+        for (int i = first; i < first + 4; i++)
+            add_packed_row(each, words, made, i, tile, cells + (int64_t)batch->nodes[i] * words);
+    }
+    for (int i = unchecked; i < count; i++)
+        if (batch->verdicts[i] == SILT_USED)
+            add_packed_row(each, words, made, i, tile, cells + (int64_t)batch->nodes[i] * words);
+}
+
+SILT_INLINE void add_packed_cells(int each, const addends *made, const silt_batch *batch,
+                                  silt_cpu_tile *tile, int64_t *cells) {
+    if (batch->all_used && silt_all_equal(batch->nodes, batch->count)) {
+        int64_t sums[MOST_WORDS] = {0}; /* a batch's fit */
+        add_to_one_node(SILT_INTEGER, made, batch->count, sums);
+        int64_t *node = cells + (int64_t)batch->nodes[0] * made->words;
+        for (int w = 0; w < made->words; w++)
+            if (w % each == 0)
+                add_and_carry(tile, &node[w], sums[w]);
+            else
+                node[w] += sums[w];
+    } else if (made->words == each) {
+        add_packed_as(each, 1, made, batch, tile, cells);
+    } else if (made->words == 2 * each) {
+        add_packed_as(each, 2, made, batch, tile, cells);
+    } else if (made->words == 3 * each) {
+        add_packed_as(each, 3, made, batch, tile, cells);
+    } else {
+        add_packed_as(each, 4, made, batch, tile, cells);
+    }
+}
+
+static void add_packed(const addends *made, const silt_batch *batch, silt_cpu_tile *tile,
+                       int64_t *cells) {
+    if (tile->kind == SILT_FIXED_2)
+        add_packed_cells(1, made, batch, tile, cells);
+    else
+        add_packed_cells(2, made, batch, tile, cells);
+}
+
+/* ---- The entries ---- */
 
 void SILT_VERSIONED(silt_add_points)(const silt_rows *rows, silt_batch *batch,
                                      const silt_cpu_tile *tile) {
@@ -263,6 +363,11 @@ void SILT_VERSIONED(silt_add_to_table)(const silt_cpu_source *source, silt_batch
             continue;
         }
         SILT_VERSIONED(silt_batch_tally)(source->rows, &job->audit, batch, tally);
-        add(job->kind, &made, batch, tile->totals + first_node * made.words);
+        if (made.may_be_faint)
+            list_faint_rows(source, batch, tile);
+        if (tile->packed)
+            add_packed(&made, batch, tile, tile->packed + first_node * made.words);
+        else
+            add(job->kind, &made, batch, tile->totals + first_node * made.words);
     }
 }

@@ -15,6 +15,9 @@ void SILT_VERSIONED(silt_cpu_clear_tile)(silt_cpu_tile *tile) {
     else if (front)
         for (int64_t cell = 0; cell < cells; cell++)
             ((uint64_t *)front)[cell] = SILT_FRONT_ZEROS;
+    if (tile->packed)
+        memset(tile->packed, 0,
+               (size_t)cells * (size_t)(silt_kind_words(tile->kind) - 1) * sizeof *tile->packed);
     if (tile->peaks)
         memset(tile->peaks, 0, (size_t)cells * sizeof *tile->peaks);
     if (tile->thirds)
@@ -31,7 +34,7 @@ void SILT_VERSIONED(silt_need_totals)(silt_cpu_tile *tile) {
 
 void SILT_VERSIONED(silt_cpu_open_tile)(silt_cpu_tile *tile) {
     tile->has_totals = false;
-    if (!tile->front && tile->kind != SILT_PEAK)
+    if (!tile->front && !tile->packed && tile->kind != SILT_PEAK)
         SILT_VERSIONED(silt_need_totals)(tile);
 }
 
@@ -151,12 +154,26 @@ SILT_INLINE void drain_as(int words, void *front, int64_t *totals, int64_t cells
         silt_front_drain(words, front, totals, cell);
 }
 
+SILT_INLINE void unpack_as(int words, int64_t *packed, int64_t *totals, int64_t cells) {
+    SILT_INDEPENDENT
+    for (int64_t cell = 0; cell < cells; cell++) {
+        const silt_total total = silt_packed_take(words, packed, cell);
+        SILT_UNROLL
+        for (int w = 0; w < words; w++)
+            totals[cell * words + w] += total.words[w];
+    }
+}
+
 void SILT_VERSIONED(silt_cpu_drain_tile)(silt_cpu_tile *tile) {
     SILT_VERSIONED(silt_need_totals)(tile);
     if (tile->front && tile->kind == SILT_FIXED_1)
         drain_as(1, tile->front, tile->totals, silt_cpu_tile_cells(tile));
     else if (tile->front)
         drain_as(2, tile->front, tile->totals, silt_cpu_tile_cells(tile));
+    else if (tile->packed && tile->kind == SILT_FIXED_2)
+        unpack_as(2, tile->packed, tile->totals, silt_cpu_tile_cells(tile));
+    else if (tile->packed)
+        unpack_as(3, tile->packed, tile->totals, silt_cpu_tile_cells(tile));
 }
 
 SILT_INLINE void merge_as(silt_kind kind, int64_t *into, const int64_t *from, int64_t words) {
@@ -175,19 +192,23 @@ void SILT_VERSIONED(silt_cpu_merge)(silt_kind kind, int64_t *into, const int64_t
         merge_as(SILT_INTEGER, into, from, words);
 }
 
-SILT_INLINE bool finish_as(silt_kind kind, bool from_front, const silt_cpu_tile *tile, double scale,
+typedef enum store { TOTALS, FRONT, PACKED } store;
+
+SILT_INLINE bool finish_as(silt_kind kind, store from, const silt_cpu_tile *tile, double scale,
                            silt_range cells, const uint32_t *exponents, void *results) {
     const int words = silt_cpu_total_words(kind), size = silt_partial_size(kind);
     const double *factors = tile->peaks;
     const int64_t *totals = tile->totals;
-    int64_t *thirds = tile->thirds;
+    int64_t *thirds = tile->thirds, *packed = tile->packed;
     void *front = tile->front;
     bool overflow = false;
     SILT_INDEPENDENT
     for (int64_t cell = cells.begin; cell < cells.end; cell++) {
         silt_total total = {{0, 0, 0}};
-        if (from_front) {
+        if (from == FRONT) {
             total = silt_front_take(words, front, cell);
+        } else if (from == PACKED) {
+            total = silt_packed_take(words, packed, cell);
         } else {
             SILT_UNROLL
             for (int w = 0; w < words; w++)
@@ -207,26 +228,28 @@ SILT_INLINE bool finish_as(silt_kind kind, bool from_front, const silt_cpu_tile 
 
 static bool finish_into(const silt_cpu_tile *tile, double scale, silt_range cells,
                         const uint32_t *exponents, void *results) {
-#define FINISH(kind, from_front) finish_as(kind, from_front, tile, scale, cells, exponents, results)
+#define FINISH(kind, from) finish_as(kind, from, tile, scale, cells, exponents, results)
     switch (tile->kind) {
     case SILT_FIXED_1:
-        return tile->has_totals ? FINISH(SILT_FIXED_1, false) : FINISH(SILT_FIXED_1, true);
+        return tile->has_totals ? FINISH(SILT_FIXED_1, TOTALS) : FINISH(SILT_FIXED_1, FRONT);
     case SILT_FIXED_2:
-        return tile->has_totals ? FINISH(SILT_FIXED_2, false) : FINISH(SILT_FIXED_2, true);
+        return tile->has_totals ? FINISH(SILT_FIXED_2, TOTALS)
+               : tile->packed   ? FINISH(SILT_FIXED_2, PACKED)
+                                : FINISH(SILT_FIXED_2, FRONT);
     case SILT_RELATIVE_2:
-        return tile->has_totals ? FINISH(SILT_RELATIVE_2, false) : FINISH(SILT_RELATIVE_2, true);
+        return tile->has_totals ? FINISH(SILT_RELATIVE_2, TOTALS) : FINISH(SILT_RELATIVE_2, FRONT);
     case SILT_RELATIVE_3:
-        return tile->has_totals ? FINISH(SILT_RELATIVE_3, false) : FINISH(SILT_RELATIVE_3, true);
+        return tile->has_totals ? FINISH(SILT_RELATIVE_3, TOTALS) : FINISH(SILT_RELATIVE_3, FRONT);
     case SILT_FIXED_3:
-        return FINISH(SILT_FIXED_3, false);
+        return tile->has_totals ? FINISH(SILT_FIXED_3, TOTALS) : FINISH(SILT_FIXED_3, PACKED);
     case SILT_SUM_32:
-        return FINISH(SILT_SUM_32, false);
+        return FINISH(SILT_SUM_32, TOTALS);
     case SILT_SUM_64:
-        return FINISH(SILT_SUM_64, false);
+        return FINISH(SILT_SUM_64, TOTALS);
     case SILT_INTEGER:
-        return FINISH(SILT_INTEGER, false);
+        return FINISH(SILT_INTEGER, TOTALS);
     default: /* the others' words are their results */
-        return FINISH(SILT_COUNTER, false);
+        return FINISH(SILT_COUNTER, TOTALS);
     }
 #undef FINISH
 }

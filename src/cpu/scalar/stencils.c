@@ -72,6 +72,17 @@ void SILT_SCALAR(silt_particle_stencil)(const silt_cpu_reduction *work, const si
     made->count = count;
 }
 
+void SILT_SCALAR(silt_bin_stencil)(const silt_cpu_reduction *work, const silt_faint_row *row,
+                                   silt_stencil *made) {
+    made->count = 0;
+    for (uint32_t left = row->components; left; left &= left - 1) {
+        const int c = __builtin_ctz(left);
+        made->cells[made->count] =
+            (int32_t)row->node * work->pass.components + c - work->pass.first;
+        made->contributions[made->count++] = row->terms[c];
+    }
+}
+
 void SILT_SCALAR(silt_current_stencil)(const silt_cpu_reduction *work, const silt_faint_row *row,
                                        silt_stencil *made) {
     const silt_spot spots[3] = {{0, row->offsets[0]}, {0, row->offsets[1]}, {0, row->offsets[2]}};
@@ -135,14 +146,11 @@ SILT_INLINE void take_step(step now, const silt_job *job, const silt_cpu_tile *t
 void SILT_SCALAR(silt_cpu_add_listed)(const silt_faint_list *lists, int32_t list_count,
                                       int32_t slot, silt_range nodes, const silt_cpu_tile *tile) {
     const silt_job *job = tile->work->job;
-    const silt_geometry *geometry = silt_cpu_geometry(tile->work);
     const silt_pass *pass = &tile->work->pass;
     const silt_range cells = {nodes.begin * pass->components, nodes.end * pass->components};
     char *partials =
-        pass->partials + slot * silt_cpu_tile_cells(tile) * silt_partial_size(job->kind);
-    int64_t reach = 0; /* from a stencil's first node to its last */
-    for (int axis = 0; axis < geometry->dimensions; axis++)
-        reach = reach * silt_region_extent(geometry->width) + geometry->width - 1;
+        pass->partials + tile->home * silt_cpu_tile_cells(tile) * silt_partial_size(job->kind);
+    const int64_t reach = tile->work->reach;
     SILT_UNROLL
     for (int now = FIND_PEAKS; now <= DELIVER; now++)
         for (const silt_faint_list *list = lists; list < lists + list_count; list++)
