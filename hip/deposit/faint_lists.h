@@ -23,28 +23,29 @@ struct FaintLists {
     uint32_t room;
 
     static SILT_ON_GPU FaintLists of(const Tiles &tiles, const Piece &whole) {
-        if (!tiles.faint.lists || whole.end - whole.begin > INT32_MAX)
-            return {whole.begin, whole.end, nullptr, 0, 0};
-        const int64_t before = faint_lists_before(whole.begin, whole.slot);
-        return {whole.begin, whole.end, tiles.faint.lists + before, tiles.faint.list_stride,
-                (uint32_t)(faint_lists_before(whole.end, whole.slot + 1) - before)};
+        return within(tiles.faint.lists, tiles, whole.begin, whole.end, whole.slot);
     }
 
     static SILT_ON_GPU FaintLists of(const Tiles &tiles, int32_t slot) {
         const silt_schedule &all = tiles.workload.tiles;
-        Piece whole = {0, all.rows, slot};
-        if (all.tiling.binned)
-            whole = {all.first_row[slot], all.first_row[slot + 1], slot};
-        return of(tiles, whole);
+        if (!all.tiling.binned)
+            return within(tiles.faint.lists, tiles, 0, silt_max(all.rows, 0), slot);
+        return within(tiles.faint.lists, tiles, all.first_row[slot], all.first_row[slot + 1], slot);
     }
 
     // The pieces of a split tile each list their own, so as not to queue for one counter.
     static SILT_ON_GPU FaintLists of_share(const Tiles &tiles, const Piece &piece) {
-        FaintLists lists = of(tiles, {piece.begin, piece.end, (int32_t)blockIdx.x});
-        lists.first = tiles.faint.lists
-                          ? tiles.faint.share_lists + (lists.first - tiles.faint.lists)
-                          : nullptr;
-        return lists;
+        return within(tiles.faint.share_lists, tiles, piece.begin, piece.end, blockIdx.x);
+    }
+
+    // `number` ascends with the rows.
+    static SILT_ON_GPU FaintLists within(uint32_t *lists, const Tiles &tiles, int64_t begin,
+                                         int64_t end, int64_t number) {
+        if (!lists || end - begin > INT32_MAX)
+            return {begin, end, nullptr, 0, 0};
+        const int64_t before = faint_lists_before(begin, number);
+        return {begin, end, lists + before, tiles.faint.list_stride,
+                (uint32_t)(faint_lists_before(end, number + 1) - before)};
     }
 
     SILT_ON_GPU uint32_t *list(int component) const { return first + component * stride; }

@@ -69,7 +69,7 @@ template <class Operator, class Rows> class Surveyor {
     }
 
   private:
-    static constexpr int DEPTH = Rows::TYPE != SILT_FLOAT32 ? 1 : Rows::TERMS == 1 ? 4 : 2;
+    static constexpr int DEPTH = Rows::TYPE == SILT_FLOAT32 ? 2 : 1; // rows in flight
 
     // A row that lies in no tile gets the number after the last.
     SILT_ON_GPU int32_t tile_at(int64_t index, int32_t &region) const {
@@ -91,7 +91,7 @@ template <class Operator, class Rows> class Surveyor {
     }
 
     SILT_ON_GPU void take_terms(Index first, int count, int32_t region) {
-        constexpr int DEEP = 2 * DEPTH;
+        constexpr int DEEP = (Rows::TERMS == 1 ? 4 : 2) * DEPTH;
         silt_rows unplaced = rows;
         unplaced.key_count = 0;
         if (survey.exponents)
@@ -184,7 +184,7 @@ template <class Operator, class Rows> class Surveyor {
         } else if (verdict == SILT_USED && survey.exponents) {
             enter(region);
             if (__builtin_expect(exponents.exceeds(terms, known), 0))
-                known = exponents.raise(region, known, exponents.merge(0, terms));
+                known = exponents.raise(region, exponents.load(region), exponents.merge(0, terms));
         }
         return found == SILT_USED ? tile : survey.tiling.tiles;
     }
@@ -277,7 +277,9 @@ silt_status survey(const silt_queue *queue, const Operator &op, const silt_rows 
     const int64_t stretches = silt_divide_up(rows.count, (int64_t)STEPS * queue->lanes);
     const int64_t block_warps = HALF_BLOCK / queue->lanes;
     const int64_t blocks = silt_min(stretches / block_warps + 1, 2LL * queue->multiprocessors);
-    const int64_t each = silt_max(silt_divide_up(stretches, blocks * block_warps), 1);
+    const int64_t warps = blocks * block_warps;
+    // A few stretches too many must not leave half of the warps idle.
+    const int64_t each = stretches < 4 * warps ? 1 : silt_divide_up(stretches, warps);
     work.stretches = (int)silt_divide_up(each, silt_divide_up(each, queue->lanes));
     silt_audit own = audit;
     own.ledger = tiling.binned ? &findings->survey : audit.ledger;

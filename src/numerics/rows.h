@@ -178,7 +178,8 @@ typedef enum silt_term_state {
 } silt_term_state;
 
 SILT_INLINE bool silt_is_normal(float number) {
-    return (fabsf(number) >= FLT_MIN) & (fabsf(number) <= FLT_MAX);
+    const float size = fabsf(number);
+    return (size >= FLT_MIN) & (size <= FLT_MAX);
 }
 
 /* Rounds the products once. */
