@@ -93,9 +93,11 @@ __device__ inline char *dynamic_shared() {
 constexpr const char *PLATFORM = "emulated";
 constexpr int LANES = emulator::LANES;
 constexpr bool SPILLS_SOONER = LANES == 64; // so that each vendor's kernels are run
+constexpr bool FEWER_KERNELS = LANES == 64;
 #else
 constexpr const char *PLATFORM = "amd";
 constexpr bool SPILLS_SOONER = true; // than nvcc, so that kernels keep less in flight
+constexpr bool FEWER_KERNELS = true; // hipcc is slow to compile them, and no card has shown a gain
 // LANES is right in device code only; the host asks the device.
 #if defined(__AMDGCN_WAVEFRONT_SIZE)
 constexpr int LANES = __AMDGCN_WAVEFRONT_SIZE;
@@ -115,7 +117,13 @@ __device__ inline void sync_warp() {
 __device__ inline int32_t round_to_int(float value) { return (int32_t)rintf(value); }
 template <class T> __device__ T *worked_out(T *pointer) { return pointer; }
 __device__ inline int lanes_own(int counter) { return counter; }
-__device__ inline int afresh(int number) { return number; }
+
+__device__ inline int afresh(int number) {
+#if defined(__HIP_DEVICE_COMPILE__) && !defined(SILT_EMULATED)
+    asm volatile("" : "+v"(number));
+#endif
+    return number;
+}
 
 __device__ inline void add_if(bool wanted, int32_t *place, int32_t value) {
     if (wanted)
@@ -142,7 +150,7 @@ inline PointerHome pointer_home(const void *pointer) {
 #else
 
 constexpr const char *PLATFORM = "nvidia";
-constexpr bool SPILLS_SOONER = false;
+constexpr bool SPILLS_SOONER = false, FEWER_KERNELS = false;
 constexpr int LANES = 32;
 
 __device__ inline uint64_t lanes_where(bool condition) { return __ballot_sync(~0U, condition); }

@@ -214,11 +214,11 @@ template <class Operator> struct Kernels {
 
 auto choose_kernel(const Grid &, const silt_rows &rows) {
     using Those = Kernels<Grid>;
-    return either(
-        fit_terms<Those, 4, 3, SILT_FLOAT32>(rows), fit_terms<Those, 4, 2, SILT_FLOAT32>(rows),
-        fit_terms<Those, 4, 1, SILT_FLOAT32>(rows), fit_terms<Those, 8, 3, SILT_FLOAT32>(rows),
-        first_fit<Those, Layout<8, 3, SILT_FLOAT64, 1>, Layout<8, 3, SILT_FLOAT64, 3>, Float32Rows,
-                  AnyRows>(rows));
+    return either(fit_terms<Those, 4, 3, SILT_FLOAT32>(rows),
+                  fit_terms<Those, 4, 2, SILT_FLOAT32>(rows), fit_terms_if_wanted<Those, 1>(rows),
+                  fit_terms<Those, 8, 3, SILT_FLOAT32>(rows),
+                  first_fit<Those, Layout<8, 3, SILT_FLOAT64, 1>, Layout<8, 3, SILT_FLOAT64, 3>,
+                            Float32Rows, AnyRows>(rows));
 }
 
 auto choose_kernel(const Current &, const silt_rows &rows) {

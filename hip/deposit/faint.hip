@@ -294,7 +294,7 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
     const Reduction &reduction;
     const Tiles &tiles;
     const Pass &pass;
-    const Window &window = tiles.faint.window;
+    const Window window = {tiles.faint.window.components, tiles.faint.window.nodes};
     int first_node;
     bool has_carries = false; // that are cleared
 };

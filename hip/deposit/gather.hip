@@ -21,6 +21,25 @@ struct Gather {
     bool tiled;
 };
 
+// These pick member by member. clang would copy whole structs through scratch memory.
+template <class Member> SILT_ON_GPU auto pick_member(int c, Member member) {
+    const decltype(member(0)) all[SILT_GROUP] = {member(0), member(1), member(2), member(3)};
+    return pick<ANY>(all, c);
+}
+
+SILT_ON_GPU silt_plane field_of(const silt_gather_job &job, int component) {
+    const auto stride = [&](int axis) {
+        return pick_member(component, [&](int c) { return job.field[c].strides[axis]; });
+    };
+    return {pick_member(component, [&](int c) { return job.field[c].data; }),
+            {stride(0), stride(1), stride(2)}};
+}
+
+SILT_ON_GPU silt_column results_of(const silt_gather_job &job, int component) {
+    return {pick_member(component, [&](int c) { return job.results[c].data; }),
+            pick_member(component, [&](int c) { return job.results[c].stride; })};
+}
+
 // The sum of numerics/gather.h for one component. `value` takes a node of the stencil.
 template <int Width, class Real, class Value>
 SILT_ON_GPU Real interpolate(const silt_geometry &shape, const Real (&weights)[3][SILT_MAX_WIDTH],
@@ -156,8 +175,8 @@ __global__ void __launch_bounds__(ROW_BLOCK, Width == 2 && sizeof(Real) == 4 ? 4
               own = thread_number() / job.components;
     job.geometry.width = shape.width;
     job.geometry.es = shape.es;
-    job.field[0] = pick<ANY>(job.field, c);
-    job.results[0] = pick<ANY>(job.results, c);
+    job.field[0] = field_of(job, c);
+    job.results[0] = results_of(job, c);
     job.components = 1;
     const int64_t chunk = (int64_t)steps * together, begin = blockIdx.x * chunk;
     const int count = (int)silt_min(rows.count - begin, chunk);
@@ -200,7 +219,7 @@ SILT_ON_GPU void load_tile(const silt_gather_job &job, const silt_geometry &shap
     const int lines =
         min(tiles.regions, axes[0].regions * axes[1].regions * axes[2].regions - first_region) *
         region_lines;
-    const silt_plane field = pick<ANY>(job.field, c);
+    const silt_plane field = field_of(job, c);
     if (thread_number() >= together * line_threads)
         return;
     int region = -1, corner[2] = {};
@@ -352,7 +371,7 @@ __global__ void __launch_bounds__(FULL_BLOCK)
               together = FULL_BLOCK / components;
     const int own =
         thread_number() < together * components ? thread_number() / components : plan.rows;
-    const silt_column results = pick<ANY>(job.results, c);
+    const silt_column results = results_of(job, c);
     Real *sums = reinterpret_cast<Real *>(dynamic_shared());
     uint8_t *turns = reinterpret_cast<uint8_t *>(
         sums + (ptrdiff_t)window * components); // in which a row was last used

@@ -100,12 +100,20 @@ template <class Kernels, int KeySize, int Keys, int Type> auto fit_terms(const s
                      Layout<KeySize, Keys, Type, 4>>(rows);
 }
 
+// The same for float32 positions, where their kernels gain less.
+template <class Kernels, int Keys> auto fit_terms_if_wanted(const silt_rows &rows) {
+    if constexpr (FEWER_KERNELS)
+        return decltype(fit_terms<Kernels, 4, 3, SILT_FLOAT32>(rows)){};
+    else
+        return fit_terms<Kernels, 4, Keys, SILT_FLOAT32>(rows);
+}
+
 // Calls `loop` with the rows. For those with neither weight nor mask, as binned ones are, a kernel
 // of a known layout compiles it apart: where a row takes few instructions, the tests for them would
 // double these.
 template <class Rows, class Loop>
 SILT_ON_GPU void unswitch(const silt_rows &rows, bool binned, Loop loop) {
-    if constexpr (Rows::TERMS != ANY && Rows::TYPE != ANY) {
+    if constexpr (Rows::TERMS != ANY && Rows::TYPE != ANY && !FEWER_KERNELS) {
         if (binned || (!rows.has_weight && !rows.mask)) {
             silt_rows bare = rows;
             bare.has_weight = false;

@@ -374,7 +374,8 @@ Reduction as_summed(Reduction reduction) {
 }
 
 __global__ void store_one_kernel(char *place, silt_type type) {
-    silt_store(place, silt_type_size(type), silt_encode_real(1, type));
+    if (thread_number() == 0)
+        silt_store(place, silt_type_size(type), silt_encode_real(1, type));
 }
 
 silt_output output_of_divisors(silt_output mean) {
@@ -423,8 +424,8 @@ silt_status reduce(const silt_queue *queue, const Operator &op, const Reduction 
         &work));
     if (reduction.sums_divisors) {
         reduction.rows.values[0].data = work.one;
-        SILT_TRY(
-            launch(queue, store_one_kernel, {dim3(1), 1, 0}, work.one, reduction.rows.value_type));
+        SILT_TRY(launch(queue, store_one_kernel, {dim3(1), ROW_BLOCK, 0}, work.one,
+                        reduction.rows.value_type));
     }
     const silt_schedule &schedule = work.tiles.workload.tiles;
     // The tiles of a table that is not binned count its rows, and may then do without a survey.

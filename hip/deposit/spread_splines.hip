@@ -6,7 +6,7 @@ namespace silt {
 template <int Width> static TileKernel<Grid> kernel_of(const silt_rows &rows) {
     using Kernels = SpreadKernels<SILT_FIXED_1, Width>;
     return either(fit_terms<Kernels, 4, 3, SILT_FLOAT32>(rows),
-                  fit_terms<Kernels, 4, 2, SILT_FLOAT32>(rows));
+                  fit_terms_if_wanted<Kernels, 2>(rows));
 }
 
 TileKernel<Grid> spline_spread_kernel(const silt_rows &rows, int width) {

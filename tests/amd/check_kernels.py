@@ -15,15 +15,20 @@ LANES, SHARED_BYTES = 64, 65536
 FLOAT_SUMS = r"SILT_SUM_(32|64)"
 INTEGER_TILES = r"SILT_(FIXED_\d|RELATIVE|INTEGER|COUNTER)|^sweep_kernel<\w+, [1-9]"
 
+# In a name, -1 stands for what is left to run time.
+ANY_WIDTH = r"^spread_kernel<.*, -1>$"
+ANY_ROWS = "Layout<-1, -1, -1, -1>"
+
 # By rule: the kernels that are excused from it, and why.
 EXCUSED = {
     "compare-and-swap": {
         f"{FLOAT_SUMS}|^lose_kernel": "floating-point adds",
-        "^survey_kernel": "claims a slot of a hash table; it adds nothing this way",
-        "^batch_kernel": "raises exponents that share a word, which is rare",
+        "^(survey|bin)_kernel": "raises exponents that share a word, which is rare",
+        "^faint_kernel": "adds a cell's finished sum to its partial result, with no rival",
+        "^few_faint_kernel": "the same, and claims an entry of a hash table",
     },
     "no ds_add": {
-        r"^grid_kernel<\w+, \w+, 0,|silt_path_f": "the tile may lie in global memory",
+        f"{ANY_WIDTH}|^current_kernel": "the tile may lie in global memory",
     },
 }
 
@@ -32,13 +37,12 @@ SCRATCH = {
     # The interpreter of expressions indexes its registers at run time; float64 also spills.
     r"^sweep_kernel<\w+, \d, false>": 1024,
     # These spill: a block of 1024 threads leaves each 128 registers.
-    r"^grid_kernel<SILT_ANY_GRID, \w+, 0,": 640,  # any width and kind
-    r"^grid_kernel<SILT_ANY_GRID, SILT_FIXED_2, [34],": 384,  # float64
-    r"^scatter_kernel<SILT_ANY_GRID": 16,
+    ANY_WIDTH: 640,
+    rf"^spread_kernel<{ANY_ROWS}, SILT_FIXED_2, [34]>": 384,
 }
 
 # Their tiles do not fit 64 KB, so they are excused for as long as they are not launched.
-TOO_LARGE = r"^grid_kernel<SILT_PLAIN_GRID, SILT_FIXED_1, (4, [234]|3, 4)\b"
+TOO_LARGE = r"^spread_kernel<Layout<(4, [03], 0, [234]>, SILT_FIXED_1, [34]|8, 3, 1, 3>.*)>"
 
 
 def code_faults(kernel):
@@ -80,6 +84,8 @@ def source_faults():
     direct = re.compile(r"\b(__(shfl|ballot|any|all|match|syncwarp|activemask|reduce)\w*|warpSize)")
     narrow_mask = re.compile(r"(__(popc|ffs|clz)\(|\(u?int(32_t)?\)|int(32_t)? \w+ = )lanes_where")
     for file in sorted((SOURCE / "hip").rglob("*.h*")):
+        if file.parent.name == "emulator":  # it defines them
+            continue
         text = file.read_text().replace("properties.warpSize", "")
         found = narrow_mask.search(text) or (file.name != "vendor.h" and direct.search(text))
         if found:
