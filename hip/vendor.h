@@ -116,7 +116,6 @@ __device__ inline void sync_warp() {
 }
 __device__ inline int32_t round_to_int(float value) { return (int32_t)rintf(value); }
 template <class T> __device__ T *worked_out(T *pointer) { return pointer; }
-__device__ inline int lanes_own(int counter) { return counter; }
 
 __device__ inline int afresh(int number) {
 #if defined(__HIP_DEVICE_COMPILE__) && !defined(SILT_EMULATED)
@@ -172,12 +171,6 @@ template <class T> __device__ T *worked_out(T *pointer) {
 __device__ inline int afresh(int number) {
     asm volatile("" : "+r"(number));
     return number;
-}
-
-// CUDA 11.8 indexes a local array by one lane's loop counter, even where lanes that skipped a row
-// have caught up with the others at another count. threadIdx.y is 0, but it cannot know that.
-__device__ inline int lanes_own(int counter) {
-    return __CUDACC_VER_MAJOR__ < 13 ? counter + (int)threadIdx.y : counter;
 }
 
 // To global memory. The compiler would put a branch round each such atomic.

@@ -38,22 +38,23 @@ SILT_ON_GPU void spread(const silt_geometry &shape, Tile<Kind> &tile, int compon
 #pragma unroll COMPONENTS_UNROLLED
     for (int c = 0; c < components; c++) {
         const Real term = take_first(particle.terms);
-        Real line[MOST], plane_weights[MOST];
+        Real line[MOST];
         SILT_UNROLL
-        for (int k = 0; k < MOST; k++) {
+        for (int k = 0; k < MOST; k++)
             line[k] = weights[2][k] * term;
-            plane_weights[k] = weights[0][k];
-        }
 #pragma unroll PLANES_UNROLLED
         for (int i = 0; i < width; i += PLANES) {
             Real own_weights[PLANES];
             SILT_UNROLL
             for (int p = 0; p < PLANES; p++)
-                own_weights[p] = take_first(plane_weights);
+                own_weights[p] = pick<MOST>(weights[0], i + p);
 #pragma unroll LINES_UNROLLED
             for (int j = 0; j < width; j += LINES) {
                 const int node = particle.node + (i * extent + j) * extent;
-                const Real *line_weights = &weights[1][Width != ANY ? j : lanes_own(j)];
+                Real line_weights[LINES];
+                SILT_UNROLL
+                for (int next = 0; next < LINES; next++)
+                    line_weights[next] = pick<MOST>(weights[1], j + next);
                 typename Tile<Kind>::Addend addends[PLANES * LINES][MOST];
                 SILT_UNROLL
                 for (int at = 0; at < PLANES * LINES * MOST; at++) {
@@ -150,6 +151,8 @@ __global__ void __launch_bounds__(FULL_BLOCK, 1)
     spread_kernel(Grid grid, Reduction reduction, Tiles tiles, Pass pass) {
     using Real = typename Tile<Kind>::Real;
     constexpr bool PLANNED = Rows::KEYS == 0, SORTS = Width > 2;
+    // A wide stencil needs the registers that the next row would wait in, and dwarfs its load.
+    constexpr bool LOADS_AHEAD = Width != ANY && Width <= 5;
     if (Kind == SILT_FIXED_2 || Kind == SILT_SUM_64)
         reduction.rows.term_type = SILT_FLOAT64;
     const silt_geometry shape =
@@ -169,9 +172,14 @@ __global__ void __launch_bounds__(FULL_BLOCK, 1)
         SILT_FOR_UP_TO (c, PLANNED ? components : 0, SILT_GROUP)
             exponents[c] = tile.exponent(c, 0);
         bool sorts = tiles.sorts_by_bank;
+        const auto step = [&](int own) {
+            if (!LOADS_AHEAD)
+                reader.fetch(own + block_threads());
+            return own + block_threads();
+        };
         // Sorting needs the whole block to stay in the loop.
         for (int own = thread_number(); own - (SORTS ? thread_number() : 0) < reader.count;
-             own += block_threads()) {
+             own = step(own)) {
             const LocatedRow row = reader.take_located(grid, shape, piece.tile * tiles.region_step);
             const bool used = row.terms.verdict == SILT_USED && (!SORTS || own < reader.count);
             const silt_type type = reader.rows.term_type;
@@ -185,7 +193,8 @@ __global__ void __launch_bounds__(FULL_BLOCK, 1)
                 particle.terms[c] = tile.in_quanta(row.terms.bits[c], type, exponent, faint);
                 bright |= components > 1 || particle.terms[c] != 0;
             }
-            reader.fetch(own + block_threads());
+            if (LOADS_AHEAD)
+                reader.fetch(own + block_threads());
             if (__builtin_expect(faint && used, 0)) {
                 uint32_t left_out = 0;
                 SILT_FOR_UP_TO (c, components, SILT_GROUP)

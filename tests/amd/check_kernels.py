@@ -39,6 +39,7 @@ SCRATCH = {
     # These spill: a block of 1024 threads leaves each 128 registers.
     ANY_WIDTH: 640,
     rf"^spread_kernel<{ANY_ROWS}, SILT_FIXED_2, [34]>": 384,
+    rf"^tile_kernel<{ANY_ROWS}, \w+, (4|-1)>": 320,  # a gather's
 }
 
 # Their tiles do not fit 64 KB, so they are excused for as long as they are not launched.
