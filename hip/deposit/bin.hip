@@ -11,8 +11,9 @@ constexpr int BUCKETS_A_THREAD = 4, MOST_BUCKETS = BUCKETS_A_THREAD * FULL_BLOCK
 // Where a bucket has several tiles, its runs are about this long at the least.
 constexpr int RUN_ROWS = 6;
 constexpr int LEAST_TILE_NODES = 2048;
-// Splitting a tile among blocks costs about this many times its overhead.
-constexpr int64_t OVERHEADS_WORTH_SPLITTING = 12;
+// Splitting a tile among blocks costs about this many times its overhead, and this many adds a
+// node.
+constexpr int64_t OVERHEADS_WORTH_SPLITTING = 4, ADDS_WORTH_SPLITTING = 32;
 constexpr uint16_t UNUSED = 0xffff;
 
 // Where the parts of a batch lie in shared memory, in bytes. The records come first.
@@ -144,6 +145,10 @@ __global__ void __launch_bounds__(FULL_BLOCK)
     const Exponents cached(batch.exponents, rows), exponents(binning.exponents, rows);
     cached.clear(plan.cached_regions);
     SharedTally tally;
+    struct {
+        int32_t region;
+        Counter held, own;
+    } waiting = {};
 
     const auto take_row = [&](const silt_raw_row &raw, Index begin, int source) {
         int32_t tile, region;
@@ -158,7 +163,10 @@ __global__ void __launch_bounds__(FULL_BLOCK)
         } else if (Rows::TERMS != 0 && plan.cached_regions > 0) {
             cached.note(region, cached.load(region), terms);
         } else if (Rows::TERMS != 0 && binning.exponents) {
-            exponents.note(region, exponents.load(region), terms);
+            // A row's word is loaded a row ahead of its use, since it comes from global memory.
+            exponents.raise(waiting.region, waiting.held, waiting.own);
+            waiting = {region, exponents.load(region),
+                       terms.out_of_range ? 0 : exponents.merge(0, terms)};
         }
         if (tile >= 0)
             atomicAdd(&batch.counts[tile >> plan.bucket_shift], 1U);
@@ -189,6 +197,7 @@ __global__ void __launch_bounds__(FULL_BLOCK)
                 const int lag = thread_number() + d * FULL_BLOCK, source = first + lag;
                 if (source < present)
                     take_row(raws[d], begin, source);
+                sync_warp(); // or lanes that raised an exponent would go on apart
                 raws[d] =
                     load(ends ? begin + stride : begin, ends ? lag : source + DEPTH * FULL_BLOCK);
             }
@@ -204,6 +213,7 @@ __global__ void __launch_bounds__(FULL_BLOCK)
     for (int k = 0; k < BUCKETS_A_THREAD; k++)
         if (totals[k] > 0)
             atomicAdd(&binning.bucket_counts[thread_number() * each + k], (Counter)totals[k]);
+    exponents.raise(waiting.region, waiting.held, waiting.own);
     cached.publish(plan.cached_regions, exponents);
     tally.record(audit);
 }
@@ -295,8 +305,10 @@ Workload lay_out_workload(int64_t rows, const BinningNeeds &needs, silt_arena *a
     if (!tiling.binned)
         return {tiles, tiles, 0};
     silt_schedule heavy = tiles;
-    const int64_t most_light_rows = silt_max(rows / (LIGHT_TILES_A_BLOCK * tiles.shares),
-                                             OVERHEADS_WORTH_SPLITTING * tiles.overhead);
+    const int64_t most_light_rows =
+        silt_max(rows / (LIGHT_TILES_A_BLOCK * tiles.shares),
+                 OVERHEADS_WORTH_SPLITTING * tiles.overhead +
+                     ADDS_WORTH_SPLITTING * tiling.nodes / (needs.cells_a_row + 4));
     const auto take_lists = [&](silt_schedule &schedule, int64_t count) {
         schedule.census = take<silt_census>(arena, 1);
         schedule.first_row = take<int64_t>(arena, count + 1);

@@ -100,7 +100,7 @@ class Exponents {
   private:
     static constexpr uint32_t NARROW_NONE = SILT_FLOAT_BIAS_GAP - 1;
 
-    // Returns false if there was no need.
+    // Returns whether another thread came between.
     SILT_ON_GPU bool try_to_raise(int32_t region, Counter &held, Counter word) const {
         const Counter wanted = merge(held, word);
         if (wanted == held)
@@ -113,8 +113,9 @@ class Exponents {
                               (uint32_t)wanted);
         else
             found = atomicCAS(static_cast<Counter *>(words) + region, held, wanted);
-        held = found == held ? wanted : found;
-        return true;
+        const bool failed = found != held;
+        held = failed ? found : wanted;
+        return failed;
     }
 
     SILT_ON_GPU uint32_t code(Counter word, int c) const {
