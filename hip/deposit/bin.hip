@@ -9,7 +9,11 @@ namespace {
 
 constexpr int BUCKETS_A_THREAD = 4, MOST_BUCKETS = BUCKETS_A_THREAD * FULL_BLOCK;
 // Where a bucket has several tiles, its runs are about this long at the least.
-constexpr int RUN_ROWS = 6;
+constexpr int RUN_ROWS = 12;
+// Where shared memory cannot hold every region's exponents, it holds floors: the least of those of
+// every so many regions. Only a row above its floor needs global memory.
+constexpr int FLOORS = FULL_BLOCK;
+constexpr int64_t ROWS_FOR_A_FLOOR = 64;
 constexpr int LEAST_TILE_NODES = 2048;
 // Splitting a tile among blocks costs about this many times its overhead, and this many adds a
 // node.
@@ -145,10 +149,9 @@ __global__ void __launch_bounds__(FULL_BLOCK)
     const Exponents cached(batch.exponents, rows), exponents(binning.exponents, rows);
     cached.clear(plan.cached_regions);
     SharedTally tally;
-    struct {
-        int32_t region;
-        Counter held, own;
-    } waiting = {};
+    const bool caches_all = plan.cached_regions == binning.regions && binning.regions > 0;
+    // Floors are of little use until most regions have had some rows.
+    int64_t floors_due = ROWS_FOR_A_FLOOR * binning.regions;
 
     const auto take_row = [&](const silt_raw_row &raw, Index begin, int source) {
         int32_t tile, region;
@@ -160,13 +163,11 @@ __global__ void __launch_bounds__(FULL_BLOCK)
         if (__builtin_expect(verdict != SILT_USED, 0)) {
             tally.note(rows, audit, verdict, (int64_t)(begin + source));
             tile = plan.unused_tile;
-        } else if (Rows::TERMS != 0 && plan.cached_regions > 0) {
+        } else if (Rows::TERMS != 0 && caches_all) {
             cached.note(region, cached.load(region), terms);
-        } else if (Rows::TERMS != 0 && binning.exponents) {
-            // A row's word is loaded a row ahead of its use, since it comes from global memory.
-            exponents.raise(waiting.region, waiting.held, waiting.own);
-            waiting = {region, exponents.load(region),
-                       terms.out_of_range ? 0 : exponents.merge(0, terms)};
+        } else if (Rows::TERMS != 0 && binning.exponents &&
+                   cached.exceeds(terms, cached.load(region & (FLOORS - 1)))) {
+            exponents.note(region, exponents.load(region), terms);
         }
         if (tile >= 0)
             atomicAdd(&batch.counts[tile >> plan.bucket_shift], 1U);
@@ -189,6 +190,11 @@ __global__ void __launch_bounds__(FULL_BLOCK)
         const int present = count - begin < (Index)plan.rows ? (int)(count - begin) : plan.rows;
         for (int32_t bucket = thread_number(); bucket < plan.buckets; bucket += FULL_BLOCK)
             batch.counts[bucket] = 0;
+        if (Rows::TERMS != 0 && !caches_all && binning.exponents && (int64_t)begin >= floors_due) {
+            cached.store(thread_number(),
+                         exponents.least(thread_number(), FLOORS, binning.regions));
+            floors_due = 3 * (int64_t)begin;
+        }
         __syncthreads();
         for (int first = 0; first < present; first += DEPTH * FULL_BLOCK) {
             const bool ends = first + DEPTH * FULL_BLOCK >= present;
@@ -213,8 +219,8 @@ __global__ void __launch_bounds__(FULL_BLOCK)
     for (int k = 0; k < BUCKETS_A_THREAD; k++)
         if (totals[k] > 0)
             atomicAdd(&binning.bucket_counts[thread_number() * each + k], (Counter)totals[k]);
-    exponents.raise(waiting.region, waiting.held, waiting.own);
-    cached.publish(plan.cached_regions, exponents);
+    if (caches_all)
+        cached.publish(plan.cached_regions, exponents);
     tally.record(audit);
 }
 
@@ -268,8 +274,9 @@ Batches plan_batches(const silt_queue *queue, const silt_rows &rows, const Binni
         while (plan.buckets > most)
             plan.buckets = (int32_t)silt_divide_up(tiles, 1 << ++plan.bucket_shift);
     }
-    if (needs.regions * exponent_word_size(rows.term_type) <= full_shared(queue) / 6)
-        plan.cached_regions = needs.regions;
+    const bool all_fit =
+        needs.regions * exponent_word_size(rows.term_type) <= full_shared(queue) / 6;
+    plan.cached_regions = all_fit ? needs.regions : silt_min32(needs.regions, FLOORS);
     const int64_t most = batch_room(queue, plan, needs.record.size, rows.term_type);
     const int64_t rounds = silt_max(silt_divide_up(rows.count, most * queue->multiprocessors), 1);
     const int64_t even = (silt_divide_up(rows.count, rounds * queue->multiprocessors) + 31) & ~31;

@@ -34,7 +34,7 @@ struct Batches {
     int rows;         // of one
     int bucket_shift; // a bucket is 2^this tiles
     int32_t buckets;
-    int cached_regions;  // whose exponents a block keeps in shared memory: all, or none
+    int cached_regions;  // words of exponents in shared memory: all regions', or floors
     int32_t unused_tile; // takes the rows that are not used; -1 drops them
     char *records;
     uint16_t *starts;  // by batch and bucket, with one more for the end

@@ -22,6 +22,24 @@ class Exponents {
                       : static_cast<volatile Counter *>(words)[region];
     }
 
+    SILT_ON_GPU void store(int32_t region, Counter word) const {
+        silt_store(static_cast<char *>(words) + (ptrdiff_t)region * (narrow ? 4 : 8),
+                   narrow ? 4 : 8, word);
+    }
+
+    // A word that those of every `step`th region all cover.
+    SILT_ON_GPU Counter least(int32_t first, int32_t step, int32_t regions) const {
+        Counter lowest = load(first);
+#pragma unroll 4
+        for (int32_t region = first + step; region < regions; region += step) {
+            const Counter word = load(region), before = lowest;
+            lowest = 0;
+            SILT_FOR_UP_TO (c, components, SILT_GROUP)
+                lowest |= place(min(code(before, c), code(word, c)), c);
+        }
+        return lowest;
+    }
+
     // Once all rows are noted.
     SILT_ON_GPU uint32_t largest(int32_t region, int component) const {
         if (!words)

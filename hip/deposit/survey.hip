@@ -167,6 +167,7 @@ template <class Operator, class Rows> class Surveyor {
                 const int offset = step + d * LANES + lane_number();
                 const int32_t tile =
                     take_row(raws[d], first + min(offset, count - 1), offset < count);
+                sync_warp(); // or lanes that raised an exponent would go on apart
                 if (survey.tiling.binned && !follows(tile, (int64_t)first + offset, last))
                     return false;
             }

@@ -128,14 +128,12 @@ def test_per_volume(kind):
     assert_close(density * volume, plain.deposited(PLACES, VALUES), "float64")
 
 
-@pytest.mark.parametrize(
-    ("accumulation", "keeps_it"), [("reproducible", False), ("float", True), ("per_sample", True)]
-)
-def test_the_accumulation_decides_the_fate_of_a_faint_neighbour(kind, accumulation, keeps_it):
+@pytest.mark.parametrize("accumulation", ["reproducible", "float", "per_sample"])
+def test_a_faint_neighbour_is_kept(kind, accumulation):
     line = {"cells": 4, "lower": 0, "upper": 4, "boundary": "periodic"}
     places, values = np.float32([0, 2]), np.float32([1, 2**-40])
     grid = kind.call(pysilt.deposit, places, values, **line, accumulation=accumulation)
-    assert grid.tolist() == [1, 0, 2**-40 * keeps_it, 0]
+    assert grid.tolist() == [1, 0, 2**-40, 0]
 
 
 def test_invalid_rows_can_be_skipped(kind):

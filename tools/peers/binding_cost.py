@@ -25,7 +25,12 @@ from silt_side import Deposit, Library
 
 pysilt = import_module("pysilt")  # which silt_side has put on the path
 
-DEFAULT_CASES = ["vector-linear-random", "vector-linear-binned", "complex-cubic", "bins-65536"]
+DEFAULT_CASES = [
+    "vector-linear-random",
+    "vector-linear-binned",
+    "complex-cubic-random",
+    "bins-65536",
+]
 TARGET = 0.05
 
 Put = Callable[[Array], Any]
@@ -114,11 +119,13 @@ def main() -> int:
     add = parser.add_argument
     add("--build", type=Path, default="build", help="the folder with libsilt.so")
     add("--backend", choices=["auto", "cpu", "gpu"], default="auto")
-    add("--only", nargs="+", default=DEFAULT_CASES, metavar="SUBSTRING", help="of the cases' names")
+    add("--only", nargs="+", default=[], metavar="SUBSTRING", help="of the cases' names")
     add("--repeats", type=int, default=501, help="timed runs after the warm-up (501)")
     add("--shrink", type=int, choices=[1, 2, 4, 8, 16], help="divides each axis (GPU: 1, CPU: 4)")
     asked = parser.parse_args()
     cases = [c for c in CASES if not c.is_plasma and any(part in c.name for part in asked.only)]
+    if not asked.only:
+        cases = [c for c in CASES if c.name in DEFAULT_CASES]
     path = asked.build.resolve() / "libsilt.so"
     if not cases or asked.repeats < 1 or not path.exists():
         parser.error("give --only part of a case's name, --repeats 1 or more, and a built --build")
