@@ -68,7 +68,8 @@ SILT_ON_GPU void write_record(const Operator &op, const silt_rows &rows, const R
 // Orders the rows, and notes where each bucket's start. Returns how many are used.
 SILT_ON_GPU int order_rows(const Batch &batch, int32_t buckets, int rows, uint16_t *starts,
                            uint32_t (&totals)[BUCKETS_A_THREAD]) {
-    const int each = (buckets + FULL_BLOCK - 1) / FULL_BLOCK, first = thread_number() * each;
+    const int each = (buckets + FULL_BLOCK - 1) / FULL_BLOCK,
+              first = afresh(thread_number()) * each;
     const int own_buckets = min(each, buckets - first);
     uint32_t counts[BUCKETS_A_THREAD] = {}, own = 0, used;
     SILT_FOR_UP_TO (k, own_buckets, BUCKETS_A_THREAD)
@@ -96,12 +97,13 @@ template <class Part>
 SILT_ON_GPU void write_in_order(const Batch &batch, const void *records, int used, int size,
                                 void *out) {
     const int parts = size / (int)sizeof(Part), together = FULL_BLOCK / parts & ~15;
-    const Part *from = static_cast<const Part *>(records) + thread_number() % parts;
-    Part *to = static_cast<Part *>(out) + thread_number();
-    if (thread_number() >= together * parts)
+    const int thread = afresh(thread_number());
+    const Part *from = static_cast<const Part *>(records) + thread % parts;
+    Part *to = static_cast<Part *>(out) + thread;
+    if (thread >= together * parts)
         return;
 #pragma unroll 4
-    for (int place = thread_number() / parts; place < used; place += together) {
+    for (int place = thread / parts; place < used; place += together) {
         *to = from[(ptrdiff_t)batch.sources[place] * parts];
         to += (ptrdiff_t)together * parts;
     }
@@ -121,6 +123,13 @@ SILT_ON_GPU void write_batch(const Batch &batch, const Batches &plan, int64_t be
     for (int pair = thread_number(); 2 * pair < used && plan.sources; pair += FULL_BLOCK)
         reinterpret_cast<uint32_t *>(plan.sources + begin)[pair] =
             reinterpret_cast<silt_bits32 *>(batch.sources)[pair];
+}
+
+// They are of little use until most regions have had some rows, and then change ever less.
+SILT_ON_GPU bool floors_are_due(const Binning &binning, uint32_t batch) {
+    const uint32_t round = batch / (uint32_t)afresh((int)gridDim.x);
+    return binning.exponents && (round & (round - 1)) == 0 &&
+           (int64_t)batch * binning.batches.rows >= ROWS_FOR_A_FLOOR * afresh(binning.regions);
 }
 
 // As many rows are in flight as the registers hold.
@@ -150,8 +159,6 @@ __global__ void __launch_bounds__(FULL_BLOCK)
     cached.clear(plan.cached_regions);
     SharedTally tally;
     const bool caches_all = plan.cached_regions == binning.regions && binning.regions > 0;
-    // Floors are of little use until most regions have had some rows.
-    int64_t floors_due = ROWS_FOR_A_FLOOR * binning.regions;
 
     const auto take_row = [&](const silt_raw_row &raw, Index begin, int source) {
         int32_t tile, region;
@@ -190,11 +197,9 @@ __global__ void __launch_bounds__(FULL_BLOCK)
         const int present = count - begin < (Index)plan.rows ? (int)(count - begin) : plan.rows;
         for (int32_t bucket = thread_number(); bucket < plan.buckets; bucket += FULL_BLOCK)
             batch.counts[bucket] = 0;
-        if (Rows::TERMS != 0 && !caches_all && binning.exponents && (int64_t)begin >= floors_due) {
-            cached.store(thread_number(),
-                         exponents.least(thread_number(), FLOORS, binning.regions));
-            floors_due = 3 * (int64_t)begin;
-        }
+        if (Rows::TERMS != 0 && !caches_all && floors_are_due(binning, (uint32_t)number))
+            cached.store(afresh(thread_number()),
+                         exponents.least(afresh(thread_number()), FLOORS, binning.regions));
         __syncthreads();
         for (int first = 0; first < present; first += DEPTH * FULL_BLOCK) {
             const bool ends = first + DEPTH * FULL_BLOCK >= present;
