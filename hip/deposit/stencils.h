@@ -1,5 +1,5 @@
-// A row's stencil in float64, for the kernels that sum faint terms. Each finds the row's region, and
-// then gives `take` a term's contributions with their nodes in the tile.
+// A row's stencil in float64, for the kernels that sum faint terms. Each finds the row's region,
+// and then gives `take` a term's contributions with their nodes in the tile.
 #ifndef SILT_HIP_DEPOSIT_STENCILS_H
 #define SILT_HIP_DEPOSIT_STENCILS_H
 

@@ -120,7 +120,7 @@ Test(real_data, eht_visibilities) {
 }
 
 Test(real_data, rockstar_halos) {
-    const Run *run = deposit_on_cpu(
+    const Run *run = deposit(
         config(text("{'grid': {'cells': [8, 8, 8], 'lower': [0, 0, 0], 'upper': [250, 250, 250], "
                     "'boundary': 'periodic'},"
                     "'species': [{'name': 'halos', 'source': {'file': '%s', 'columns': "
@@ -194,6 +194,6 @@ Test(real_data, inspect_gives_configs_that_run) {
         {"rockstar_hlist_0.07812.list", "436 used"}};
     for (int i = 0; i < COUNT_OF(cases); i++) {
         write_file("start.json", SILT("inspect", real_file(cases[i][0]), "--config")->out);
-        require_words(deposit_on_cpu("start.json", NULL)->out, cases[i][1]);
+        require_words(deposit("start.json", NULL)->out, cases[i][1]);
     }
 }
