@@ -22,7 +22,7 @@ constexpr int BANKS = 32;
 constexpr int ACCESSES_WORTH_SORTING = 48;
 
 inline size_t bank_sort_bytes(int threads, int components, size_t real_size) {
-    return 2 * BANKS * sizeof(uint32_t) +
+    return sizeof(uint32_t) * 2 * BANKS +
            threads * (sizeof(int32_t) + (3 + components) * real_size);
 }
 
@@ -71,16 +71,16 @@ template <class Real> class BankSort {
     }
 
     template <bool Store> SILT_ON_GPU void exchange(Particle<Real> &particle, int place) const {
-        int32_t *nodes = reinterpret_cast<int32_t *>(counts + 2 * BANKS);
+        int32_t *nodes = reinterpret_cast<int32_t *>(counts + BANKS + BANKS);
         Real *reals = reinterpret_cast<Real *>(nodes + block_threads()) + place;
         copy<Store>(particle.node, nodes[place]);
         SILT_UNROLL
         for (int axis = 0; axis < 3; axis++)
-            copy<Store>(particle.offsets[axis], reals[axis * block_threads()]);
+            copy<Store>(particle.offsets[axis], reals[(ptrdiff_t)axis * block_threads()]);
         SILT_UNROLL
         for (int c = 0; c < SILT_GROUP; c++)
             if (c < components)
-                copy<Store>(particle.terms[c], reals[(3 + c) * block_threads()]);
+                copy<Store>(particle.terms[c], reals[(c + 3L) * block_threads()]);
     }
 
     uint32_t *counts;

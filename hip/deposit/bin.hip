@@ -168,7 +168,7 @@ __global__ void __launch_bounds__(FULL_BLOCK)
         write_record(op, rows, record, shift, raw, terms, source,
                      batch.records + (ptrdiff_t)source * record.size);
         if (__builtin_expect(verdict != SILT_USED, 0)) {
-            tally.note(rows, audit, verdict, (int64_t)(begin + source));
+            tally.note(rows, audit, verdict, (int64_t)begin + source);
             tile = plan.unused_tile;
         } else if (Rows::TERMS != 0 && caches_all) {
             cached.note(region, cached.load(region), terms);
@@ -390,9 +390,11 @@ Binning lay_out_binning(const silt_queue *queue, const silt_rows &rows, const Bi
     batches.tiles =
         static_cast<uint32_t *>(source.places); // which are written after their last use
     binning.bucket_counts = take<Counter>(zeros, batches.buckets);
+    const size_t lasting_bytes = arena->used;
     binning.bucket_cursors = take<Counter>(arena, batches.buckets);
     binning.bucket_places = silt_arena_take(arena, count, place_size);
     binning.listed_tiles = take<uint32_t>(arena, count);
+    binning.passing_bytes = arena->used - lasting_bytes;
     return binning;
 }
 

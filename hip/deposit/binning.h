@@ -67,6 +67,7 @@ struct Binning {
     Counter *bucket_counts, *bucket_cursors;
     void *bucket_places;
     uint32_t *listed_tiles;
+    size_t passing_bytes; // of those, at the arena's end: they are free once the rows are binned
 };
 
 // What a caller of lay_out_binning chooses.

@@ -82,7 +82,7 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
     // From here on, components count within the window.
     SILT_ON_GPU Counter *totals_of(const FaintPiece &task, int c) const {
         return tiles.totals + task.piece.split * tiles.totals_each +
-               (ptrdiff_t)(task.component + c) * faint_totals(Kind, nodes());
+               ((ptrdiff_t)task.component + c) * faint_totals(Kind, nodes());
     }
     SILT_ON_GPU uint32_t *peaks_of(const FaintPiece &task, int c) const {
         return reinterpret_cast<uint32_t *>(totals_of(task, c) + (ptrdiff_t)WORDS * nodes());
@@ -242,8 +242,8 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
         if (!any)
             return false;
         stencil.prepare(scope.tile * tiles.region_step, wide);
-        constexpr int KNOWN = Rows::FIXES_RECORD ? (Rows::TERMS > 0 ? Rows::TERMS : 1) : 0;
-        constexpr int UNROLLED = KNOWN > 0 ? KNOWN : 1;
+        constexpr int KNOWN = Rows::FIXES_RECORD ? Rows::COMPONENTS : 0;
+        constexpr int UNROLLED = KNOWN + (KNOWN == 0);
 #pragma unroll UNROLLED
         for (int c = 0; c < (KNOWN > 0 ? KNOWN : scope.end); c++) {
             const double term = take_first(faint);
@@ -295,7 +295,7 @@ template <class Stencil, class Rows, silt_kind Kind> class FaintTile {
     const Tiles &tiles;
     const Pass &pass;
     const Window window = {tiles.faint.window.components, tiles.faint.window.nodes};
-    int first_node;
+    int first_node = 0;
     bool has_carries = false; // that are cleared
 };
 

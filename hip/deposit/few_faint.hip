@@ -24,7 +24,7 @@ struct Contributions {
 
     static int room_in(size_t bytes) {
         const size_t each = sizeof(double) + (2 + LEAST_ENTRIES_EACH) * sizeof(uint32_t);
-        const int64_t most = 32 * ROW_BLOCK; // a thread notes its claims in one word
+        const int64_t most = 32LL * ROW_BLOCK; // a thread notes its claims in one word
         return (int)silt_min((int64_t)((bytes - HALF_BLOCK * sizeof(uint32_t)) / each), most);
     }
 
@@ -140,7 +140,8 @@ template <int Width> class FewFaint {
         const silt_kind kind = silt_relative_kind(reduction.rows.term_type);
         uint32_t peak = 1;
         for_each_part([&](double part) {
-            peak = max(peak, silt_term_exponent(silt_double_bits(part), SILT_FLOAT64));
+            peak =
+                (uint32_t)silt_max(peak, silt_term_exponent(silt_double_bits(part), SILT_FLOAT64));
         });
         silt_total total = {};
         for_each_part([&](double part) {
@@ -164,7 +165,7 @@ template <int Width> class FewFaint {
     const Pass &pass;
     const int stencil; // its nodes
     const Contributions all;
-    int64_t first_list;
+    int64_t first_list = 0;
 };
 
 // Stencils of any width need the registers.

@@ -396,8 +396,8 @@ __global__ void __launch_bounds__(FULL_BLOCK)
                 for (int d = 0; d < DEPTH; d++) {
                     const int at = min(record + d * together, used - 1);
                     targets[d] = (uint32_t)(sources[at] - first);
-                    loaded[d] =
-                        *reinterpret_cast<const Real *>(from + at * (int)gather.sums.stride);
+                    loaded[d] = *reinterpret_cast<const Real *>(
+                        from + (size_t)(uint32_t)at * (uint32_t)gather.sums.stride);
                 }
                 SILT_FOR_UP_TO (d, (used - record + together - 1) / together, DEPTH)
                     if (targets[d] < (uint32_t)window) {
@@ -571,15 +571,15 @@ size_t gather_scratch(const silt_queue *queue, const silt_gather_job *job) {
     });
 }
 
-silt_status gather(const silt_queue *queue, const silt_gather_job *given, void *scratch) {
-    const silt_gather_job job = with_short_terms(*given);
+silt_status gather(const silt_queue *queue, const silt_gather_job *job, void *scratch) {
+    const silt_gather_job own = with_short_terms(*job);
     Gather work;
     SILT_TRY(take_scratch(
         queue, scratch,
-        [&](silt_arena *zeros, silt_arena *arena) { return lay_out(queue, job, zeros, arena); },
+        [&](silt_arena *zeros, silt_arena *arena) { return lay_out(queue, own, zeros, arena); },
         &work));
-    return job.type == SILT_FLOAT32 ? Kernels<float>::run(queue, job, work)
-                                    : Kernels<double>::run(queue, job, work);
+    return own.type == SILT_FLOAT32 ? Kernels<float>::run(queue, own, work)
+                                    : Kernels<double>::run(queue, own, work);
 }
 
 } // namespace silt

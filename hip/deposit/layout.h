@@ -31,6 +31,7 @@ SILT_INLINE constexpr Record make_record(int key_size, int keys, int term_size, 
 // without a sign, so that an address takes one instruction.
 template <int KeySize, int Keys, int Type, int Terms> struct Layout {
     static constexpr int KEY_SIZE = KeySize, KEYS = Keys, TYPE = Type, TERMS = Terms;
+    static constexpr int COMPONENTS = Terms + (Terms == 0); // where the terms are known
     static constexpr int TERM_SIZE = Type == SILT_FLOAT32 ? 4 : 8;
     static constexpr bool FIXES_RECORD =
         KeySize != ANY && Keys != ANY && Type != ANY && Terms != ANY;
@@ -53,8 +54,7 @@ template <int KeySize, int Keys, int Type, int Terms> struct Layout {
         return all_short && (Type == ANY || typed) &&
                (KeySize == ANY || rows.key_size == KeySize) &&
                (Keys == ANY || rows.key_count == Keys) &&
-               (Terms == ANY ||
-                (terms_of(rows) == Terms && rows.components == (Terms > 0 ? Terms : 1)));
+               (Terms == ANY || (terms_of(rows) == Terms && rows.components == COMPONENTS));
     }
 
     // ...and the kernel tells the compiler the same, which then drops the other cases.
@@ -74,7 +74,7 @@ template <int KeySize, int Keys, int Type, int Terms> struct Layout {
             rows.last_value = 0;
         }
         if constexpr (Terms != ANY) {
-            rows.components = Terms > 0 ? Terms : 1;
+            rows.components = COMPONENTS;
             rows.has_values = Terms == 1 ? rows.has_values : Terms > 1;
             rows.has_weight &= Terms > 0;
         }

@@ -160,7 +160,7 @@ __global__ void __launch_bounds__(HALF_BLOCK) count_tiles_kernel(Binning binning
                 binning.batches.tiles[places[min(thread_number() + k * HALF_BLOCK, rows - 1)]];
         __syncthreads();
         SILT_FOR_UP_TO (k, (rows - thread_number() + HALF_BLOCK - 1) / HALF_BLOCK, EACH) {
-            binning.listed_tiles[begin + thread_number() + k * HALF_BLOCK] = tiles[k];
+            binning.listed_tiles[begin + thread_number() + (int64_t)k * HALF_BLOCK] = tiles[k];
             if (tiles[k] - start < WINDOW)
                 atomicAdd(&counts[tiles[k] - start], 1U);
             else

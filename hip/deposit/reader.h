@@ -26,7 +26,7 @@ template <class Rows> class LoadedRow<Rows, true> {
   public:
     SILT_ON_GPU void load_record(const silt_rows &records, uint32_t place) {
         const char *record =
-            worked_out(records.keys[3 - Rows::KEYS].data + (size_t)place * (4 * WORDS));
+            worked_out(records.keys[3 - Rows::KEYS].data + (size_t)place * RECORD.size);
         selected = 1;
         if constexpr (WORDS <= 2) {
             const uint64_t bits = silt_load(record, 4 * WORDS);
@@ -39,7 +39,10 @@ template <class Rows> class LoadedRow<Rows, true> {
             if (4 * q >= WORDS && 4 * q >= WORDS + (int)skipped / 4)
                 continue;
             const uint4 quad = reinterpret_cast<const uint4 *>(record - skipped)[q];
-            memcpy(&words[4 * q], &quad, sizeof quad);
+            words[4 * q] = quad.x;
+            words[4 * q + 1] = quad.y;
+            words[4 * q + 2] = quad.z;
+            words[4 * q + 3] = quad.w;
         }
     }
 

@@ -113,7 +113,7 @@ silt_tiling tiling_within(const silt_queue *, const Table &op, const Reduction &
     while (bytes * tiling.components << (tiling.shift + 1) <= room)
         tiling.shift++;
     // Where more tiles cost nothing, one window holds all of a tile's faint terms.
-    if (has_faint_stage(reduction.kind) && table.bins >> (tiling.shift - 1) <= CHEAP_TILES &&
+    if (has_faint_stage(reduction.kind) && 2 * table.bins >> tiling.shift <= CHEAP_TILES &&
         faint_cell_bytes(faint_kind_of(reduction)) * tiling.components << tiling.shift > room)
         tiling.shift--;
     tiling.features = 1;
@@ -210,8 +210,9 @@ BinningNeeds fit_tiles(const silt_queue *queue, const Operator &op, const Reduct
     needs.surveys = needs.sorted || (readable && rows.count >= FEWEST_ROWS_TO_SURVEY);
     needs.record = Operator::record(rows);
     if (silt_kind_scales(kind) && terms_of(rows) > 0)
-        needs.regions =
-            Operator::HAS_REGIONS ? (int32_t)silt_max(tiling.tiles * tiles->regions, 1) : 1;
+        needs.regions = Operator::HAS_REGIONS
+                            ? (int32_t)silt_max((int64_t)tiling.tiles * tiles->regions, 1)
+                            : 1;
     return needs;
 }
 
@@ -247,7 +248,10 @@ Stages lay_out(const silt_queue *queue, const Operator &op, const Reduction &red
     Tiles &tiles = work.tiles;
     const BinningNeeds needs = fit_tiles(queue, op, reduction, &tiles);
     const silt_tiling &tiling = needs.tiling;
+    work.one = take<char>(arena, reduction.sums_divisors ? sizeof(double) : 0);
     work.binning = lay_out_binning(queue, reduction.rows, needs, zeros, arena);
+    const size_t binning_bytes = arena->used;
+    arena->used -= work.binning.passing_bytes;
     tiles.workload = work.binning.workload;
     tiles.source = work.binning.source;
     tiles.exponents = work.binning.exponents;
@@ -277,7 +281,6 @@ Stages lay_out(const silt_queue *queue, const Operator &op, const Reduction &red
     if (tiles.shared_bytes == 0 && !silt_kind_is_relative(kind))
         tiles.overflowing = take<char>(arena, shares * (int64_t)tiles.tile_bytes);
     char *partials = take<char>(arena, slots * cells * silt_partial_size(kind));
-    work.one = take<char>(arena, reduction.sums_divisors ? sizeof(double) : 0);
     work.outputs = outputs_of(op, reduction.rows);
     for (int first = 0; first < work.outputs; first += tiling.components)
         work.passes[work.pass_count++] = {first,
@@ -291,6 +294,7 @@ Stages lay_out(const silt_queue *queue, const Operator &op, const Reduction &red
         if (work.may_be_sparse)
             work.sparse = lay_out_sparse(op.geometry, reduction, &work.binning, zeros, arena);
     }
+    arena->used = (size_t)silt_max((int64_t)arena->used, (int64_t)binning_bytes);
     return work;
 }
 

@@ -190,7 +190,7 @@ silt_status deposit_sparsely(const silt_queue *queue, const Grid &grid, const Re
 template <class Operator>
 size_t reduce_scratch(const silt_queue *queue, const Operator &op, const Reduction &reduction);
 template <class Operator>
-silt_status reduce(const silt_queue *queue, const Operator &op, const Reduction &reduction,
+silt_status reduce(const silt_queue *queue, const Operator &op, const Reduction &given,
                    const silt_output &output, void *scratch);
 
 size_t sort_scratch(const silt_queue *queue, const Grid &grid, const silt_rows &positions);

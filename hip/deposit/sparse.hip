@@ -312,7 +312,8 @@ SILT_ON_GPU double sum_faint_terms(const Work &work, int32_t slot, uint32_t node
                 particle.rows.widen(particle.terms, particle.place, terms);
                 const double part = Weights<double, Width>(work.grid, particle.location)
                                         .times(nodes, pick<ANY>(terms, component));
-                peak = max(peak, silt_term_exponent(silt_double_bits(part), SILT_FLOAT64));
+                peak = (uint32_t)silt_max(peak,
+                                          silt_term_exponent(silt_double_bits(part), SILT_FLOAT64));
                 int32_t words[SILT_MAX_WORDS] = {};
                 silt_split_quanta(silt_in_quanta(part, peak), silt_kind_words(KIND), words);
                 SILT_FOR_UP_TO (w, adds * SILT_MAX_WORDS, SILT_MAX_WORDS)
@@ -341,7 +342,7 @@ SILT_ON_GPU void collect_region(const Work &work, int32_t region, uint32_t node,
     SILT_FOR_UP_TO (c, components, SILT_GROUP)
         partials[c] = finish<Real>(work, totals[c], Listed<Real>::exponent_of(work, region, c));
     for (; faint; faint &= faint - 1) {
-        const int component = __ffs((int)faint) - 1;
+        const int component = (int)__ffs((int)faint) - 1;
         const double sum = sum_faint_terms<Real, Width>(work, slot, node, component);
         SILT_UNROLL
         for (int c = 0; c < SILT_GROUP; c++)

@@ -25,9 +25,9 @@ template <silt_kind Kind, int Width, bool Unrolled, class Real>
 SILT_ON_GPU void spread(const silt_geometry &shape, Tile<Kind> &tile, int components,
                         Particle<Real> particle) {
     constexpr int MOST = Width != ANY ? Width : SILT_MAX_WIDTH;
-    constexpr int PLANES_UNROLLED = Width != ANY && Width <= 4 ? Width : 1;
-    constexpr int LINES_UNROLLED = Width != ANY ? Width : 1;
-    constexpr int LINES = Unrolled && Width < 4 ? Width : 1; // at a time
+    constexpr int PLANES_UNROLLED = Width > 1 && Width <= 4 ? MOST : 1;
+    constexpr int LINES_UNROLLED = Width > 1 ? MOST : 1;
+    constexpr int LINES = Unrolled && Width > 1 && Width < 4 ? MOST : 1; // at a time
     constexpr int COMPONENTS_UNROLLED = Unrolled && Width == 2 ? SILT_GROUP : 1;
     constexpr int PLANES = Unrolled && Width == 2 && Kind == SILT_FIXED_1 ? 2 : 1;
     const int width = shape.width, extent = silt_region_extent(width);
@@ -69,12 +69,14 @@ SILT_ON_GPU void spread(const silt_geometry &shape, Tile<Kind> &tile, int compon
                 const auto start = [&](int next) {
                     return node + (next / LINES * extent + next % LINES) * extent;
                 };
+                // NOLINTBEGIN(bugprone-branch-clone): they are the same for one line at a time
                 if (LINES > 1 && !silt_has_axis(&shape, 1))
                     tile.template add<1>(c, start, addends, width);
                 else if (PLANES == 1 || silt_has_axis(&shape, 0))
                     tile.template add<PLANES * LINES>(c, start, addends, width);
                 else
                     tile.template add<LINES>(c, start, addends, width);
+                // NOLINTEND(bugprone-branch-clone)
                 if (!silt_has_axis(&shape, 1))
                     break;
             }
@@ -157,7 +159,7 @@ __global__ void __launch_bounds__(FULL_BLOCK, 1)
         reduction.rows.term_type = SILT_FLOAT64;
     const silt_geometry shape =
         grid.shape<Width>(PLANNED ? 3 : Rows::known(reduction.rows).key_count, Rows::FIXES_RECORD);
-    const int components = Rows::FIXES_RECORD ? max(Rows::TERMS, 1) : pass.components;
+    const int components = Rows::FIXES_RECORD ? Rows::COMPONENTS : pass.components;
     const int nodes = PLANNED ? silt_region_nodes(&shape) : tiles.workload.tiles.tiling.nodes;
     const bool binned = tiles.source.is_binned();
     Tile<Kind> tile(reduction, tiles, pass, {components, nodes, 0},

@@ -113,7 +113,7 @@ template <class Operator, class Rows> class Surveyor {
                            << d;
             }
             for (; unusual; unusual &= unusual - 1) {
-                const int offset = step + (__ffs((int)unusual) - 1) * LANES;
+                const int offset = step + ((int)__ffs((int)unusual) - 1) * LANES;
                 if (offset < count)
                     found = take_unusual(unplaced, first + offset, found);
             }

@@ -13,6 +13,7 @@ namespace silt {
 // Adds to words, and carries. One test covers all their overflows; where words are often `Full`,
 // the cheap one is not worth making. Returns whether any carried.
 template <bool Full, int Count, class Place, class Present, class Carries>
+// NOLINTNEXTLINE(readability-non-const-parameter): the atomics write through it
 SILT_ON_GPU bool add_and_carry(int32_t *words, const int32_t (&added)[Count], Place place,
                                Present present, Carries carries) {
     int32_t held[Count];
@@ -92,9 +93,9 @@ template <silt_kind Kind> class Tile {
     };
 
     SILT_ON_GPU Tile(const Reduction &reduction, const Tiles &tiles, const Pass &pass,
-                     TileShape shape, char *memory)
+                     TileShape shape, void *memory)
         : reduction(reduction), tiles(tiles), pass(pass), shape(shape),
-          words(reinterpret_cast<Word *>(memory)) {}
+          words(static_cast<Word *>(memory)) {}
 
     // Calls `fill` with each of the block's pieces that has rows. It starts their loads, and then
     // must call `ready` before it adds.
@@ -145,7 +146,7 @@ template <silt_kind Kind> class Tile {
             return;
         SILT_ROLLED
         for (components &= (1 << shape.components) - 1; components; components &= components - 1) {
-            const int c = __ffs((int)components) - 1;
+            const int c = (int)__ffs((int)components) - 1;
             const uint32_t at = atomicAdd(&own.faint[c], 1U);
             if (at < own.lists.room)
                 own.lists.list(c)[at] = (uint32_t)row;

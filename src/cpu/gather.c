@@ -94,6 +94,8 @@ size_t silt_cpu_gather_scratch(const silt_queue *queue, const silt_gather_job *j
 
 static silt_cpu_gather_thread thread_of(const layout *all, int thread) {
     silt_arena arena = {all->threads_memory + (size_t)thread * all->thread_bytes, 0};
+    if (!arena.memory) /* an arena lacks it only to measure */
+        __builtin_unreachable();
     return lay_out_thread(&all->gather, &arena);
 }
 

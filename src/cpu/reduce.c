@@ -101,7 +101,7 @@ static silt_status reduce(const silt_queue *queue, silt_cpu_reduction work, void
 
 /* The most of `total` things that fit, evened out over the rounds that it takes. */
 static int32_t even_portion(int64_t total, int64_t bytes_each, int64_t room) {
-    const int64_t rounds = silt_divide_up(total, silt_max(room / bytes_each, 1));
+    const int64_t rounds = silt_divide_up(total, silt_max(room / silt_max(bytes_each, 1), 1));
     return (int32_t)silt_divide_up(total, rounds);
 }
 

@@ -68,8 +68,7 @@ Test(routes, every_layout_is_binned_alike) {
  * are larger, but not in every region, and each component has its own size. */
 Test(routes, late_rows_raise_the_exponents_of_many_regions) {
     const int64_t count = 1500000;
-    Problem problem =
-        random_deposit(unit_grid(SILT_LINEAR, 16 * 10000, 0, 0), SILT_FLOAT32, 2, count);
+    Problem problem = random_deposit(unit_grid(SILT_LINEAR, 160000, 0, 0), SILT_FLOAT32, 2, count);
     table_randomize(&problem.values, 1, 2);
     for (int64_t row = 0; row < count; row += row < count / 4 ? 101 : 211) {
         table_set(&problem.values, row, (int)(row % 2), row % 2 ? 5 : 300);

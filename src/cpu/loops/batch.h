@@ -62,7 +62,7 @@ void SILT_VERSIONED(silt_batch_read)(const silt_cpu_source *source, silt_range r
  * into groups. */
 void SILT_VERSIONED(silt_batch_moves)(const silt_rows *rows, const silt_motion *motion,
                                       silt_batch *batch);
-void SILT_VERSIONED(silt_batch_place)(const silt_rows *rows, const silt_geometry *geometry,
+void SILT_VERSIONED(silt_batch_place)(const silt_rows *rows, const silt_geometry *given,
                                       bool narrow, silt_batch *batch);
 void SILT_VERSIONED(silt_batch_index)(const silt_rows *rows, const silt_table *table,
                                       int32_t feature, int bin_shift, silt_batch *batch);

@@ -43,7 +43,7 @@ SILT_INLINE bool separate_as(silt_kind kind, bool narrow_terms, bool keeps_brigh
         }
         if (!keeps_bright)
             kept->as_f64[i] = bright ? 0 : term;
-        const int32_t faint = bright | is_zero ? 0 : bit;
+        const int32_t faint = (bright | is_zero) ? 0 : bit;
         batch->faint[i] |= faint;
         any |= faint;
     }

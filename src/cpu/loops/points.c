@@ -141,6 +141,7 @@ SILT_INLINE void add_row(silt_kind merging, int words, bool by_row, const addend
     if (by_row) {
 #pragma omp simd
         for (int w = 0; w < words; w++)
+            /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): transpose_as wrote it */
             node[w] = silt_word_merge(merging, node[w], made->by_row[i * words + w]);
         return;
     }

@@ -256,10 +256,12 @@ static bool finish_into(const silt_cpu_tile *tile, double scale, silt_range cell
 
 SILT_INLINE void add_sums_as(int size, const uint64_t *sums, int64_t count, char *partials) {
     SILT_INDEPENDENT
-    for (int64_t k = 0; k < count; k++)
-        silt_store(partials + k * size, size,
-                   silt_add_faint_sum(silt_load(partials + k * size, size), size,
-                                      silt_bits_double(sums[k])));
+    for (int64_t k = 0; k < count; k++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): finish_into wrote it */
+        const double sum = silt_bits_double(sums[k]);
+        char *partial = partials + k * size;
+        silt_store(partial, size, silt_add_faint_sum(silt_load(partial, size), size, sum));
+    }
 }
 
 static bool finish(const silt_cpu_tile *tile, silt_range cells, const uint32_t *exponents) {
