@@ -138,7 +138,8 @@ template <class Rows> __host__ __device__ constexpr int depth_of() {
         return Rows::TYPE == SILT_FLOAT32 && !SPILLS_SOONER ? 2 : 1;
     const int words =
         (Rows::KEYS * Rows::KEY_SIZE + (Rows::TERMS + (Rows::TERMS > 0)) * Rows::TERM_SIZE) / 4 + 1;
-    return words <= 2 ? 12 : words <= 4 ? 6 : words <= 5 ? 4 : words <= 8 ? 3 : 2;
+    constexpr int MOST = SPILLS_SOONER ? 8 : 12;
+    return words <= 2 ? MOST : words <= 4 ? 6 : words <= 5 ? 4 : words <= 8 ? 3 : 2;
 }
 
 template <class Operator, class Rows>
