@@ -139,11 +139,11 @@ silt_status silt_cpu_gather(const silt_queue *queue, const silt_gather_job *job,
     {
         const silt_cpu_gather_thread own = thread_of(&all, omp_get_thread_num());
         silt_tally tally = {0};
-        /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): this arena has memory */
+        /* NOLINTBEGIN(clang-analyzer-core.NonNullParamChecker): this arena has memory */
         memset(own.rows_of_tile, 0, (size_t)gather->tiles * sizeof *own.rows_of_tile);
         /* Lanes that mean nothing are computed too, and subnormal garbage would slow them. */
-        memset(own.tile, 0,
-               gather->tile_bytes); /* NOLINT(clang-analyzer-core.NonNullParamChecker) */
+        memset(own.tile, 0, gather->tile_bytes);
+        /* NOLINTEND(clang-analyzer-core.NonNullParamChecker) */
 #pragma omp for schedule(dynamic) nowait
         for (int64_t chunk = 0; chunk < gather->chunks; chunk++)
             loops->bin(gather, chunk, &own, &tally);
