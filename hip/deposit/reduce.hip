@@ -113,7 +113,8 @@ silt_tiling tiling_within(const silt_queue *, const Table &op, const Reduction &
     while (bytes * tiling.components << (tiling.shift + 1) <= room)
         tiling.shift++;
     // Where more tiles cost nothing, one window holds all of a tile's faint terms.
-    if (has_faint_stage(reduction.kind) && 2 * table.bins >> tiling.shift <= CHEAP_TILES &&
+    if (has_faint_stage(reduction.kind) && tiling.shift > 0 &&
+        2 * table.bins >> tiling.shift <= CHEAP_TILES &&
         faint_cell_bytes(faint_kind_of(reduction)) * tiling.components << tiling.shift > room)
         tiling.shift--;
     tiling.features = 1;
