@@ -136,39 +136,75 @@ static void make_addends(const silt_rows *rows, const silt_batch *batch, const s
                   exponent_of(tile->work, pass->first + c), made->by_word + (ptrdiff_t)c * words);
 }
 
-SILT_INLINE void add_row(silt_kind merging, int words, bool by_row, const addends *made, int i,
+static __attribute__((noinline, cold)) void carry(silt_cpu_tile *tile, const int64_t *word) {
+    const int words = tile->kind == SILT_FIXED_2 ? 2 : 3;
+    const int64_t lost = 1LL << (64 - SILT_WORD_BITS);
+    SILT_VERSIONED(silt_need_totals)(tile);
+    tile->totals[(word - tile->packed) / (words - 1) * words] += *word < 0 ? lost : -lost;
+}
+
+SILT_INLINE void add_and_carry(silt_cpu_tile *tile, int64_t *word, int64_t addend) {
+    if (__builtin_expect(__builtin_add_overflow(*word, addend, word), 0))
+        carry(tile, word);
+}
+
+/* A node has `words`. If they are packed, a cell has `each` of them, and otherwise that is 0. */
+typedef struct node_form {
+    silt_kind merging;
+    int words, each;
+} node_form;
+
+SILT_INLINE bool goes_by_row(node_form form) {
+    return form.each == 0 && form.words != 1 && form.words != 3;
+}
+
+SILT_INLINE void add_word(node_form form, silt_cpu_tile *tile, int64_t *node, int w,
+                          int64_t addend) {
+    if (form.each > 0 && w % form.each == 0)
+        add_and_carry(tile, &node[w], addend);
+    else
+        node[w] = silt_word_merge(form.merging, node[w], addend);
+}
+
+SILT_INLINE void add_row(node_form form, const addends *made, int i, silt_cpu_tile *tile,
                          int64_t *node) {
-    if (by_row) {
+    const int words = form.words;
+    if (goes_by_row(form)) {
 #pragma omp simd
         for (int w = 0; w < words; w++)
             /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): transpose_as wrote it */
-            node[w] = silt_word_merge(merging, node[w], made->by_row[i * words + w]);
+            node[w] = silt_word_merge(form.merging, node[w], made->by_row[i * words + w]);
         return;
     }
     SILT_UNROLL
     for (int w = 0; w < words; w++)
-        node[w] =
-            silt_word_merge(merging, node[w], merging == SILT_COUNTER ? 1 : made->by_word[w][i]);
+        /* NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): make_addends wrote it */
+        add_word(form, tile, node, w, form.merging == SILT_COUNTER ? 1 : made->by_word[w][i]);
 }
 
-SILT_INLINE void add_by_words(silt_kind merging, int words, addends *made, const silt_batch *batch,
-                              int64_t *totals) {
-    const bool by_row = words != 1 && words != 3;
+/* Only packed cells need the tile. */
+SILT_INLINE void add_rows(node_form form, addends *made, const silt_batch *batch,
+                          silt_cpu_tile *tile, int64_t *cells) {
     const silt_column keys = made->ahead[0], values = made->ahead[1];
     const int count = batch->count, unchecked = batch->all_used ? count / 4 * 4 : 0;
-    if (by_row && !made->has_rows)
-        transpose_as(words, count, made);
+    if (goes_by_row(form) && !made->has_rows)
+        transpose_as(form.words, count, made);
     made->has_rows = true;
     for (int first = 0; first < unchecked; first += 4) {
         __builtin_prefetch(silt_column_at(keys, first), 0, 2);
         __builtin_prefetch(silt_column_at(values, first), 0, 2);
         SILT_UNROLL
         for (int i = first; i < first + 4; i++)
-            add_row(merging, words, by_row, made, i, totals + (int64_t)batch->nodes[i] * words);
+            add_row(form, made, i, tile, cells + (int64_t)batch->nodes[i] * form.words);
     }
     for (int i = unchecked; i < count; i++)
         if (batch->verdicts[i] == SILT_USED)
-            add_row(merging, words, by_row, made, i, totals + (int64_t)batch->nodes[i] * words);
+            add_row(form, made, i, tile, cells + (int64_t)batch->nodes[i] * form.words);
+}
+
+SILT_INLINE void add_by_words(silt_kind merging, int words, addends *made, const silt_batch *batch,
+                              int64_t *totals) {
+    add_rows((node_form){merging, words, 0}, made, batch, NULL, totals);
 }
 
 SILT_INLINE void add_few_words(silt_kind merging, addends *made, const silt_batch *batch,
@@ -229,69 +265,26 @@ static void add(silt_kind kind, addends *made, const silt_batch *batch, int64_t 
 
 /* ---- Packed cells ---- */
 
-static __attribute__((noinline, cold)) void carry(silt_cpu_tile *tile, const int64_t *word) {
-    const int words = silt_kind_words(tile->kind);
-    const int64_t lost = 1LL << (64 - SILT_WORD_BITS);
-    SILT_VERSIONED(silt_need_totals)(tile);
-    tile->totals[(word - tile->packed) / (words - 1) * words] += *word < 0 ? lost : -lost;
-}
-
-SILT_INLINE void add_and_carry(silt_cpu_tile *tile, int64_t *word, int64_t addend) {
-    if (__builtin_expect(__builtin_add_overflow(*word, addend, word), 0))
-        carry(tile, word);
-}
-
-/* A node has `words`, and a cell `each` of them. */
-SILT_INLINE void add_packed_row(int each, int words, const addends *made, int i,
-                                silt_cpu_tile *tile, int64_t *node) {
-    SILT_UNROLL
-    for (int w = 0; w < words; w++)
-        if (w % each == 0)
-            add_and_carry(tile, &node[w], made->by_word[w][i]);
-        else
-            node[w] += made->by_word[w][i];
-}
-
-SILT_INLINE void add_packed_as(int each, int components, const addends *made,
-                               const silt_batch *batch, silt_cpu_tile *tile, int64_t *cells) {
-    const silt_column keys = made->ahead[0], values = made->ahead[1];
-    const int words = each * components, count = batch->count;
-    const int unchecked = batch->all_used ? count / 4 * 4 : 0;
-    for (int first = 0; first < unchecked; first += 4) {
-        __builtin_prefetch(silt_column_at(keys, first), 0, 2);
-        __builtin_prefetch(silt_column_at(values, first), 0, 2);
-        SILT_UNROLL
-        for (int i = first; i < first + 4; i++)
-            add_packed_row(each, words, made, i, tile, cells + (int64_t)batch->nodes[i] * words);
-    }
-    for (int i = unchecked; i < count; i++)
-        if (batch->verdicts[i] == SILT_USED)
-            add_packed_row(each, words, made, i, tile, cells + (int64_t)batch->nodes[i] * words);
-}
-
-SILT_INLINE void add_packed_cells(int each, const addends *made, const silt_batch *batch,
+SILT_INLINE void add_packed_cells(int each, addends *made, const silt_batch *batch,
                                   silt_cpu_tile *tile, int64_t *cells) {
     if (batch->all_used && silt_all_equal(batch->nodes, batch->count)) {
         int64_t sums[MOST_WORDS] = {0}; /* a batch's fit */
         add_to_one_node(SILT_INTEGER, made, batch->count, sums);
         int64_t *node = cells + (int64_t)batch->nodes[0] * made->words;
         for (int w = 0; w < made->words; w++)
-            if (w % each == 0)
-                add_and_carry(tile, &node[w], sums[w]);
-            else
-                node[w] += sums[w];
+            add_word((node_form){SILT_INTEGER, made->words, each}, tile, node, w, sums[w]);
     } else if (made->words == each) {
-        add_packed_as(each, 1, made, batch, tile, cells);
+        add_rows((node_form){SILT_INTEGER, each, each}, made, batch, tile, cells);
     } else if (made->words == 2 * each) {
-        add_packed_as(each, 2, made, batch, tile, cells);
+        add_rows((node_form){SILT_INTEGER, 2 * each, each}, made, batch, tile, cells);
     } else if (made->words == 3 * each) {
-        add_packed_as(each, 3, made, batch, tile, cells);
+        add_rows((node_form){SILT_INTEGER, 3 * each, each}, made, batch, tile, cells);
     } else {
-        add_packed_as(each, 4, made, batch, tile, cells);
+        add_rows((node_form){SILT_INTEGER, 4 * each, each}, made, batch, tile, cells);
     }
 }
 
-static void add_packed(const addends *made, const silt_batch *batch, silt_cpu_tile *tile,
+static void add_packed(addends *made, const silt_batch *batch, silt_cpu_tile *tile,
                        int64_t *cells) {
     if (tile->kind == SILT_FIXED_2)
         add_packed_cells(1, made, batch, tile, cells);
