@@ -316,6 +316,11 @@ Workload lay_out_workload(int64_t rows, const BinningNeeds &needs, silt_arena *a
     tiles.rows = rows;
     tiles.overhead = silt_tile_overhead(tiling.nodes, needs.cells_a_row);
     tiles.shares = silt_share_count(&tiles, slots, needs.most_shares);
+    // Where shares are short, a second tile costs a share more than a few idle blocks would. Evenly
+    // filled tiles then end where shares do.
+    const int64_t spare = tiles.shares % silt_max(slots, 1);
+    if (16 * spare <= tiles.shares && rows < 16 * tiles.overhead * tiles.shares)
+        tiles.shares -= (int32_t)spare;
     if (!tiling.binned)
         return {tiles, tiles, 0};
     silt_schedule heavy = tiles;

@@ -10,6 +10,7 @@ namespace {
 
 constexpr uint32_t NONE = ~0U;
 constexpr int NODE_BITS = 22;
+constexpr unsigned MOST_BLOCKS_A_LIST = 32;
 
 // The first contribution to a cell claims an entry of the hash table, and the others chain
 // themselves to it. A warp waits for its longest search, so the table stays at least half empty.
@@ -34,7 +35,7 @@ struct Contributions {
           links(cells + room), table(links + room) {}
 };
 
-template <int Width> class FewFaint {
+template <int Width, class Rows> class FewFaint {
   public:
     SILT_ON_GPU FewFaint(const Grid &grid, const Reduction &reduction, const Tiles &tiles,
                          const Pass &pass, int stencil)
@@ -110,9 +111,9 @@ template <int Width> class FewFaint {
             const int c = (int)take_digit(slot, pass.components);
             const int32_t tile = silt_tile_of(&tiles.workload.tiles, (int32_t)slot);
             const FaintLists lists = FaintLists::of(tiles, (int32_t)slot);
-            const TileRows<AnyRows> rows(reduction.rows, tiles.source, tiles.source.is_binned(),
-                                         lists.begin, lists.end);
-            const int64_t place =
+            const TileRows<Rows> rows(reduction.rows, tiles.source, tiles.source.is_binned(),
+                                      lists.begin, lists.end);
+            const auto place =
                 rows.place_of((int)lists.list(c)[term - (list > 0 ? all.ends[list - 1] : 0)]);
             const silt_raw_row raw = rows.read(place);
             Cloud<Width> cloud(grid, tiles, rows, raw, place, tile);
@@ -159,7 +160,7 @@ template <int Width> class FewFaint {
 // Stencils of any width need the registers.
 template <int Width> constexpr int THREADS_OF = Width == ANY ? ROW_BLOCK : HALF_BLOCK;
 
-template <int Width>
+template <int Width, class Rows>
 __global__ void __launch_bounds__(THREADS_OF<Width>, 2)
     few_faint_kernel(Grid grid, Reduction reduction, Tiles tiles, Pass pass, int stencil) {
     await_earlier_work();
@@ -168,9 +169,17 @@ __global__ void __launch_bounds__(THREADS_OF<Width>, 2)
         return;
     if (grid_thread() == 0)
         note_route(reduction.reporting, SILT_ROUTE_FAINT_TERMS);
-    FewFaint<Width> few(grid, reduction, tiles, pass, stencil);
+    FewFaint<Width, Rows> few(grid, reduction, tiles, pass, stencil);
     for (int64_t first = blockIdx.x; first < lists; first += grid_threads())
         few.take_lists(first, lists);
+}
+
+// With few terms, most of the time goes on fetching instructions, and these rows need far fewer.
+using PlainRows = std::conditional_t<FEWER_KERNELS, AnyRows, Layout<4, ANY, SILT_FLOAT32, ANY>>;
+
+template <int Width> auto kernel_for(const silt_rows &rows) {
+    return PlainRows::fits(rows) ? few_faint_kernel<Width, PlainRows>
+                                 : few_faint_kernel<Width, AnyRows>;
 }
 
 } // namespace
@@ -182,15 +191,16 @@ uint32_t most_few_faint(const silt_queue *queue, const silt_geometry &geometry) 
 silt_status add_few_faint(const silt_queue *queue, const Grid &grid, const Reduction &reduction,
                           const Tiles &tiles, const Pass &pass) {
     const int width = grid.geometry.es || grid.geometry.width > 4 ? ANY : grid.geometry.width;
-    const auto kernel = width == 1   ? few_faint_kernel<1>
-                        : width == 2 ? few_faint_kernel<2>
-                        : width == 3 ? few_faint_kernel<3>
-                        : width == 4 ? few_faint_kernel<4>
-                                     : few_faint_kernel<ANY>;
+    const auto kernel = width == 1   ? kernel_for<1>(reduction.rows)
+                        : width == 2 ? kernel_for<2>(reduction.rows)
+                        : width == 3 ? kernel_for<3>(reduction.rows)
+                        : width == 4 ? kernel_for<4>(reduction.rows)
+                                     : few_faint_kernel<ANY, AnyRows>;
     const int64_t lists = (int64_t)tiles.workload.tiles.tiling.tiles * pass.components;
-    // Where lists are few, eight blocks take each, and share out its cells.
-    const dim3 blocks((unsigned)silt_min(lists, 2LL * queue->multiprocessors),
-                      4 * lists <= queue->multiprocessors ? 8 : 1);
+    // Where lists are few, several blocks take each, and share out its cells.
+    dim3 blocks((unsigned)silt_min(lists, 2LL * queue->multiprocessors));
+    while (blocks.y < MOST_BLOCKS_A_LIST && lists * blocks.y <= queue->multiprocessors)
+        blocks.y *= 2;
     return launch(queue, kernel,
                   {blocks, width == ANY ? THREADS_OF<ANY> : THREADS_OF<1>, half_shared(queue)},
                   grid, reduction, tiles, pass, stencil_nodes(grid.geometry));

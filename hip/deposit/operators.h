@@ -41,9 +41,9 @@ struct RegionEstimate {
 
     static RegionEstimate along(const silt_grid_axis &grid_axis) {
         int shift = 0;
-        while (ldexp(grid_axis.anchors, shift + 1) < ORIGIN && shift < 18)
+        while ((double)grid_axis.anchors * (2 << shift) < ORIGIN && shift < 18)
             shift++;
-        const double unit = ldexp(1, shift), slope = unit * grid_axis.inverse_spacing;
+        const double unit = 1 << shift, slope = unit * grid_axis.inverse_spacing;
         const double error = ceil(3 + (fabs(grid_axis.lower) + grid_axis.span) * slope * 0x1p-21);
         const double least = grid_axis.boundary == SILT_PERIODIC ? 0 : grid_axis.half * unit;
         const double end =

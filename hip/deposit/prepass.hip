@@ -6,8 +6,8 @@
 namespace silt {
 namespace {
 
-// A warp takes consecutive rows, in stretches of this many steps.
-constexpr int STEPS = 8, STRETCH = STEPS * LANES;
+// A warp takes consecutive rows, in stretches of about this many steps.
+constexpr int STEPS = 8;
 
 struct Prepass {
     silt_tiling tiling;
@@ -15,6 +15,7 @@ struct Prepass {
     void *exponents;
     Counter *counts;
     int cached_regions; // whose exponents a block keeps in shared memory: all, or none
+    int stretch;        // its rows
     int stretches;      // that a warp takes at a time; at most its lanes
 };
 
@@ -44,11 +45,12 @@ template <class Operator, class Rows> class PrepassThread {
 
     // Returns false once the rows are known to be unsorted.
     SILT_ON_GPU bool take_span(int64_t begin) {
-        const int64_t own = begin + (int64_t)min(lane_number(), prepass.stretches - 1) * STRETCH;
+        const int64_t own =
+            begin + (int64_t)min(lane_number(), prepass.stretches - 1) * prepass.stretch;
         int32_t region = 0, next_region = 0, tile = 0, next_tile = 0;
         if (prepass.tiling.binned) {
             tile = tile_at(own, region);
-            next_tile = tile_at(own + STRETCH, next_region);
+            next_tile = tile_at(own + prepass.stretch, next_region);
             if (lanes_where(next_tile < tile))
                 return false;
         }
@@ -57,9 +59,10 @@ template <class Operator, class Rows> class PrepassThread {
                                ? rows.sorted_by_region && prepass.tiling.binned &&
                                      region == next_region && next_tile < prepass.tiling.tiles
                                : !prepass.tiling.binned;
-        for (int k = 0; k < prepass.stretches && begin + (int64_t)k * STRETCH < rows.count; k++) {
-            const Index first = (Index)(begin + (int64_t)k * STRETCH);
-            const int count = (int)silt_min(rows.count - first, STRETCH);
+        for (int k = 0; k < prepass.stretches && begin + (int64_t)k * prepass.stretch < rows.count;
+             k++) {
+            const Index first = (Index)(begin + (int64_t)k * prepass.stretch);
+            const int count = (int)silt_min(rows.count - first, prepass.stretch);
             if (from_lane((int)plain, k))
                 take_terms(first, count, from_lane(region, k));
             else if (!take_rows(first, count, from_lane(tile, k), from_lane(next_tile, k)))
@@ -155,15 +158,16 @@ template <class Operator, class Rows> class PrepassThread {
         if (prepass.tiling.binned &&
             lanes_where(*const_cast<volatile uint32_t *>(&prepass.findings->unsorted)))
             return false;
+        constexpr int DEEP = DEPTH + (Rows::KEYS == 3 && Rows::TERMS == 1);
         SILT_ROLLED
-        for (int step = 0; step < count; step += DEPTH * LANES) {
-            silt_raw_row raws[DEPTH];
+        for (int step = 0; step < count; step += DEEP * LANES) {
+            silt_raw_row raws[DEEP];
             SILT_UNROLL
-            for (int d = 0; d < DEPTH; d++)
+            for (int d = 0; d < DEEP; d++)
                 raws[d] =
                     silt_rows_load(&rows, first + min(step + d * LANES + lane_number(), count - 1));
             SILT_UNROLL
-            for (int d = 0; d < DEPTH; d++) {
+            for (int d = 0; d < DEEP; d++) {
                 const int offset = step + d * LANES + lane_number();
                 const int32_t tile =
                     take_row(raws[d], first + min(offset, count - 1), offset < count);
@@ -222,7 +226,7 @@ SILT_ON_GPU void prepass_rows(const Operator &op, const silt_rows &rows,
     cache.clear(prepass.cached_regions);
     __syncthreads();
     PrepassThread<Operator, Rows> thread(op, rows, reporting, prepass);
-    const int64_t span = (int64_t)prepass.stretches * STRETCH;
+    const int64_t span = (int64_t)prepass.stretches * prepass.stretch;
     if (!thread.may_be_sorted()) {
         if (grid_thread() == 0)
             prepass.findings->unsorted = 1;
@@ -252,10 +256,14 @@ template <class Operator> struct Kernels {
     template <class Rows> static auto of() { return prepass_kernel<Operator, Rows>; }
 };
 
-auto choose_kernel(const Grid &, const silt_rows &rows) {
-    return first_fit<Kernels<Grid>, Layout<4, ANY, SILT_FLOAT32, 1>,
-                     Layout<4, ANY, SILT_FLOAT32, 2>, Layout<4, ANY, SILT_FLOAT32, 3>, Float32Rows,
-                     AnyRows>(rows);
+template <class Those = Kernels<Grid>> auto choose_kernel(const Grid &, const silt_rows &rows) {
+    if constexpr (!FEWER_KERNELS)
+        if (const auto known =
+                first_fit<Those, Layout<4, 3, SILT_FLOAT32, 1>, Layout<4, 3, SILT_FLOAT32, 3>>(
+                    rows))
+            return known;
+    return first_fit<Those, Layout<4, ANY, SILT_FLOAT32, 1>, Layout<4, ANY, SILT_FLOAT32, 2>,
+                     Layout<4, ANY, SILT_FLOAT32, 3>, Float32Rows, AnyRows>(rows);
 }
 
 auto choose_kernel(const Current &, const silt_rows &rows) {
@@ -274,15 +282,17 @@ silt_status prepass(const silt_queue *queue, const Operator &op, const silt_rows
                     const silt_reporting &reporting, const Binning &binning) {
     const silt_tiling &tiling = binning.workload.tiles.tiling;
     Findings *findings = binning.source.findings;
-    Prepass work = {tiling, findings, binning.exponents, binning.sorted_counts, 0, 0};
+    Prepass work = {tiling, findings, binning.exponents, binning.sorted_counts, 0, 0, 0};
     // Sorted rows meet a region once, so only the few regions of one tile are worth keeping.
     work.cached_regions = tiling.binned && Operator::HAS_REGIONS ? 0 : binning.regions;
     const int64_t stretches = silt_divide_up(rows.count, (int64_t)STEPS * queue->lanes);
     const int64_t block_warps = HALF_BLOCK / queue->lanes;
     const int64_t blocks = silt_min(stretches / block_warps + 1, 2LL * queue->multiprocessors);
     const int64_t warps = blocks * block_warps;
-    // A few stretches too many must not leave half of the warps idle.
-    const int64_t each = stretches < 4 * warps ? 1 : silt_divide_up(stretches, warps);
+    // Where stretches are few, each warp takes one of an even share, so that all end together.
+    const bool few = stretches < 4 * warps;
+    const int64_t each = few ? 1 : silt_divide_up(stretches, warps);
+    work.stretch = queue->lanes * (few ? (int)(rows.count / (warps * queue->lanes)) + 1 : STEPS);
     work.stretches = (int)silt_divide_up(each, silt_divide_up(each, queue->lanes));
     silt_reporting own = reporting;
     own.outcome = tiling.binned ? &findings->prepass : reporting.outcome;

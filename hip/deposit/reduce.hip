@@ -7,6 +7,8 @@ namespace silt {
 namespace {
 
 constexpr int MOST_REPLICA_SHIFT = 5;
+// Fewer tiles of a table would each be split among many blocks, which all merge a copy.
+constexpr int FEWEST_TABLE_TILES = 64, LEAST_TABLE_NODES = 256;
 // With fewer rows, looking for a sorted order costs more than it can save.
 constexpr int64_t FEWEST_ROWS_FOR_PREPASS = 1 << 22;
 
@@ -108,6 +110,8 @@ silt_tiling tiling_within(const silt_queue *, const Table &op, const Reduction &
     tiling.components = reduction.rows.components;
     while (bytes * tiling.components << (tiling.shift + 1) <= room)
         tiling.shift++;
+    while (table.bins >> tiling.shift < FEWEST_TABLE_TILES && 1 << tiling.shift > LEAST_TABLE_NODES)
+        tiling.shift--;
     // Where more tiles cost nothing, one window holds all of a tile's faint terms.
     if (has_faint_stage(reduction.kind) && tiling.shift > 0 &&
         2 * table.bins >> tiling.shift <= CHEAP_TILES &&
