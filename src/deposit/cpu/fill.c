@@ -53,6 +53,10 @@ static silt_cpu_tile lay_out_tile(const silt_cpu_reduction *work, silt_kind kind
         tile.packed = silt_arena_take(arena, words - cells, sizeof(int64_t));
     if (silt_kind_is_relative(kind))
         tile.peaks = silt_arena_take(arena, cells, sizeof(double));
+    if (kind != work->job->kind && work->lists_faint_rows) {
+        tile.listed = silt_arena_take(arena, cells, sizeof(double));
+        tile.listed_cells = silt_arena_take(arena, cells, sizeof(int32_t));
+    }
     if (kind == SILT_RELATIVE_3)
         tile.thirds = silt_arena_take(arena, cells, sizeof(int64_t));
     return tile;

@@ -174,6 +174,8 @@ typedef struct silt_cpu_tile {
     int64_t *thirds;
     double *peaks;
     silt_faint_list *faint;
+    double *listed; /* listed rows' contributions, as many as there are cells */
+    int32_t *listed_cells;
     uint32_t *touched; /* the slot's part of silt_cpu_reduction.touched */
     bool has_totals;   /* otherwise `totals` holds nothing yet */
     bool sparse;       /* only the touched lines are delivered */

@@ -1,14 +1,14 @@
 /* Tells a batch's bright terms from its faint ones; see numerics/cells.h. */
 #include "deposit/cpu/loops/batch.h"
 
-/* Of each row's region, or of the table. */
-static void list_exponents(const silt_cpu_reduction *work, const silt_batch *batch, bool one_group,
+/* Of each row's region, or of the table. One group gives `shared` copies of its exponent. */
+static void list_exponents(const silt_cpu_reduction *work, const silt_batch *batch, int shared,
                            int component, uint32_t *exponents) {
     const uint32_t *largest = work->schedule.exponents + component;
     const int64_t apart = work->rows.components;
-    if (one_group) {
+    if (shared > 0) {
         const uint32_t exponent = largest[work->regions == 1 ? 0 : batch->groups[0] * apart];
-        for (int i = 0; i < SILT_BATCH; i++)
+        for (int i = 0; i < shared; i++)
             exponents[i] = exponent;
         return;
     }
@@ -20,13 +20,14 @@ static void list_exponents(const silt_cpu_reduction *work, const silt_batch *bat
 /* Gives the bright terms in quanta or else the faint ones in float64, and 0 for the others. Notes
  * the faint ones in the batch, and returns whether there are any. */
 SILT_INLINE bool separate_as(silt_kind kind, bool narrow_terms, bool keeps_bright, float least,
-                             const uint32_t *exponents, const silt_lane *terms, int32_t bit,
-                             silt_batch *batch, silt_lane *kept) {
+                             const uint32_t *exponents, bool only_first, const silt_lane *terms,
+                             int32_t bit, silt_batch *batch, silt_lane *kept) {
     const int count = batch->count;
+    const uint32_t first = exponents[0];
     int32_t any = 0;
     SILT_INDEPENDENT
     for (int i = 0; i < count; i++) {
-        const uint32_t exponent = silt_kind_exponent(kind, exponents[i]);
+        const uint32_t exponent = silt_kind_exponent(kind, only_first ? first : exponents[i]);
         const double term = narrow_terms ? terms->as_f32[i] : terms->as_f64[i];
         const bool is_zero = narrow_terms ? terms->as_f32[i] == 0 : term == 0;
         bool bright = silt_kind_floats(kind);
@@ -54,6 +55,7 @@ SILT_INLINE bool separate(bool keeps_bright, const silt_cpu_tile *tile, silt_bat
     const silt_job *job = tile->work->job;
     const silt_pass *pass = &tile->work->pass;
     const bool one_group = tile->work->regions == 1 || silt_all_equal(batch->groups, batch->count);
+    const bool usual = one_group && keeps_bright && job->kind == SILT_FIXED_1;
     uint32_t exponents[SILT_BATCH] SILT_ALIGNED;
     bool any = false;
     silt_zero(batch->faint, sizeof batch->faint);
@@ -61,11 +63,13 @@ SILT_INLINE bool separate(bool keeps_bright, const silt_cpu_tile *tile, silt_bat
         silt_lane *terms = &batch->terms[c], wide;
         const bool widens = job->rows.term_type == SILT_FLOAT32 &&
                             !(keeps_bright && silt_kind_is_narrow(job->kind));
-        list_exponents(tile->work, batch, one_group, c, exponents);
+        list_exponents(tile->work, batch, usual ? 1 : one_group ? SILT_BATCH : 0, c, exponents);
 #define SEPARATE(kind, narrow_terms)                                                               \
-    separate_as(kind, narrow_terms, keeps_bright, job->least_quanta, exponents, terms, 1 << c,     \
-                batch, widens ? &wide : terms)
-        if (job->kind == SILT_FIXED_1)
+    separate_as(kind, narrow_terms, keeps_bright, job->least_quanta, exponents, usual, terms,      \
+                1 << c, batch, widens ? &wide : terms)
+        if (usual) /* NOLINT(bugprone-branch-clone): each is compiled for its case */
+            any |= SEPARATE(SILT_FIXED_1, true);
+        else if (job->kind == SILT_FIXED_1)
             any |= SEPARATE(SILT_FIXED_1, true);
         else if (job->kind == SILT_SUM_32 && keeps_bright)
             any |= SEPARATE(SILT_SUM_32, true);

@@ -146,25 +146,46 @@ SILT_INLINE void take_step(step now, const silt_job *job, const silt_cpu_tile *t
     }
 }
 
+static void take_steps(step now, const silt_cpu_tile *tile, int64_t count) {
+    const silt_job *job = tile->work->job;
+    char *partials = tile->work->pass.partials +
+                     tile->home * silt_cpu_tile_cells(tile) * silt_partial_size(job->kind);
+    SILT_UNROLL
+    for (int known = FIND_PEAKS; known <= DELIVER; known++)
+        for (int64_t k = 0; k < count && (step)known == now; k++)
+            take_step((step)known, job, tile, partials, tile->listed_cells[k], tile->listed[k]);
+}
+
+/* The contributions are worked out once if the tile has room for them all, and else in each step.
+ */
 void SILT_SCALAR(silt_cpu_add_listed)(const silt_faint_list *lists, int32_t list_count,
                                       int32_t slot, silt_range nodes, const silt_cpu_tile *tile) {
-    const silt_job *job = tile->work->job;
-    const silt_pass *pass = &tile->work->pass;
-    const silt_range cells = {nodes.begin * pass->components, nodes.end * pass->components};
-    char *partials =
-        pass->partials + tile->home * silt_cpu_tile_cells(tile) * silt_partial_size(job->kind);
+    const int components = tile->work->pass.components;
+    const silt_range cells = {nodes.begin * components, nodes.end * components};
     const int64_t reach = tile->work->reach;
-    SILT_UNROLL
-    for (int now = FIND_PEAKS; now <= DELIVER; now++)
-        for (const silt_faint_list *list = lists; list < lists + list_count; list++)
+    int64_t held = 0;
+    bool holds_all = false;
+    for (step now = FIND_PEAKS; now <= DELIVER; now++) {
+        const int32_t unheld_lists = holds_all ? 0 : list_count;
+        held = holds_all ? held : 0;
+        holds_all = true;
+        for (const silt_faint_list *list = lists; list < lists + unheld_lists; list++)
             for (const silt_faint_row *row = list->rows; row < list->rows + list->count; row++) {
                 if (row->slot != slot || row->node >= nodes.end || row->node + reach < nodes.begin)
                     continue;
                 silt_stencil made;
                 tile->work->op->faint_stencil(tile->work, row, &made);
-                for (int k = 0; k < made.count; k++)
-                    if (made.cells[k] >= cells.begin && made.cells[k] < cells.end)
-                        take_step((step)now, job, tile, partials, made.cells[k],
-                                  made.contributions[k]);
+                if (held + made.count > silt_cpu_tile_cells(tile)) {
+                    take_steps(now, tile, held);
+                    held = 0;
+                    holds_all = false;
+                }
+                for (int k = 0; k < made.count; k++) {
+                    tile->listed_cells[held] = made.cells[k];
+                    tile->listed[held] = made.contributions[k];
+                    held += made.cells[k] >= cells.begin && made.cells[k] < cells.end;
+                }
             }
+        take_steps(now, tile, held);
+    }
 }
