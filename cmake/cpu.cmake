@@ -3,6 +3,13 @@
 set(SILT_CPU_VERSIONS base)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND SILT_CPU_VERSIONS avx2 avx512)
+  if(SILT_SANITIZE AND EXISTS /proc/cpuinfo) # a version that never runs would show nothing
+    file(STRINGS /proc/cpuinfo has_avx512 REGEX avx512f LIMIT_COUNT 1)
+    if(NOT has_avx512)
+      list(REMOVE_ITEM SILT_CPU_VERSIONS avx512)
+      add_compile_definitions(SILT_LACKS_AVX512)
+    endif()
+  endif()
   # Few of these processors lack AVX2, so the version for them is only kept quick to compile.
   set(SILT_CPU_FLAGS_base -Og)
 endif()

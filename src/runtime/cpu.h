@@ -17,7 +17,9 @@ silt_cpu_version silt_cpu_best_version(void);
 #define SILT_VERSIONED(name) SILT_CPU_NAME(name, SILT_CPU_VERSION)
 #define SILT_SCALAR(name) SILT_CPU_NAME(name, SILT_CPU_SCALAR_VERSION)
 
-#if defined(__x86_64__)
+#if defined(SILT_LACKS_AVX512)
+#define SILT_CPU_BEST(name) (silt_cpu_best_version() == SILT_CPU_BASE ? &name##_base : &name##_avx2)
+#elif defined(__x86_64__)
 #define SILT_CPU_BEST(name)                                                                        \
     ((const void *[]){&name##_base, &name##_avx2, &name##_avx512}[silt_cpu_best_version()])
 #else
