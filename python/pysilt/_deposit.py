@@ -2,7 +2,7 @@
 
 from ._arguments import Accumulation, Reduce
 from ._call import FLOATING, REALS, Call
-from ._grid import Bounds, Cells, Shape, Words, geometry_of, grid_of, grid_of_samples
+from ._grid import Bounds, Cells, Shape, Words, bounds_for, geometry_of, grid_of, grid_of_samples
 from ._rows import dimensions_of
 from ._transfer import Transfer
 from ._view import Array
@@ -38,6 +38,7 @@ def deposit(
     PyTorch can differentiate a sum with respect to the values.
     """
     call = Call("positions", positions, REALS)
+    lower, upper = bounds_for(positions, lower, upper)
     grid = grid_of(cells, dimensions_of(call.leader), lower, upper, boundary, centering, shape)
     transfer = Transfer(grid, per_volume, accumulation, skip_invalid, threads)
     if call.framework.needs_gradient(values):
@@ -79,6 +80,7 @@ def gather(
             f"grid has shape {field.shape}, but the positions have {dimensions} dimensions; "
             "give it an axis for each, and at most one more for components"
         )
+    lower, upper = bounds_for(positions, lower, upper)
     geometry = geometry_of(dimensions, lower, upper, boundary, centering, shape)
     samples = grid_of_samples(geometry, field.shape[:dimensions])
     transfer = Transfer(samples, per_volume, "reproducible", skip_invalid, threads)

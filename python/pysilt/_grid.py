@@ -28,6 +28,32 @@ class Geometry(NamedTuple):
     shape: tuple[int, int, float]  # with the es kernel's width and beta
 
 
+def unit_of(array: Any) -> Any:
+    """That of an array of Astropy, unyt or Pint; None for any other."""
+    return getattr(array, "unit", getattr(array, "units", None))
+
+
+def in_unit(name: str, bounds: Any, unit: Any) -> Any:
+    """Bare numbers are in the positions' unit already."""
+    if isinstance(bounds, tuple | list):
+        return [in_unit(name, bound, unit) for bound in bounds]
+    if unit_of(bounds) is None:
+        return bounds
+    if unit is None:
+        raise TypeError(
+            f"{name} is in {unit_of(bounds)}, but the positions have no unit; give them one"
+        )
+    converted = bounds.to(unit)
+    return converted.magnitude if hasattr(converted, "magnitude") else converted.value
+
+
+def bounds_for(positions: Any, lower: Bounds, upper: Bounds) -> tuple[Bounds, Bounds]:
+    if _are_plain((lower, upper)):
+        return lower, upper
+    unit = unit_of(positions)
+    return in_unit("lower", lower, unit), in_unit("upper", upper, unit)
+
+
 class Grid(NamedTuple):
     struct: _abi.Grid
     samples: tuple[int, ...]

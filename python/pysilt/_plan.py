@@ -7,7 +7,7 @@ from ctypes import c_void_p
 from . import _abi
 from ._arguments import Accumulation, Reduce
 from ._call import FLOATING, REALS, Call, Later, options_of
-from ._grid import Bounds, Cells, Shape, Words, grid_of
+from ._grid import Bounds, Cells, Shape, Words, bounds_for, grid_of, unit_of
 from ._library import library
 from ._rows import Rows, dimensions_of, reduction_options
 from ._view import CPU, Array
@@ -48,6 +48,8 @@ class Plan:
     ) -> None:
         call = Call("positions", positions, REALS)
         dimensions = dimensions_of(call.leader)
+        lower, upper = bounds_for(positions, lower, upper)
+        self._unit = unit_of(positions)
         self._grid = grid_of(cells, dimensions, lower, upper, boundary, centering, shape)
         # Stands for the positions' framework and device, without holding on to their memory.
         # Its view is kept, since exporting an array is much of a call's time in Python.
@@ -69,6 +71,8 @@ class Plan:
 
     def update(self, positions: Array) -> None:
         """Bins new positions, of any number, in the plan's memory."""
+        if (unit := unit_of(positions)) is not None and unit != self._unit:
+            raise ValueError(f"positions are in {unit}, but the plan's were in {self._unit}")
         with self._lock:
             call = self._call()
             call.leader = call.read("positions", positions, REALS)

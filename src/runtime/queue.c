@@ -2,6 +2,7 @@
 #define _DEFAULT_SOURCE
 
 #include <omp.h>
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -53,7 +54,13 @@ void silt_advise_huge_pages(void *memory, size_t bytes) {
 #endif
 }
 
+/* A child of fork would wait for ever for threads that only its parent has. */
+static void end_threads(void) { (void)omp_pause_resource_all(omp_pause_soft); }
+static void prepare_for_forks(void) { (void)pthread_atfork(end_threads, NULL, NULL); }
+
 static silt_status open_queue(silt_queue *queue) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    (void)pthread_once(&once, prepare_for_forks);
     if (queue->threads == 0)
         queue->threads = omp_get_max_threads();
     return SILT_OK;

@@ -71,14 +71,19 @@ def jax_kind(jax, gpu):
     return put, np.asarray
 
 
+def import_or_skip(name):
+    package = name.split(".")[0]
+    if not util.find_spec(package):
+        required = package in os.environ.get("SILT_REQUIRE_PACKAGES", "").split()
+        (pytest.fail if required else pytest.skip)(f"{package} is not installed")
+    return import_module(name)
+
+
 def load_kind(name):
     package, device = name.split("-")
     if device == "gpu" and not pysilt.gpus():
         no_gpu("libsilt")
-    if not util.find_spec(package):
-        required = package in os.environ.get("SILT_REQUIRE_PACKAGES", "").split()
-        (pytest.fail if required else pytest.skip)(f"{package} is not installed")
-    module = import_module(package)
+    module = import_or_skip(package)
     if package in ("numpy", "cupy"):
         return Kind(name, module, module.asarray, getattr(module, "asnumpy", np.asarray))
     return Kind(

@@ -95,6 +95,21 @@ def test_no_framework_is_imported():
     assert not {"torch", "cupy", "jax"} & set(modules)
 
 
+def test_a_pool_of_processes_after_a_call():
+    script = """
+import multiprocessing, numpy, pysilt
+def total(rows):
+    places = numpy.full((rows, 3), 0.5)
+    grid = pysilt.deposit(places, cells=16, lower=0, upper=1, boundary="open", threads=2)
+    return float(grid.sum())
+total(500_000)
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    assert pool.map_async(total, [400_000, 500_000]).get(100) == [400_000, 500_000]
+assert total(500_000) == 500_000
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
+
+
 def test_the_benchmark_gets_the_same_bits_from_both_sides(library_path):
     command = [sys.executable, SOURCE / "tools/peers/binding_cost.py", "--backend", "cpu"]
     options = ["--build", library_path.parent, "--shrink", "16", "--repeats", "1"]

@@ -146,6 +146,28 @@ def test_jax_tracing(kind):
         kind.module.jit(lambda values: pysilt.accumulate(None, values))(kind.put(np.float32([1])))
 
 
+@only("torch-cpu", "torch-gpu")
+@pytest.mark.filterwarnings("ignore:.*torch.jit")
+def test_pytorch_tracing_and_forward_mode(kind):
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    torch, places, values = kind.module, kind.put(PLACES), kind.put(VALUES)
+
+    def deposit(values):
+        return pysilt.deposit(places, values, **GRID)
+
+    with pytest.raises(TypeError, match="cannot be traced"):
+        make_fx(deposit)(values)
+    if hasattr(torch.jit, "trace"):  # later releases lack it
+        with pytest.raises(TypeError, match="cannot be traced"):
+            torch.jit.trace(deposit, values)
+    forward = torch.autograd.forward_ad
+    with forward.dual_level():
+        with pytest.raises(TypeError, match="no forward-mode"):
+            deposit(forward.make_dual(values, torch.ones_like(values)))
+        assert deposit(values).any()
+
+
 def test_a_missing_library(monkeypatch, tmp_path):
     monkeypatch.setenv("SILT_LIBRARY", str(tmp_path / "none.so"))
     script = "import pysilt; pysilt.gpus()"

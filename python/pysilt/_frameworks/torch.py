@@ -8,7 +8,24 @@ from .base import Context, Framework
 class Torch(Framework):
     name = "PyTorch"
 
+    def _refuse_transforms(self, array: Array) -> None:
+        """The library writes behind PyTorch's back, so a trace or a tangent would miss its work."""
+        torch = self.module
+        keys, forward = torch._C._TorchDispatchModeKey, torch.autograd.forward_ad
+        if (
+            torch.jit.is_tracing()
+            or torch._C._get_dispatch_mode(keys.PROXY)
+            or torch._C._get_dispatch_mode(keys.FAKE)
+            or torch._ops._len_torch_dispatch_stack_pre_dispatch()
+        ):
+            raise TypeError(
+                "pysilt cannot be traced by make_fx, export or jit.trace; call it outside"
+            )
+        if forward._current_level >= 0 and forward.unpack_dual(array).tangent is not None:
+            raise TypeError("pysilt has no forward-mode derivative; use backward mode, or detach()")
+
     def view(self, array: Array) -> View:
+        self._refuse_transforms(array)
         if not (array.is_cuda or array.is_cpu) or array.layout != self.module.strided:
             raise TypeError(
                 f"a tensor is {array.layout} on {array.device}; use a dense one on cpu or cuda"
