@@ -3,6 +3,7 @@
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_path(CSV_INCLUDE csv.h REQUIRED)
@@ -16,7 +17,7 @@ target_include_directories(silt_driver SYSTEM PUBLIC ${HDF5_C_INCLUDE_DIRS} ${CS
                            PRIVATE ${RANDOM123_INCLUDE})
 target_compile_definitions(silt_driver PUBLIC $<$<COMPILE_LANGUAGE:C>:_DEFAULT_SOURCE>)
 target_link_libraries(silt_driver PUBLIC silt_pic silt::static PkgConfig::CJSON ${HDF5_C_LIBRARIES}
-                                         ${CSV_LIBRARY} OpenMP::OpenMP_C Threads::Threads m)
+                                         ${CSV_LIBRARY} ZLIB::ZLIB OpenMP::OpenMP_C Threads::Threads m)
 if(NOT SILT_PLATFORM STREQUAL "none")
   silt_gpu_sources(silt_driver hip/app/rows.hip)
   target_compile_definitions(silt_driver PRIVATE SILT_HAS_GPU)

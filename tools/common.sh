@@ -8,7 +8,7 @@ build_dir=${SILT_BUILD_DIR:-build}
 jobs=${SILT_JOBS:-$(nproc)}
 # shellcheck disable=SC2034 # the scripts use it
 build_packages=(build-essential cmake pkg-config libhdf5-dev libcjson-dev libcsv-dev
-    librandom123-dev libfftw3-dev)
+    librandom123-dev libfftw3-dev zlib1g-dev)
 
 step() { printf '\n== %s\n' "$*"; }
 

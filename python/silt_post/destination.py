@@ -3,7 +3,7 @@
 import os
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,6 +51,7 @@ class Destination:
 def writing(path: Path) -> Iterator[Path]:
     """Gives a name to write to. It keeps the suffix, from which the writers take the format."""
     partial = path.with_name(f".partial-{os.getpid()}{path.suffix.lower()}")
+    new_folders = [folder for folder in path.parents if not os.path.lexists(folder)]
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -58,6 +59,9 @@ def writing(path: Path) -> Iterator[Path]:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+            with suppress(OSError):  # they are not empty
+                for folder in new_folders:
+                    folder.rmdir()
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else error
         raise Failure(f"cannot write {path}: {cause}; --output chooses another place") from error

@@ -69,15 +69,17 @@ def read_mesh(meshes: Any, recipe: Recipe, normalized: bool) -> Mesh | None:
     if paths[0] not in meshes:
         return None
     record = meshes[paths[0].split("/")[0]]
+    stored = meshes.file.get(f"siltWeights_{recipe.name}")
+    weights = None if stored is None else from_dataset(stored)
     components = []
     for path in paths:
         dataset = meshes[path]
         axes = tuple(read_axis(record, dataset, recipe, i, normalized) for i in range(dataset.ndim))
         data = replace(from_dataset(dataset), shape=shape_of(axes))
-        components.append(Component(path, axes, data))
+        components.append(Component(path, axes, data, weights))
     if kind == "complex" and len(components) == 2:
         real, imaginary = components
-        components = [Component(recipe.name, real.axes, joined(real.data, imaginary.data))]
+        components = [replace(real, name=recipe.name, data=joined(real.data, imaginary.data))]
     unit = parse_unit(text(record, "unitLabel"), normalized)
     offset = float(record.attrs["timeOffset"])
     return Mesh(recipe.name, kind, tuple(components), unit, recipe, offset)

@@ -54,11 +54,12 @@ class Axis:
 
 @dataclass(frozen=True)
 class Component:
-    """`name` is as the user gives it: "rho", "E/x" or "moments_0"."""
+    """`name` is as the user gives it: "rho", "E/x" or "moments_0". A mean may have `weights`."""
 
     name: str
     axes: tuple[Axis, ...]
     data: Stored
+    weights: Stored | None = None
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,9 @@ class Mesh:
         """Each component, or the real and the imaginary part, as a scalar mesh."""
         components = list(self.components)
         if self.kind == "complex":
+            (whole,) = components
             components = [
-                Component(f"{self.name}_{suffix}", self.axes, components[0].data.mapped(part))
+                replace(whole, name=f"{self.name}_{suffix}", data=whole.data.mapped(part))
                 for suffix, part in (("re", np.real), ("im", np.imag))
             ]
         return {

@@ -28,9 +28,25 @@ def squares_override(step: Step, mesh: Mesh) -> str:
         "weight": f"({entry.get('weight', 'weight')})^2",
         **{key: entry[key] for key in ("where", "species", "grid") if key in entry},
     }
-    count = len(step.config.get("deposits", []))
-    key, value = (f"deposits.{count}", squares) if count else ("deposits", [squares])
+    names = [deposit["name"] for deposit in step.config.get("deposits", [])]
+    index = names.index(squares["name"]) if squares["name"] in names else len(names)
+    key, value = (f"deposits.{index}", squares) if names else ("deposits", [squares])
     return f"--set {shlex.quote(f'{key}={json.dumps(value)}')}"
+
+
+def other_particles(step: Step, one: Mesh, other: Mesh) -> str | None:
+    """The key by which two deposits take different particles."""
+
+    def selection(mesh: Mesh) -> dict[str, object]:
+        entry = mesh.recipe.entry
+        every = [species["name"] for species in step.config["species"]]
+        return {
+            "where": "".join(str(entry.get("where", "")).split()),
+            "species": set(entry.get("species", every)),
+            "grid": {(a.name, f"{a.lower:.9g} {a.upper:.9g}") for a in mesh.axes if not a.periodic},
+        }
+
+    return next((key for key, own in selection(one).items() if own != selection(other)[key]), None)
 
 
 def sum_of_squares(step: Step, mesh: Mesh, particles: int | None) -> float:
@@ -47,5 +63,10 @@ def sum_of_squares(step: Step, mesh: Mesh, particles: int | None) -> float:
         raise BadInput(
             f"the shot noise of {mesh.name} needs --particles N, if all N add the same amount, "
             f"or else a run with {squares_override(step, mesh)}"
+        )
+    if key := other_particles(step, mesh, squares):
+        raise BadInput(
+            f"{squares.name} has another {key} than {mesh.name}, so it does not give its shot "
+            f"noise; run again with {squares_override(step, mesh)}"
         )
     return deposited_total(squares)

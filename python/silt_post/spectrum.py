@@ -1,6 +1,7 @@
 """The spectrum verb."""
 
 import math
+import re
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
@@ -25,11 +26,29 @@ from .window import parse_shape
 LEAST_MEAN = 1e-5
 
 
+def is_position(expression: str) -> bool:
+    """Whether it is x, y or z, perhaps with something added, as in redshift space."""
+    while (outer := re.sub(r"\([^()]*\)", "_", expression)) != expression:
+        expression = outer
+    return bool({term.strip() for term in re.split("[-+]", expression)} & set("xyz"))
+
+
+def common_unit(mesh: Mesh) -> Unit:
+    """Silt may not know the unit of a shifted position, but it is that of the others."""
+    known = {axis.unit for axis in mesh.axes if not axis.unit.vague}
+    positions = {is_position(axis.name) for axis in mesh.axes}
+    all_known = not any(axis.unit.vague for axis in mesh.axes)
+    if len(known) > 1 or not (all_known or positions == {True} or not (known or any(positions))):
+        names = listing(axis.name for axis in mesh.axes)
+        raise BadInput(
+            f"the axes {names} have no common wavenumber; --project one away, or give them one "
+            "unit in grid.units"
+        )
+    return known.pop() if known else mesh.axes[0].unit
+
+
 def check(mesh: Mesh, arguments: Namespace) -> None:
-    names = [axis.name for axis in mesh.axes]
-    units = {axis.unit for axis in mesh.axes}
-    if len(units) > 1 or 0 < len(set(names) & set("xyz")) < len(names):
-        raise BadInput(f"the axes {listing(names)} have no common wavenumber; --project one away")
+    common_unit(mesh)
     if arguments.deconvolve and not mesh.recipe.adds_up:
         raise BadInput(f"{mesh.name} is no sum or count, so it has no window for --deconvolve")
     if arguments.contrast and mesh.kind != "scalar":
@@ -75,7 +94,7 @@ def measure(step: Step, whole: Mesh, mesh: Mesh, arguments: Namespace) -> Spectr
 
 def units_of(mesh: Mesh, contrast: bool) -> tuple[Unit, Unit]:
     """Of k and of the power."""
-    length = mesh.axes[0].unit
+    length = common_unit(mesh)
     return length**-1, (Unit() if contrast else mesh.unit**2) * length ** len(mesh.axes)
 
 

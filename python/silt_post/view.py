@@ -41,6 +41,11 @@ def check(selection: Selection, mesh: Mesh) -> None:
         # A range may narrow a projection.
         if selection.named.count(name) > 1 + (ranges == 1 and name in selection.projections):
             raise BadInput(f"the axis '{name}' is chosen twice; keep one of the options")
+    if selection.projections and mesh.recipe.reduce == "mean" and not mesh.components[0].weights:
+        raise BadInput(
+            f"this file lacks the weights that a projection of the mean {mesh.name} needs; "
+            "run its config again, or use --slice"
+        )
     if set(names) <= set(selection.removed):
         raise BadInput(f"no axis of {mesh.name} is left; keep one, or see its total with info")
 
@@ -90,12 +95,13 @@ def project(of: Component, box: Box, over: tuple[int, ...], recipe: Recipe) -> A
         values = of.data.read(slab)
         if extreme:
             total = extreme(total, extreme.reduce(values, over, keepdims=True))
-        elif recipe.reduce == "mean":
-            total = total + np.nansum(widened(values), over, keepdims=True)
-            filled += np.sum(~np.isnan(values), over, keepdims=True)
+        elif of.weights:
+            weights = np.where(np.isnan(values), 0, of.weights.read(slab))
+            total = total + np.nansum(weights * values, over, keepdims=True)
+            filled += weights.sum(over, keepdims=True)
         else:
             total = total + weighted(values, of.axes, slab, over, recipe).sum(over, keepdims=True)
-    return total / np.where(filled > 0, filled, np.nan) if recipe.reduce == "mean" else total
+    return total / np.where(filled != 0, filled, np.nan) if of.weights else total
 
 
 def weighted(
@@ -114,7 +120,8 @@ def weighted(
 def total_of(component: Component, recipe: Recipe) -> complex:
     """Σ weight·value of what lies on the grid."""
     over = tuple(range(len(component.axes)))
-    total: complex = project(component, whole_box(component.data.shape), over, recipe).item()
+    plain = replace(component, weights=None)
+    total: complex = project(plain, whole_box(plain.data.shape), over, recipe).item()
     return total
 
 

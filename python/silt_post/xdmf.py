@@ -4,6 +4,7 @@ Pointing at Silt's own files would not do: XDMF has x vary fastest, keeps a vect
 together at one place, and has no complex numbers.
 """
 
+import io
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -20,6 +21,28 @@ from .output import Step
 from .records import Axis, Mesh, Species
 
 NUMBER_TYPES = {"f": "Float", "i": "Int", "u": "Int"}
+
+
+class PatientFile(io.FileIO):
+    """Keeps a failed write to itself, since HDF5 crashes on a file that it cannot close."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any, /) -> int:
+        left = whole = memoryview(data).cast("B")
+        try:
+            while left and not self.error:
+                left = left[super().write(left) :]
+        except OSError as error:
+            self.error = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None, /) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self.error = self.error or error
+            return 0
 
 
 @dataclass(frozen=True)
@@ -138,10 +161,16 @@ def write_xdmf(
     root = Element("Xdmf", Version="2.0")
     series = SubElement(SubElement(root, "Domain"), "Grid", Name="steps", GridType="Collection")
     series.set("CollectionType", "Temporal")
-    with writing(path) as partial:
-        with writing(numbers) as partial_numbers, h5py.File(partial_numbers, "w") as file:
+    # The numbers get their name last, so that a failure leaves neither file.
+    with writing(numbers) as partial_numbers, PatientFile(partial_numbers, "w+") as stream:
+        with h5py.File(stream, "w") as file:
             for step, records in steps:
                 store = Store(file.create_group(str(step.number)), numbers.name)
                 series.append(step_grid(store, step, records))
+                if stream.error:
+                    break
+        if stream.error:
+            raise stream.error
         indent(root)
-        ElementTree(root).write(partial, encoding="utf-8", xml_declaration=True)
+        with writing(path) as partial:
+            ElementTree(root).write(partial, encoding="utf-8", xml_declaration=True)

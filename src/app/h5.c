@@ -1,15 +1,34 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #include "app/h5.h"
 
+static bool minds_locks;
+
 void h5_start(void) {
+    /* HDF5 fails where a file system has no locks, so h5_is_being_written takes their place. */
+    if (!getenv("HDF5_USE_FILE_LOCKING"))
+        minds_locks = setenv("HDF5_USE_FILE_LOCKING", "FALSE", 1) == 0;
     /* HDF5's exit handler can crash on a file that failed to close, as on a full disk. */
     H5dont_atexit();
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
 }
 
 bool h5_is_hdf5(const char *file) { return H5Fis_hdf5(file) > 0; }
+
+bool h5_is_being_written(const char *file) {
+    const int descriptor = minds_locks ? open(file, O_RDONLY) : -1;
+    if (descriptor < 0)
+        return false;
+    const bool is_held = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    close(descriptor);
+    return is_held;
+}
 
 static void release_handle(void *handle) { H5Idec_ref(*(hid_t *)handle); }
 
@@ -26,31 +45,41 @@ hid_t h5_open(context *ctx, hid_t parent, const char *path) {
     return h5_own(ctx, H5Oopen(parent, *path ? path : ".", H5P_DEFAULT));
 }
 
+/* What cannot be read must not pass for absent, as a default would take its place. */
+static void refuse_damaged(context *ctx, hid_t object, const char *part) {
+    char file[PATH_MAX] = "", path[PATH_MAX] = "";
+    H5Fget_name(object, file, sizeof file);
+    H5Iget_name(object, path, sizeof path);
+    context_stop(ctx, SILT_ERROR_ARGUMENT, "%s is damaged: cannot read %s of %s", file, part, path);
+}
+
 typedef struct listing {
     context *ctx;
     const char **names;
     int count, room;
 } listing;
 
+/* The count in a damaged group's header is not trusted. */
 static herr_t list_link(hid_t group, const char *name, const H5L_info_t *link, void *data) {
+    enum { MOST_NAMES = 1 << 24 };
     (void)group;
     (void)link;
     listing *found = data;
-    if (found->count == found->room)
-        return 1;
+    if (found->count == found->room) {
+        const char **names = found->names;
+        found->room = 2 * found->room + 16;
+        found->names = context_allocate(found->ctx, (size_t)found->room + 1, sizeof *names);
+        memcpy(found->names, names, (size_t)found->count * sizeof *names);
+    }
     found->names[found->count++] = context_format(found->ctx, "%s", name);
-    return 0;
+    return found->count < MOST_NAMES ? 0 : -1;
 }
 
 const char **h5_children(context *ctx, hid_t group, int *count) {
-    H5G_info_t info;
-    listing found = {.ctx = ctx};
-    if (H5Iget_type(group) == H5I_GROUP && H5Gget_info(group, &info) >= 0 &&
-        info.nlinks < INT32_MAX)
-        found.room = (int)info.nlinks;
-    found.names = context_allocate(ctx, (size_t)found.room + 1, sizeof *found.names);
-    if (found.room > 0)
-        H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, NULL, list_link, &found);
+    listing found = {ctx, context_allocate(ctx, 1, sizeof *found.names), 0, 0};
+    if (H5Iget_type(group) == H5I_GROUP &&
+        H5Literate(group, H5_INDEX_NAME, H5_ITER_INC, NULL, list_link, &found) < 0)
+        refuse_damaged(ctx, group, "the members");
     *count = found.count;
     return found.names;
 }
@@ -61,11 +90,17 @@ typedef struct attribute {
 } attribute;
 
 static attribute open_attribute(context *ctx, hid_t object, const char *name) {
-    if (H5Aexists(object, name) <= 0)
-        return (attribute){-1, -1, 0};
-    const hid_t handle = h5_own(ctx, H5Aopen(object, name, H5P_DEFAULT));
-    return (attribute){handle, h5_own(ctx, H5Aget_type(handle)),
-                       H5Sget_simple_extent_npoints(h5_own(ctx, H5Aget_space(handle)))};
+    enum { MOST_BYTES = 1 << 26 };
+    const htri_t exists = object >= 0 ? H5Aexists(object, name) : 0;
+    const hid_t handle = exists > 0 ? h5_own(ctx, H5Aopen(object, name, H5P_DEFAULT)) : -1;
+    const attribute found = {handle, h5_own(ctx, H5Aget_type(handle)),
+                             H5Sget_simple_extent_npoints(h5_own(ctx, H5Aget_space(handle)))};
+    if (found.count >= 0 && (double)found.count * (double)H5Tget_size(found.type) <= MOST_BYTES &&
+        H5Tget_size(found.type) - 1 < MOST_BYTES)
+        return found;
+    if (exists != 0)
+        refuse_damaged(ctx, object, context_format(ctx, "the attribute %s", name));
+    return (attribute){-1, -1, 0};
 }
 
 static const char *read_variable_string(context *ctx, attribute found) {

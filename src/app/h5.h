@@ -17,13 +17,17 @@ void h5_start(void);
 
 bool h5_is_hdf5(const char *file);
 
+/* Whether another program holds a writer's lock on it. */
+bool h5_is_being_written(const char *file);
+
 /* Has the context close a valid handle of any kind, and gives the handle back. */
 hid_t h5_own(context *ctx, hid_t handle);
 
 /* Opens a group or a dataset, owned by the context; negative if there is none. */
 hid_t h5_open(context *ctx, hid_t parent, const char *path);
 
-/* The names in a group, in order, then NULL. */
+/* The names in a group, in order, then NULL. Where a file is damaged, this and the readers of
+ * attributes store an error, but still give what their callers can go on with. */
 const char **h5_children(context *ctx, hid_t group, int *count);
 
 /* The first string of an attribute of any string type; NULL if there is none. */

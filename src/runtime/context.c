@@ -82,10 +82,10 @@ int context_exit_status(const context *ctx) {
     return ctx->status == SILT_OK ? EXIT_SUCCESS : bad_input ? EXIT_BAD_INPUT : EXIT_FAILURE;
 }
 
-void context_fail_at_step(context *ctx, int64_t step, const char *ending) {
+void context_fail_at_step(context *ctx, int64_t step) {
     const char *cause = ctx->message;
     ctx->message = NULL;
-    context_stop(ctx, SILT_ERROR_SYSTEM, "step %lld: %s%s", (long long)step, cause, ending);
+    context_stop(ctx, SILT_ERROR_SYSTEM, "step %lld: %s", (long long)step, cause);
     free((void *)cause);
 }
 

@@ -51,7 +51,7 @@ static inline bool context_check(context *ctx, silt_status status) {
 int context_exit_status(const context *ctx);
 
 /* Makes the stored error a failure of the run, and says at which step it came. */
-void context_fail_at_step(context *ctx, int64_t step, const char *ending);
+void context_fail_at_step(context *ctx, int64_t step);
 
 /* Prints to standard error, each distinct text once. */
 void context_warn(context *ctx, const char *format, ...) PRINTF_LIKE(2);

@@ -118,16 +118,26 @@ static void wait_for(ranks_lane lane) {
 }
 /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
+/* Some MPIs compare unsigned numbers as signed, so they are given as such, in the same order. */
+static void flip_signs(uint64_t *numbers, int64_t count, ranks_reduction how) {
+    for (int64_t i = 0; i < count && how == RANKS_MAX_UNSIGNED; i++)
+        numbers[i] ^= 1ULL << 63;
+}
+
 static void reduce(void *numbers, int64_t count, ranks_reduction how) {
-    MPI_Datatype type = how <= RANKS_MAX_UNSIGNED ? MPI_UINT64_T : MPI_DOUBLE;
+    MPI_Datatype type = how == RANKS_SUM_INTEGERS   ? MPI_UINT64_T
+                        : how == RANKS_MAX_UNSIGNED ? MPI_INT64_T
+                                                    : MPI_DOUBLE;
     MPI_Op operation = how == RANKS_SUM_INTEGERS || how == RANKS_SUM_REALS ? MPI_SUM
                        : how == RANKS_MIN_REALS                            ? MPI_MIN
                                                                            : MPI_MAX;
     const int64_t most = MOST_BYTES / NUMBER_BYTES;
+    flip_signs(numbers, count, how);
     for (int64_t done = 0; done < count; done += most)
         MPI_Allreduce(MPI_IN_PLACE, (char *)numbers + done * NUMBER_BYTES,
                       (int)(count - done < most ? count - done : most), type, operation,
                       MPI_COMM_WORLD);
+    flip_signs(numbers, count, how);
 }
 
 static void gather(const void *own, size_t bytes, void *all) {

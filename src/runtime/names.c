@@ -110,3 +110,8 @@ const char *format_bytes(context *ctx, double bytes) {
     }
     return context_format(ctx, "%.1f %s", bytes, units[unit]);
 }
+
+const char *temporary_folder(void) {
+    const char *chosen = getenv("TMPDIR");
+    return chosen && *chosen ? chosen : "/tmp";
+}

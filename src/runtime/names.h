@@ -31,6 +31,9 @@ const char *name_nearest(const char *wrong, const char *const *names);
 /* "did you mean 'b'? Choose from a, b, c", the question only where a name is close. */
 const char *names_advice(context *ctx, const char *wrong, const char *const *names);
 
+/* TMPDIR, or else /tmp. */
+const char *temporary_folder(void);
+
 /* Such as "1.5 GiB". */
 const char *format_bytes(context *ctx, double bytes);
 

@@ -73,7 +73,7 @@ bool ranks_start(context *ctx) {
                           ? "mpirun started %ld ranks, but they cannot reach each other; use "
                             "the mpirun of the MPI that silt was built with"
                           : "mpirun started %ld ranks, but this silt was built without MPI; "
-                            "install MPI and build again, or run it without mpirun",
+                            "install MPI and build again, or give each its own run with --alone",
                       launched);
     if (!ranks_several())
         return true;
@@ -107,25 +107,33 @@ bool ranks_agree(context *ctx, bool well) {
     return run.failed == NO_FAILURE;
 }
 
-static void share_error(context *ctx) {
+bool ranks_set_error_aside(context *ctx, context *side) {
+    if (ranks_agree(ctx, true))
+        return false;
     struct {
         silt_status status;
         char message[MESSAGE_BYTES];
     } error = {ctx->status, ""};
+    const int failed = ranks_several() ? run.failed : 0;
     snprintf(error.message, sizeof error.message, "%s", ctx->message ? ctx->message : "");
-    run.mpi->broadcast(&error, sizeof error, run.failed);
+    if (ranks_several())
+        run.mpi->broadcast(&error, sizeof error, failed);
+    context_stop(side, error.status, "%s%s",
+                 failed > 0 ? context_format(side, "rank %d: ", failed) : "",
+                 ranks_several() ? error.message : ctx->message);
     free((void *)ctx->message);
     ctx->message = NULL;
-    ctx->status = error.status;
-    if (ranks_leading())
-        context_stop(ctx, error.status, "%s%s",
-                     run.failed > 0 ? context_format(ctx, "rank %d: ", run.failed) : "",
-                     error.message);
+    ctx->status = SILT_OK;
+    run.failed = NO_FAILURE;
+    return true;
 }
 
 int ranks_finish(context *ctx) {
-    if (!ranks_agree(ctx, true) && ranks_several())
-        share_error(ctx);
+    context first = {0};
+    if (ranks_several() && ranks_set_error_aside(ctx, &first) && ranks_leading())
+        context_take_error(ctx, &first);
+    ctx->status = first.message ? first.status : ctx->status;
+    context_discard(&first);
     const int status = context_finish(ctx);
     fflush(stdout);
     if (run.mpi)

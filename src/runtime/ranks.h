@@ -21,6 +21,10 @@ typedef struct ranks_machine {
 /* Joins the other ranks, if a launcher started this process. Only rank 0 prints from here on. */
 bool ranks_start(context *ctx);
 
+/* If any rank has failed, moves the lowest one's error to `side` on all of them, and gives true.
+ * Collective calls then work again. */
+bool ranks_set_error_aside(context *ctx, context *side);
+
 /* As context_finish, with the error of the lowest rank that failed. */
 int ranks_finish(context *ctx);
 

@@ -13,7 +13,7 @@ add_dependencies(program_support silt)
 file(GLOB driver_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
 list(REMOVE_ITEM driver_tests ${program_sources})
 add_executable(silt_driver_tests ${driver_tests})
-target_link_libraries(silt_driver_tests PRIVATE program_support)
+target_link_libraries(silt_driver_tests PRIVATE program_support ZLIB::ZLIB)
 add_dependencies(silt_driver_tests silt_with_faults)
 
 add_test(NAME driver COMMAND silt_driver_tests)

@@ -82,7 +82,7 @@ static void break_each_call(const char *fault, const char *start, const char *op
             break;
         require_told(run, fault);
         cr_assert(strcmp(option, "--resume") != 0 || exists("out/checkpoint.silt"));
-        if (strstr(run->err, "--resume"))
+        if (strstr(run->err, "; --resume"))
             require_words(run->err, text("goes on from step %ld", (long)checkpoint_step("out")));
         require_recovery();
     }
@@ -156,7 +156,7 @@ Test(disk_faults, one_of_several_runs_gets_the_folder) {
     for (int i = 0; i < RUNS; i++) {
         if (finish_program(runs[i])->status == 1)
             continue;
-        cr_assert(!winner && runs[i]->status == 0);
+        cr_assert(!winner && runs[i]->status == BY_SIGNAL + SIGTERM);
         winner = runs[i];
     }
     cr_assert(winner);

@@ -5,7 +5,8 @@
 #include "../faults/statuses.h"
 #include "simulations.h"
 
-/* Runs config.json into "out". `fault` is kill, full, deny, cpu memory, gpu memory or none. */
+/* Runs config.json into "out". `fault` is kill, full, deny, locks, cpu memory, gpu memory or none.
+ */
 const Run *run_with_fault(const char *fault, int number, const char *backend,
                           const char *const *sets, const char *option);
 

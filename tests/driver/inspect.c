@@ -22,8 +22,8 @@ Test(inspect, lists_a_table) {
     const Run *run = SILT("inspect", "p.csv");
     require_status(run, 0, "");
     require_words(run->out,
-                  "a text table|2 particles (line 2 names|0  name   text|1  X (m)  -2 to 0.5|"
-                  "always 3; 1 empty|always 7|\"columns\": {\"x\": 1}");
+                  "a text table|2 particles (line 2 names|0  name   text|1  X      -2 to 0.5 m|"
+                  "always 3; 1 empty|always 7|\"axes\": [\"x\"]");
 }
 
 Test(inspect, its_config_runs_for_awkward_tables) {

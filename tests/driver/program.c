@@ -63,7 +63,7 @@ void enter_scratch_folder(void) {
     /* Tests run side by side, where threads that spin at a barrier waste each other's time. */
     setenv("OMP_WAIT_POLICY", "passive", 0);
     scratch = mkdtemp(text("%s/silt-test-XXXXXX", absolute("TMPDIR", "/tmp")));
-    cr_assert(scratch && chdir(scratch) == 0);
+    cr_assert(scratch && chdir(scratch) == 0 && setenv("TMPDIR", scratch, 1) == 0);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
@@ -132,9 +132,10 @@ Run *finish_program(Run *run) {
     cr_assert(waitpid(run->process, &status, 0) == run->process);
     run->out = read_file("stdout");
     run->err = read_file("stderr");
-    cr_assert(WIFEXITED(status) || WTERMSIG(status) == SIGKILL, "%s crashed:\n%s", run->command,
-              run->err);
-    run->status = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+    const int signal = WIFEXITED(status) ? 0 : WTERMSIG(status);
+    cr_assert(signal == 0 || signal == SIGKILL || strstr(run->err, "stopped by SIG"),
+              "%s crashed:\n%s", run->command, run->err);
+    run->status = signal == 0 ? WEXITSTATUS(status) : signal == SIGKILL ? -1 : BY_SIGNAL + signal;
     return run;
 }
 

@@ -18,6 +18,8 @@
 #define TABLE "'species': [{'name': 'p', 'source': {'file': 'p.csv'}}]"
 #define PLAIN "{" LINE ", " TABLE ", 'deposits': [{'name': 'n'}]}"
 
+enum { BY_SIGNAL = 128 }; /* and its number, as the status of a run that a signal has stopped */
+
 typedef struct Run {
     int status, process;
     const char *command, *out, *err;

@@ -58,7 +58,7 @@ Test(resuming, after_sigkill) {
 static void stop_and_resume(const char *on, const char *physics, int signal, const char *name) {
     require_status(
         interrupt(on, on, WORDS(physics, "time.steps=1e9", text("output.every=%d", EVERY)), signal),
-        0, text("stopped by %s at step |--resume", name));
+        BY_SIGNAL + signal, text("stopped by %s at step |--resume", name));
     require_same_as_unbroken(on, on, physics);
 }
 
@@ -69,9 +69,15 @@ Test(resuming, after_sigterm) {
     }
 }
 
-Test(resuming, after_sigint) {
+Test(resuming, after_each_other_signal) {
+    const int signals[] = {SIGINT, SIGHUP, SIGXCPU, SIGUSR1, SIGUSR2};
+    const char *const names[] = {"SIGINT", "SIGHUP", "SIGXCPU", "SIGUSR1", "SIGUSR2"};
+    signal(SIGHUP, SIG_DFL);
     config(PLASMA);
-    stop_and_resume("cpu", "fields.solver='none'", SIGINT, "SIGINT");
+    for (int i = 0; i < COUNT_OF(signals); i++) {
+        stop_and_resume("cpu", "fields.solver='none'", signals[i], names[i]);
+        cr_assert(rename("cpu", names[i]) == 0);
+    }
 }
 
 /* In SI, where fields and momenta are rescaled on their way through a checkpoint. */

@@ -107,3 +107,54 @@ Test(snapshots, a_virtual_file_needs_its_pieces) {
     cr_assert(remove("part.h5") == 0);
     refused("config.json", NULL, "p.h5|virtual|part.h5 is missing");
 }
+
+Test(snapshots, subgroups_black_holes_and_integer_coordinates) {
+    begin_piece("p.h5", 1);
+    set_number("Header", "BoxSize", H5T_IEEE_F64LE, 4);
+    add_matrix("PartType5/IntCoordinates", H5T_STD_U32LE, 3, NUMBERS(0x1p30, 0, 0, 0x3p30, 0, 0));
+    add_dataset("PartType5/DynamicalMasses", H5T_IEEE_F32LE, NUMBERS(2, 3));
+    add_dataset("PartType5/Abundance/Oxygen", H5T_IEEE_F32LE, NUMBERS(5, 7));
+    const Run *run = deposit(end_file(), WORDS("deposits.0.value='mass*Abundance_Oxygen'"));
+    REQUIRE_NUMBERS(result(run, "n"), 0, 0, 10, 0, 21);
+    run = deposit("config.json", WORDS("species.0.source.columns={'weight': 'Abundance/Oxygen'}"));
+    REQUIRE_NUMBERS(result(run, "n"), 0, 0, 5, 0, 7);
+    cr_assert_str_empty(run->err);
+    require_words(deposit("config.json", WORDS("grid.upper=[1.5]"))->err,
+                  "BoxSize|is 4|folded|\"open\"");
+    cr_assert_str_empty(
+        deposit("config.json", WORDS("grid.upper=[1.5]", "grid.boundary='open'"))->err);
+}
+
+/* Tracers outnumber the gas, which lies in a corner of the box and across its edge in y. */
+Test(snapshots, inspect_shows_a_cut_out) {
+    begin_piece("p.h5", 1);
+    set_number("Header", "BoxSize", H5T_IEEE_F64LE, 1000);
+    add_matrix("PartType0/Coordinates", H5T_IEEE_F32LE, 3, NUMBERS(1, 999, 5, 2, 1, 6));
+    add_dataset("PartType3/TracerID", H5T_STD_U64LE, NUMBERS(1, 2, 3));
+    add_dataset("PartType3/ParentID", H5T_STD_U64LE, NUMBERS(4, 5, 6));
+    end_file();
+    write_file("drafted.json", SILT("inspect", "p.h5", "--config")->out);
+    const Run *run = deposit_on_cpu("drafted.json", NULL);
+    require_words(run->out, "2 used|bounds of x: 1 to 2|: -1 to 1|bounds of z: 5 to 6");
+}
+
+/* Slices of one wavelength, two wavelengths apart; the second is empty. */
+Test(snapshots, the_slices_of_genesis_are_one_beam) {
+    const double c = 299792458, q_e = 1.602176634e-19;
+    create_h5("p.h5");
+    add_dataset("slicelength", H5T_IEEE_F64LE, NUMBERS(0.5));
+    add_dataset("slicespacing", H5T_IEEE_F64LE, NUMBERS(1));
+    for (int slice = 1; slice <= 3; slice++) {
+        const hsize_t count = slice == 2 ? 0 : 2;
+        const double theta[] = {0, 4 * M_PI};
+        add_dataset(text("slice%06d/current", slice), H5T_IEEE_F64LE, NUMBERS(2 * slice * c * q_e));
+        add_dataset(text("slice%06d/theta", slice), H5T_IEEE_F64LE, count, theta);
+        add_dataset(text("slice%06d/gamma", slice), H5T_IEEE_F64LE, count, (double[]){3, 3});
+        for (const char *const *name = WORDS("x", "y", "px", "py"); *name; name++)
+            add_dataset(text("slice%06d/%s", slice, *name), H5T_IEEE_F64LE, count,
+                        (double[]){1, 1});
+    }
+    const Run *run = deposit(end_file(), WORDS("grid.axes=['z']", "deposits.0.value='(uz/c)^2'"));
+    REQUIRE_NUMBERS(result(run, "n"), 1e-6, 6, 6, 18, 18);
+    require_words(SILT("inspect", "p.h5")->out, "Genesis|4 particles|slice");
+}

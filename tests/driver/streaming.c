@@ -178,6 +178,8 @@ Test(streaming, without_a_limit_it_streams_what_does_not_fit) {
     cr_assert(setrlimit(RLIMIT_DATA, &(struct rlimit){500 << 20, 500 << 20}) == 0);
     const Run *run = deposit_on_cpu(counted("2e7"), NULL);
     require_words(run->out, "streaming|there is room for");
+    require_words(run->err, text("warning: for want of free memory|pieces of %.0f ",
+                                 attribute(run, "/", "siltStreamedRows").at[0]));
     REQUIRE_NUMBERS(result(run, "n"), 0, 2e7, 0, 0, 0);
 }
 #endif

@@ -81,11 +81,10 @@ Test(tables, bad_rows_are_named) {
         {"x,weight\n1,\"1,234\"\n", "line 2|comma"},
         {"x\tweight\n0.5\t1,234\n", "line 2|ambiguous|thousands|semicolons"},
         {"x\tweight\n0,5\t1,234\n", "line 2|ambiguous"},
-        {"x;weight\n0,5;1\n1;1.234\n", "line 3|ambiguous|line 2"},
+        {"x;weight\n0,5;1\n1;1.234\n", "line 3|ambiguous|thousands"},
         {"x,x\n1,2\n", "both named 'x'"},
         {"1,2\n3,4\n", "no header|source.columns"},
-        {"# x (m) y (m)\n1 2\n", "no header|line 1 has 4"},
-        {"x,weight\nm,kg\n1,2\n", "line 2 names its columns, not line 1|units"},
+        {"# x value, y value\n1 2\n", "no header|line 1 has 4"},
         {"x,weight\n1,1\n\xE2\x88\x92"
          "1,1\n",
          "line 3|ASCII"},

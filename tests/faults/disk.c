@@ -9,7 +9,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define VISIBLE __attribute__((visibility("default")))
@@ -38,6 +40,9 @@ static bool fails(int needs) {
     return true;
 }
 
+/* The folder that closes is the output folder, and not the temporary one. */
+static int permission_for(const char *path) { return *path == '/' ? 0 : NEEDS_PERMISSION; }
+
 static bool exists(const char *path) { return access(path, F_OK) == 0; }
 
 VISIBLE int open(const char *path, int flags, ...) {
@@ -45,7 +50,7 @@ VISIBLE int open(const char *path, int flags, ...) {
     va_start(arguments, flags);
     const mode_t mode = flags & O_CREAT ? va_arg(arguments, mode_t) : 0;
     va_end(arguments);
-    if (flags & O_CREAT && !exists(path) && fails(NEEDS_SPACE | NEEDS_PERMISSION))
+    if (flags & O_CREAT && !exists(path) && fails(NEEDS_SPACE | permission_for(path)))
         return -1;
     return openat(AT_FDCWD, path, flags, mode);
 }
@@ -80,7 +85,14 @@ VISIBLE int rename(const char *from, const char *to) {
         fprintf(stderr, "%s gets its name before it is on the disk\n", to);
         abort();
     }
-    return fails(NEEDS_PERMISSION) ? -1 : renameat(AT_FDCWD, from, AT_FDCWD, to);
+    return fails(permission_for(to)) ? -1 : renameat(AT_FDCWD, from, AT_FDCWD, to);
+}
+
+VISIBLE int flock(int descriptor, int operation) {
+    if (chosen != NO_LOCKS)
+        return (int)syscall(SYS_flock, descriptor, operation);
+    errno = countdown-- % 2 ? ENOLCK : 524; /* the kernel's own ENOTSUPP */
+    return -1;
 }
 
 VISIBLE int unlink(const char *path) {

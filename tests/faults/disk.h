@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-typedef enum DiskFault { NO_DISK_FAULT, KILLED, DISK_FULL, FOLDER_DENIED } DiskFault;
+typedef enum DiskFault { NO_DISK_FAULT, KILLED, DISK_FULL, FOLDER_DENIED, NO_LOCKS } DiskFault;
 
 /* The fault sets in at the call of that `number`, from 0, and lasts. */
 void disk_fail_at(DiskFault fault, long number);

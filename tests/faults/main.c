@@ -29,7 +29,8 @@ int __wrap_main(int argc, char **argv) {
         abort();
     const long number = strtol(at, NULL, 10);
     obey_permissions();
-    disk_fail_at((DiskFault)(name_index(fault, NAMES("kill", "full", "deny")) + 1), number);
+    disk_fail_at((DiskFault)(name_index(fault, NAMES("kill", "full", "deny", "locks")) + 1),
+                 number);
     memory_fail_at((MemoryKind)(name_index(fault, NAMES("cpu memory", "gpu memory")) + 1), number);
     const int status = __real_main(argc, argv);
     if (memory_leaks() > 0)

@@ -25,12 +25,11 @@ static void check_against_strtod(context *ctx, text_span span) {
 static void check_rows(context *ctx, const source *from, const uint8_t *data) {
     const table *text = from->reader;
     char *copy = memcpy(context_allocate_array(ctx, (int64_t)text->length, 1), data, text->length);
-    table_scanner *splitter = scanner_create(ctx, copy + text->length),
+    table_scanner *splitter = scanner_create(ctx, copy + (text->end - text->bytes)),
                   *counter = text->scanners[0];
     const table_place first = text->layout.data;
-    scanner_seek(splitter, (table_place){copy + (first.at - text->bytes), first.line},
-                 text->layout.separator, false);
-    scanner_seek(counter, first, text->layout.separator, false);
+    table_seek(text, splitter, (table_place){copy + (first.at - text->bytes), first.line});
+    table_seek(text, counter, first);
     int64_t rows = 0;
     for (; scanner_next(splitter); rows++) {
         REQUIRE(scanner_skip(counter) && counter->row.line == splitter->row.line &&
@@ -68,10 +67,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     context ctx = {0};
     const config settings = {0};
     const char *file = fuzz_file(&ctx, data, size);
-    const species_config species = {.path = "species.0",
-                                    .name = "p",
-                                    .source = {.path = "species.0.source", .kind = SOURCE_FILE},
-                                    .skip_invalid = size & 1};
+    const species_config species = {
+        .path = "species.0",
+        .name = "p",
+        .source = {.path = "species.0.source", .kind = SOURCE_FILE, .file.iteration = -1},
+        .skip_invalid = size & 1};
     source from = {.settings = &settings, .species = &species, .label = file, .naming_hint = ""};
     fuzz_finish(&ctx, table_open(&ctx, &from) && read_table(&ctx, &from, data, size));
     return 0;

@@ -47,6 +47,17 @@ def test_bad_files(yee, refusal, verb):
         assert words in refusal(verb, path, "whole.h5" if verb == "compare" else "")
 
 
+@pytest.mark.parametrize("blocks", [1, 40])
+def test_xdmf_that_does_not_fit(mixed, tmp_path, blocks):
+    """A limit on file size fails a write as a full disk does."""
+    export = [sys.executable, "-m", "silt_post", "export", mixed(), "-o", tmp_path / "new/a.xdmf"]
+    command = ["sh", "-c", f'ulimit -f {blocks}; exec "$@"', "sh", *export]
+    environment = {**os.environ, "PYTHONPATH": str(SOURCE / "python")}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    (line,) = done.stderr.splitlines()
+    assert (done.returncode, "cannot write" in line, list(tmp_path.iterdir())) == (1, True, [])
+
+
 def test_a_lost_attribute(yee, refusal):
     shutil.copy(yee / "silt_000000.h5", "a.h5")
     with h5py.File("a.h5", "r+") as file:

@@ -63,6 +63,13 @@ def test_csv_of_particles(mixed, post, stored):
     assert_array_equal(positions, stored(mixed(), "particles/p/position/y"))
 
 
+def test_silt_reads_its_own_csv(mixed, post, stored):
+    (path,) = post("export", mixed(), "p -o p.csv").written
+    again = mixed(f'species.0.source={{"file": "{path.resolve()}"}}')
+    for name in ("number", "flow/y"):
+        assert_allclose(stored(again, name), stored(mixed(), name), 1e-5)
+
+
 @pytest.mark.parametrize("suffix", ["npz", "csv", "xdmf"])
 def test_a_species_with_no_particles(mixed, post, suffix):
     folder = mixed('output.particles="id < 0"')
@@ -77,7 +84,7 @@ def referred(path, item):
 
 
 def test_xdmf_has_x_vary_fastest(mixed, post, stored):
-    path = post("export", mixed(), "--format xdmf").written[-1]
+    path = post("export", mixed(), "--format xdmf").written[0]
     meshes, particles = ElementTree.parse(path).findall(".//Grid[@GridType='Uniform']")
     assert meshes.find("Topology").get("Dimensions") == "8 5 6"
     assert meshes.find("Geometry/DataItem").text == "0.00125 -0.001 0.0"
@@ -90,7 +97,7 @@ def test_xdmf_has_x_vary_fastest(mixed, post, stored):
 
 
 def test_xdmf_of_a_series_in_the_xz_plane(yee, post):
-    path = post("export", yee, "E -o e.xmf").written[-1]
+    path = post("export", yee, "E -o e.xmf").written[0]
     tree = ElementTree.parse(path)
     assert [time.get("Value") for time in tree.iter("Time")] == ["0.0", "0.25", "0.5"]
     assert [item.text for item in tree.find(".//Geometry")] == ["0.5 0 1.25", "1.0 0.5 0.5"]

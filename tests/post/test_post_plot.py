@@ -1,5 +1,7 @@
+import json
 import shutil
 
+import h5py
 import numpy as np
 import pytest
 from matplotlib.animation import FFMpegWriter
@@ -67,12 +69,27 @@ def test_a_projected_density_is_the_deposit_on_fewer_axes(mixed, drawn, stored):
 
 
 @pytest.mark.parametrize(
-    ("name", "combine"),
-    [("number", np.sum), ("rows", np.sum), ("top", np.nanmax), ("depth", np.nanmean)],
+    ("name", "combine"), [("number", np.sum), ("rows", np.sum), ("top", np.nanmax)]
 )
 def test_a_projection_follows_the_reduction(mixed, drawn, stored, name, combine):
     found = values_of(drawn("plot", mixed(), name, "--project z"))
     assert_allclose(found, combine(stored(mixed(), name), axis=2), 1e-6)
+
+
+def test_a_projected_mean_is_weighted(mixed, drawn, stored, refusal):
+    weighted = {"weight": "exp(z/3e-4)", "where": "z < 4e-3"}
+    mean = {"name": "mean", "value": "z", "reduce": "mean", **weighted}
+    sums = [{"name": "above", "value": "z", **weighted}, {"name": "below", **weighted}]
+    folder = mixed(f"deposits={json.dumps([mean, *sums])}")
+    expected = stored(folder, "above").sum(axis=2) / stored(folder, "below").sum(axis=2)
+    assert_allclose(values_of(drawn("plot", folder, "mean --project z")), expected, 1e-6)
+    assert (expected > 1.2 * np.nanmean(stored(folder, "mean"), axis=2)).all()
+    with h5py.File(shutil.copy(folder / "silt_000000.h5", "old.h5"), "r+") as file:
+        del file["siltWeights_mean"]
+    assert "lacks the weights" in refusal("plot old.h5 mean --project z")
+    assert_array_equal(
+        values_of(drawn("plot old.h5 mean --slice y=0")), stored(folder, "mean")[:, 2, :]
+    )
 
 
 def test_a_range_narrows_a_projection(mixed, drawn, stored):

@@ -99,6 +99,22 @@ def test_weighted_shot_noise_by_the_advice_given(silt, spectrum, refusal, per_vo
     assert_consistent_with_zero(*spectrum(silt(config, *advice), "--shot-noise", options)[1:])
 
 
+@pytest.mark.parametrize("change", [{"where": "id > 9"}, {"where": "id > 999", "species": ["p"]}])
+def test_squares_of_other_particles_are_refused(silt, spectrum, refusal, change):
+    config = noise_box(where="id > 999")
+    config["species"].append({"name": "q", "source": {**config["species"][0]["source"], "seed": 5}})
+    config["deposits"].append({"name": "n_squares", "weight": "weight^2", **change})
+    message = refusal("spectrum", silt(config), "n --shot-noise")
+    assert f"another {list(change)[-1]}" in message
+    advice = shlex.split(message.split("--set")[1])
+    assert_consistent_with_zero(*spectrum(silt(config, *advice), "n --shot-noise")[1:])
+
+
+def test_a_shifted_position_is_a_length_too(silt, spectrum):
+    shifted = silt(noise_box(), 'grid.axes=["x", "y", "z + vz/0.1"]')
+    assert_array_equal(spectrum(shifted), spectrum(silt(noise_box())))
+
+
 def test_a_count_knows_its_own_shot_noise(silt, spectrum):
     folder = silt(noise_box("cubic"), 'deposits.0={"name":"n","reduce":"count"}')
     _, power, noise, modes = spectrum(folder, "--contrast --shot-noise")

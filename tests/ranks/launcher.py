@@ -14,6 +14,7 @@ SOURCE = Path(os.environ.get("SILT_SOURCE_DIR", Path(__file__).parents[2])).reso
 PROGRAM = Path(os.environ.get("SILT_PROGRAM", SOURCE / "build" / "silt")).resolve()
 RANK_COUNTS = [int(count) for count in os.environ.get("SILT_TEST_RANKS", "2 3").split()]
 BACKEND = "gpu" if os.environ.get("SILT_REQUIRE_GPU") == "1" else "auto"
+MPIRUN = os.environ.get("SILT_MPIRUN", "mpirun")
 HANG_SECONDS = 300
 
 # Open MPI's settings for a container with few cores. It never frees its own memory.
@@ -35,7 +36,7 @@ LAUNCH_ENVIRONMENT = {
 
 def require_mpi():
     version = subprocess.run([PROGRAM, "--version"], capture_output=True, text=True, check=True)
-    if "MPI: none" in version.stdout or not shutil.which("mpirun"):
+    if "MPI: none" in version.stdout or not shutil.which(MPIRUN):
         (pytest.fail if os.environ.get("SILT_REQUIRE_MPI") == "1" else pytest.skip)("no MPI")
 
 
@@ -46,7 +47,7 @@ def command_for(ranks, config, output, *options, verb="run", backend=BACKEND):
         path = output.with_suffix(".json")
         path.write_text(json.dumps(config))
         config = path
-    launcher = ["mpirun", "-n", str(ranks)] if ranks else []
+    launcher = [MPIRUN, "-n", str(ranks)] if ranks else []
     return [*launcher, PROGRAM, verb, config, "--output", output, "--backend", backend, *options]
 
 

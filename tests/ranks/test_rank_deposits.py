@@ -103,7 +103,9 @@ def test_one_rank_is_a_plain_run(tmp_path):
     assert_same_bits(tmp_path / "alone", tmp_path / "one")
 
 
-@pytest.mark.parametrize("name", ["bunching", "snapshot", "beam_current", "visibilities"])
+@pytest.mark.parametrize(
+    "name", ["bunching", "snapshot", "beam_current", "visibilities", "phase_space"]
+)
 def test_each_kind_of_source_is_shared(tmp_path, name):
     config, options = SOURCE / f"configs/{name}.json", ("--set", "output.particles=true")
     run(0, config, tmp_path / "alone", *options)

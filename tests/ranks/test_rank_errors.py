@@ -6,15 +6,18 @@ import subprocess
 import time
 
 import h5py
+import numpy as np
 import pytest
 from launcher import (
     BACKEND,
     HANG_SECONDS,
+    MPIRUN,
     PROGRAM,
     RANK_COUNTS,
     SOURCE,
     assert_same_bits,
     command_for,
+    contents,
     environment,
     launch,
     own_lines,
@@ -32,13 +35,13 @@ FAULT_NOT_REACHED = 70
 def only_error(done):
     """It also shows that no rank had to be ended by force."""
     (line,) = [line for line in own_lines(done.stderr) if "error" in line]
-    assert "MPI_ABORT" not in done.stderr
+    assert "MPI_ABORT" not in done.stderr.upper()
     return line
 
 
 def on_last_rank(command, prelude):
     """Runs shell commands before the last rank's silt."""
-    script = f'if [ "$OMPI_COMM_WORLD_RANK" = {RANKS - 1} ]; then {prelude}; fi; exec "$@"'
+    script = f'if [ "$OMPI_COMM_WORLD_RANK$PMI_RANK" = {RANKS - 1} ]; then {prelude}; fi; exec "$@"'
     return [*command[:3], "sh", "-c", script, "sh", *command[3:]]
 
 
@@ -84,6 +87,30 @@ def test_a_file_that_one_rank_cannot_see(tmp_path):
     assert done.returncode == 2
     assert LAST in only_error(done)
     assert "beam.json" in only_error(done)
+
+
+def test_ranks_with_different_configs(tmp_path):
+    command = command_for(RANKS, table_config(tmp_path, "0.5,0"), tmp_path / "out")
+    other = f'set -- "$@" --set species.0.weight=2 --output {tmp_path}/other'
+    assert "add --alone" in only_error(launch(on_last_rank(command, other), status=2))
+    assert not (tmp_path / "out").exists()
+    own = f'set -- "$@" --output {tmp_path}/out$OMPI_COMM_WORLD_RANK$PMI_RANK'
+    apart = on_last_rank([*command, "--alone"], other)
+    apart[5] = f"{own}; {apart[5]}"
+    launch(apart)
+    for folder, total in (("out0", 100), ("other", 200)):
+        assert contents(tmp_path / folder / "silt_000000.h5")["data/0/meshes/n"].sum() == total
+
+
+def test_a_last_output_that_fails_on_one_rank(tmp_path):
+    config = plasma([96], "periodic", "linear", steps=2)
+    run(0, config, tmp_path / "whole")
+    fault = 'deposits=[{"name": "n", "value": "if(t > 0 && x > 90, sqrt(-t), 0)"}]'
+    failed = run(RANKS, config, tmp_path / "out", "--set", fault, status=1)
+    assert "--resume goes on from step 2" in only_error(failed)
+    run(RANKS, config, tmp_path / "out", "--resume")
+    last = [contents(tmp_path / folder / "silt_000002.h5") for folder in ("whole", "out")]
+    np.testing.assert_equal(*last)
 
 
 def test_a_fault_in_one_slab_during_a_step(tmp_path):
@@ -161,7 +188,7 @@ def test_a_signal_to_one_rank_stops_all_with_a_checkpoint(tmp_path):
             time.sleep(0.05)
         subprocess.run(["kill", f"-{signal.SIGTERM}", (tmp_path / "pid").read_text().strip()])
         assert "stopped by SIGTERM" in started.communicate(timeout=HANG_SECONDS)[1]
-    assert started.returncode == 0
+    assert started.returncode != 0
     assert (tmp_path / "out/checkpoint.silt").exists()
 
 
@@ -170,4 +197,4 @@ def test_other_commands_speak_once(tmp_path):
     checked = run(RANKS, SOURCE / "configs/filamentation.json", tmp_path / "out", verb="check")
     assert checked.stdout.count("is valid") == checked.stdout.count(f"{RANKS} ranks") == 1
     assert not (tmp_path / "out").exists()
-    assert launch(["mpirun", "-n", str(RANKS), PROGRAM, "devices"]).stdout.count("cpu:") == 1
+    assert launch([MPIRUN, "-n", str(RANKS), PROGRAM, "devices"]).stdout.count("cpu:") == 1

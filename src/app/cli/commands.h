@@ -18,7 +18,7 @@ typedef struct arguments {
     config settings;
 } arguments;
 
-/* `silt run` for a config with steps. */
-void simulate(context *ctx, const arguments *asked);
+/* `silt run` for a config with steps. Gives the signal that stopped it, or 0. */
+int simulate(context *ctx, const arguments *asked);
 
 #endif

@@ -1,9 +1,6 @@
-#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "runtime/context.h"
 #include "app/cli/commands.h"
@@ -50,6 +47,13 @@ static void take_in(field_summary *into, const double *values, const double *is_
     }
 }
 
+static void note_places(field_summary *into, const double *values, int64_t count, double side) {
+    for (int64_t row = 0; row < count; row++)
+        if (values[row] >= 0 && values[row] <= side)
+            into->places |=
+                1ULL << silt_min32((int)(values[row] / side * BOX_PARTS), BOX_PARTS - 1);
+}
+
 static bool summarise_piece(context *ctx, part_summary *part, row_range rows) {
     source *from = &part->source;
     if (!source_load(ctx, from, rows))
@@ -64,6 +68,9 @@ static bool summarise_piece(context *ctx, part_summary *part, row_range rows) {
             part->fields[i].problem ? NULL : program_values(ctx, from->fields[i].value, rows.count);
         if (values)
             take_in(&part->fields[i], values, is_particle, rows.count);
+        const int axis = name_index(from->fields[i].name, SPACE_AXES);
+        if (values && axis >= 0 && isnormal(from->box[axis]))
+            note_places(&part->fields[i], values, rows.count, from->box[axis]);
         context_release_to(ctx, mark);
     }
     return !ctx->message;
@@ -92,7 +99,7 @@ bool inspect_summarise(context *ctx, const config *settings, part_summary *part)
             return false;
         context_release_to(ctx, mark);
     }
-    for (int i = 0; i < from->field_count && from->line_of; i++)
+    for (int i = 0; i < from->column_count && from->line_of; i++)
         part->fields[i].has_text = from->has_text[i];
     return true;
 }
@@ -106,7 +113,7 @@ static const char HELP[] =
     "\n"
     "Options:\n"
     "  --species NAME  only this species of an openPMD file\n"
-    "  --iteration N   this iteration of an openPMD file, instead of the last\n"
+    "  --iteration N   this iteration of openPMD or a LAMMPS dump, instead of the last\n"
     "  --group PATH    only this group or table of another HDF5 file\n"
     "  --config        print only the config\n"
     "  --help          print this text\n";
@@ -154,14 +161,6 @@ static bool read_request(context *ctx, char **at, request *asked) {
            (file->name || REFUSE(ctx, "a file is needed. Usage: silt inspect FILE; see --help"));
 }
 
-static bool check_file(context *ctx, const char *name) {
-    struct stat status;
-    if (stat(name, &status) != 0 || access(name, R_OK) != 0)
-        return REFUSE(ctx, "cannot read %s: %s", name, strerror(errno));
-    return S_ISREG(status.st_mode) ||
-           REFUSE(ctx, "%s is not a regular file; name one particle file", name);
-}
-
 /* It names the first and the last of a long list. */
 static const char *abridged(context *ctx, const char *const *names) {
     enum { MOST = 12 };
@@ -183,7 +182,7 @@ static void print_file(context *ctx, const file_config *file, const catalog *fou
 
 static const char *describe_range(context *ctx, const field *of, const field_summary *found) {
     const bool has_unit = unit_has_dimension(of->value->unit);
-    const char *label = has_unit ? unit_format(ctx, of->value->unit) : "";
+    const char *label = of->label ? of->label : has_unit ? unit_format(ctx, of->value->unit) : "";
     if (found->problem)
         return found->problem;
     if (isnan(found->lowest))
@@ -192,7 +191,7 @@ static const char *describe_range(context *ctx, const field *of, const field_sum
                             ? context_format(ctx, "always %.12g", found->lowest)
                             : context_format(ctx, "%.12g to %.12g", found->lowest, found->highest);
     return context_format(
-        ctx, "%s%s%s%s", range, has_unit ? " " : "", label,
+        ctx, "%s%s%s%s", range, *label ? " " : "", label,
         found->not_finite == 0
             ? ""
             : context_format(ctx, "; %" PRId64 " %s", found->not_finite,
@@ -200,7 +199,8 @@ static const char *describe_range(context *ctx, const field *of, const field_sum
 }
 
 static const char *title_of(context *ctx, const field *of) {
-    return of->original ? context_format(ctx, "%s (%s)", of->name, of->original) : of->name;
+    const bool says_more = of->original && strncmp(of->original, of->name, strlen(of->name)) != 0;
+    return says_more ? context_format(ctx, "%s (%s)", of->name, of->original) : of->name;
 }
 
 static void print_part(context *ctx, const part_summary *part) {
@@ -223,9 +223,9 @@ static void print_part(context *ctx, const part_summary *part) {
                describe_range(ctx, &from->fields[i], &part->fields[i]));
 }
 
-/* The config is for the part with the most particles. */
+/* The config is for the part with the most particles, among those with positions if any has. */
 typedef struct suggestion {
-    int64_t count;
+    int64_t rank;
     const char *config;
 } suggestion;
 
@@ -239,10 +239,13 @@ static bool inspect_part(context *ctx, context *own, const config *settings, con
         *(strcmp(part->key, "group") == 0 ? &file->group : &file->species) = part->name;
     if (!inspect_summarise(own, settings, part))
         return false;
+    if (!asked->only_config && !part->key) /* only now is it known to be text */
+        printf("%s: %s\n", file->name, catalog_format_name(FORMAT_TEXT));
     if (!asked->only_config)
         print_part(own, part);
-    if (part->source.count > best->count)
-        *best = (suggestion){part->source.count, inspect_config(ctx, part)};
+    const int64_t rank = part->source.count + inspect_has_positions(part) * 2 * MAX_SOURCE_ROWS;
+    if (rank > best->rank)
+        *best = (suggestion){rank, inspect_config(ctx, part)};
     return true;
 }
 
@@ -276,10 +279,10 @@ int command_inspect(int argc, char **argv) {
     catalog found;
     if (argc > 0 && read_request(&ctx, argv + 1, &asked) &&
         series_choose_file(&ctx, asked.source.path, &asked.source.file) &&
-        check_file(&ctx, asked.source.file.name) &&
+        source_check_file(&ctx, asked.source.file.name) &&
         read_constants((json){.ctx = &ctx, .path = "constants"}, &settings) &&
         catalog_read(&ctx, &asked.source, &found)) {
-        if (!asked.only_config)
+        if (!asked.only_config && found.format != FORMAT_TEXT)
             print_file(&ctx, &asked.source.file, &found);
         inspect_parts(&ctx, &settings, &asked, &found);
     }

@@ -4,10 +4,13 @@
 
 #include "app/sources/catalog.h"
 
+enum { BOX_PARTS = 64 };
+
 typedef struct field_summary {
     const char *problem;    /* why it has no range; NULL if it has been read */
     double lowest, highest; /* of its finite numbers; NaN if there are none */
     int64_t not_finite;
+    uint64_t places; /* of a position in a box: a bit for each part of the side that it reaches */
     bool has_text;
 } field_summary;
 
@@ -22,6 +25,8 @@ typedef struct part_summary {
 
 /* Opens `part->species` and reads all of it, a piece at a time. */
 bool inspect_summarise(context *ctx, const config *settings, part_summary *part);
+
+bool inspect_has_positions(const part_summary *part);
 
 /* A config that deposits the part as it stands. */
 const char *inspect_config(context *ctx, const part_summary *part);

@@ -1,4 +1,4 @@
-/* A config to start from. It uses only columns that was found to be sound, so it runs. */
+/* A config to start from. It uses only columns that were found to be sound, so it runs. */
 #include <cjson/cJSON.h>
 #include <ctype.h>
 #include <inttypes.h>
@@ -8,6 +8,7 @@
 #include "runtime/context.h"
 #include "runtime/names.h"
 #include "app/cli/inspect.h"
+#include "app/sources/titles.h"
 
 typedef struct draft {
     context *ctx;
@@ -66,6 +67,14 @@ static bool looks_like(const char *name, const char *axis) {
            tolower((unsigned char)name[length - 1]) == *axis;
 }
 
+/* Such as "id", "TracerID" and "ParticleIDs", but not "fluid". */
+static bool is_an_id(const char *name) {
+    size_t length = strlen(name);
+    length -= length > 0 && name[length - 1] == 's';
+    return length >= 2 && strncasecmp(name + length - 2, "id", 2) == 0 &&
+           (length == 2 || name[length - 2] == 'I' || name[length - 3] == '_');
+}
+
 static void add_axis(draft *to, const char *name, int index) {
     const source *from = &to->part->source;
     if (field_named(from, name) != index)
@@ -85,6 +94,11 @@ static int find_coordinate(const part_summary *part, const char *axis) {
         if (looks_like(part->source.fields[i].name, axis) && makes_an_axis(&part->fields[i]))
             return i;
     return exact >= 0 && makes_an_axis(&part->fields[exact]) ? exact : ABSENT;
+}
+
+bool inspect_has_positions(const part_summary *part) {
+    return find_coordinate(part, "x") >= 0 || find_coordinate(part, "y") >= 0 ||
+           find_coordinate(part, "z") >= 0;
 }
 
 /* Positions, then a bunch's time; failing those, a telescope's u and v, or the first columns that
@@ -110,7 +124,7 @@ static void choose_axes(draft *to) {
         const char *name = from->fields[i].name;
         const bool usable = name_is_identifier(name) && field_named(from, name) == i &&
                             !config_constant(from->settings, name);
-        if (makes_an_axis(&to->part->fields[i]) && strcasecmp(name, "id") != 0)
+        if (makes_an_axis(&to->part->fields[i]) && !is_an_id(name))
             add_axis(to,
                      usable  ? name
                      : *name ? context_format(to->ctx, "column%d", i)
@@ -119,15 +133,46 @@ static void choose_axes(draft *to) {
     }
 }
 
-static bool fills_box(const draft *of) {
-    bool inside = of->axis_count > 0;
-    for (int axis = 0; axis < of->axis_count; axis++) {
-        const field_summary *found = &of->part->fields[of->axis_fields[axis]];
-        const double side = of->part->source.box[axis];
-        inside = inside && strcmp(of->axes[axis], SPACE_AXES[axis]) == 0 && side < 1e80 &&
-                 found->lowest >= 0 && found->highest <= side;
+static bool lies_in_box(const draft *of, int axis) {
+    const field_summary *found = &of->part->fields[of->axis_fields[axis]];
+    const double side = of->part->source.box[axis];
+    return strcmp(of->axes[axis], SPACE_AXES[axis]) == 0 && side < 1e80 && found->lowest >= 0 &&
+           found->highest <= side;
+}
+
+/* The longest run of the box's parts that no particle reaches. It may go round the edge. */
+static row_range widest_gap(const draft *of, int axis) {
+    const uint64_t places = of->part->fields[of->axis_fields[axis]].places;
+    row_range widest = {0, 0};
+    for (int first = 0; first < BOX_PARTS; first++) {
+        int count = 0;
+        while (count < BOX_PARTS && !(places >> (first + count) % BOX_PARTS & 1))
+            count++;
+        widest = count > widest.count ? (row_range){first, count} : widest;
     }
-    return inside;
+    return widest;
+}
+
+static bool is_cut_out(const draft *of, int axis) {
+    return 4 * widest_gap(of, axis).count > 3 * BOX_PARTS;
+}
+
+static bool fills_box(const draft *of) {
+    bool fills = of->axis_count > 0;
+    for (int axis = 0; axis < of->axis_count; axis++)
+        fills = fills && lies_in_box(of, axis) && !is_cut_out(of, axis);
+    return fills;
+}
+
+/* A cut-out that lies across the box's edge is put together. */
+static const char *draft_axis(const draft *of, int axis) {
+    const row_range gap = widest_gap(of, axis);
+    const double side = of->part->source.box[axis];
+    if (!lies_in_box(of, axis) || !is_cut_out(of, axis) || gap.first == 0 ||
+        gap.first + gap.count >= BOX_PARTS)
+        return of->axes[axis];
+    return context_format(of->ctx, "%s - %.15g*(%s > %.6g)", of->axes[axis], side, of->axes[axis],
+                          side * ((double)gap.first + (double)gap.count / 2) / BOX_PARTS);
 }
 
 static const char *draft_grid(const draft *of) {
@@ -138,7 +183,7 @@ static const char *draft_grid(const draft *of) {
         return "\"axes\": [\"0\"], \"cells\": [1], \"lower\": [0], \"upper\": [1], "
                "\"boundary\": \"periodic\"";
     for (int axis = 0; axis < of->axis_count; axis++) {
-        axes = listed(ctx, axes, quoted(ctx, of->axes[axis]));
+        axes = listed(ctx, axes, quoted(ctx, draft_axis(of, axis)));
         cells = listed(ctx, cells, of->axis_count == 3 ? "32" : "64");
         lower = listed(ctx, lower, boxed ? "0" : "\"auto\"");
         upper =
@@ -163,8 +208,8 @@ static bool takes(draft *to, const char *name) {
 
 static const char *draft_deposits(draft *to) {
     const source *from = &to->part->source;
-    const bool weighs =
-        takes(to, "weight") || (field_named(from, "weight") == ABSENT && !from->coulombs);
+    const bool weighs = takes(to, "weight") || (field_named(from, "weight") == ABSENT &&
+                                                !from->coulombs && !titles_find_weight(from));
     const char *weight = weighs ? "" : "\"weight\": 1, ";
     const char *list =
         context_format(to->ctx, "    {\"name\": \"density\", %s\"per_volume\": true}", weight);

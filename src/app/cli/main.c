@@ -1,11 +1,15 @@
+#include <errno.h>
 #include <omp.h>
 #include <signal.h>
 #include <silt.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
 
 #include "runtime/names.h"
 #include "app/cli/commands.h"
+#include "app/cli/signals.h"
 #include "app/h5.h"
 
 static bool list_devices(context *ctx) {
@@ -75,17 +79,32 @@ static int dispatch(int argc, char **argv) {
     return context_finish(&ctx);
 }
 
+/* On a busy machine, an idle thread that spins for long keeps the core from one that has work.
+ * OpenMP reads its settings before main, so the program starts itself again. */
+static void spin_briefly(char **argv) {
+    if (getenv("OMP_WAIT_POLICY") || getenv("GOMP_SPINCOUNT"))
+        return;
+    setenv("OMP_WAIT_POLICY", "passive", 1);
+    setenv("GOMP_SPINCOUNT", "1000", 1);
+    execv((const char *)getauxval(AT_EXECFN), argv); /* NOLINT(performance-no-int-to-ptr) */
+}
+
 int main(int argc, char **argv) {
     if (argc < 2) {
         fputs(USAGE, stderr);
         return EXIT_BAD_INPUT;
+    }
+    if (strcmp(argv[1], "run") == 0) {
+        signals_ignore();
+        spin_briefly(argv);
     }
     /* A limit on file size then fails a write, which is reported and cleaned up like a full disk.
      */
     signal(SIGXFSZ, SIG_IGN);
     h5_start();
     const int status = dispatch(argc - 1, argv + 1);
-    if (fflush(stdout) == 0 || status != EXIT_SUCCESS)
+    /* A reader or a terminal that has gone is no fault of the run's. */
+    if (fflush(stdout) == 0 || status != EXIT_SUCCESS || errno == EPIPE || errno == EIO)
         return status;
     perror("silt: error: cannot write to standard output");
     return EXIT_FAILURE;

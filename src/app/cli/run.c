@@ -4,8 +4,10 @@
 
 #include "runtime/names.h"
 #include "app/cli/commands.h"
+#include "app/cli/signals.h"
 #include "app/cli/summary.h"
 #include "app/output/checkpoint.h"
+#include "app/output/fingerprint.h"
 
 static const char OPTIONS_HELP[] =
     "Options:\n"
@@ -15,13 +17,14 @@ static const char OPTIONS_HELP[] =
     "                          --set grid.cells.0=64 --set 'shape=\"cubic\"'\n"
     "  --overwrite             replace Silt's earlier output in the folder\n"
     "  --resume                continue a simulation from the folder's checkpoint\n"
+    "  --alone                 under mpirun, do not join the other ranks, as in a scan\n"
     "  --quiet                 print only warnings and errors\n"
     "  --help                  print this text\n";
 
 /* Those that take a value come first. */
-typedef enum option { OUTPUT, BACKEND, SET, OVERWRITE, QUIET, RESUME, HELP } option;
-static const char *const OPTIONS[] = {"--output", "--backend", "--set",  "--overwrite",
-                                      "--quiet",  "--resume",  "--help", NULL};
+typedef enum option { OUTPUT, BACKEND, SET, OVERWRITE, QUIET, RESUME, ALONE, HELP } option;
+static const char *const OPTIONS[] = {"--output", "--backend", "--set",  "--overwrite", "--quiet",
+                                      "--resume", "--alone",   "--help", NULL};
 
 typedef struct words {
     const char *config, *output;
@@ -61,6 +64,8 @@ static bool apply_option(context *ctx, option which, const char *value, words *g
     case QUIET:
         read->quiet = true;
         return true;
+    case ALONE: /* it has had its effect */
+        return true;
     default:
         return choose_mode(ctx, which == RESUME ? OUTPUT_RESUME : OUTPUT_OVERWRITE, &read->mode);
     }
@@ -82,10 +87,42 @@ static bool read_option(context *ctx, char ***at, words *given, arguments *read)
     return apply_option(ctx, (option)which, value, given, read);
 }
 
-/* Also loads the config. False after an error, and after printing the help, which is no error. */
+static const char *absolute(context *ctx, const char *path) {
+    char *folder = *path == '/' ? NULL : realpath(".", NULL);
+    const char *whole =
+        context_format(ctx, "%s%s%s", folder ? folder : "", folder ? "/" : "", path);
+    free(folder);
+    return whole;
+}
+
+/* Ranks with different work would mix it into one result. */
+static bool check_same_work(context *ctx, const char *command, const arguments *read) {
+    const config *settings = &read->settings;
+    const char *work = context_format(ctx, "%s %d\n%s\n%s", command, read->mode, settings->text,
+                                      absolute(ctx, settings->output.directory));
+    for (const char *const *set = settings->overrides; *set; set++)
+        work = context_format(ctx, "%s\n%s", work, *set);
+    for (int s = 0; s < settings->species_count; s++)
+        if (settings->species[s].source.kind == SOURCE_FILE)
+            work = context_format(ctx, "%s\n%s", work,
+                                  absolute(ctx, settings->species[s].source.file.name));
+    const uint64_t own = digest_of_bytes(work, strlen(work));
+    const uint64_t *all = ranks_gather(ctx, &own, sizeof own);
+    for (int rank = 1; all && rank < ranks_count(); rank++)
+        if (all[rank] != all[0])
+            return REFUSE(ctx,
+                          "ranks 0 and %d were given different configs, options or paths, but "
+                          "ranks share one run; add --alone to run them apart",
+                          rank);
+    return all != NULL;
+}
+
+/* Also joins the other ranks, and loads the config. False after an error, and after printing the
+ * help, which is no error. */
 static bool arguments_read(context *ctx, int argc, char **argv, const char *purpose,
                            arguments *read) {
     *read = (arguments){.backend = SILT_BACKEND_AUTO};
+    TRY(name_index(OPTIONS[ALONE], (const char *const *)argv) > 0 || ranks_start(ctx));
     words given = {.overrides = context_allocate(ctx, (size_t)argc + 1, sizeof(const char *))};
     for (char **at = argv + 1; *at; at++) {
         if (strcmp(*at, OPTIONS[HELP]) == 0 || strcmp(*at, "-h") == 0) {
@@ -107,6 +144,7 @@ static bool arguments_read(context *ctx, int argc, char **argv, const char *purp
         return false;
     if (given.output)
         read->settings.output.directory = given.output;
+    TRY(!ranks_several() || check_same_work(ctx, argv[0], read));
     if (read->mode != OUTPUT_RESUME)
         return true;
     checkpoint_lend_defaults(&read->settings);
@@ -144,12 +182,18 @@ static void deposit_once(context *ctx, const arguments *asked) {
 int command_run(int argc, char **argv) {
     context ctx = {0};
     arguments asked;
-    if (ranks_start(&ctx) &&
-        arguments_read(&ctx, argc, argv,
+    int stop_signal = 0;
+    if (arguments_read(&ctx, argc, argv,
                        "Deposits or simulates the config's particles, and writes openPMD files.",
-                       &asked))
-        (config_simulates(&asked.settings) ? simulate : deposit_once)(&ctx, &asked);
-    return ranks_finish(&ctx);
+                       &asked)) {
+        if (config_simulates(&asked.settings))
+            stop_signal = simulate(&ctx, &asked);
+        else
+            deposit_once(&ctx, &asked);
+    }
+    const int status = ranks_finish(&ctx);
+    signals_end_by(stop_signal ? stop_signal : signals_noted());
+    return status;
 }
 
 static void print_verdict(context *ctx, const job *work) {
@@ -183,8 +227,7 @@ static void check_simulation(context *ctx, const arguments *asked) {
 int command_check(int argc, char **argv) {
     context ctx = {0};
     arguments asked;
-    if (ranks_start(&ctx) &&
-        arguments_read(&ctx, argc, argv,
+    if (arguments_read(&ctx, argc, argv,
                        "Validates the config and its particles, and prints sizes, memory and "
                        "warnings.\nIt writes nothing, and takes the options of `silt run`.",
                        &asked))

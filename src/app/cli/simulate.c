@@ -3,10 +3,10 @@
 
 #include <inttypes.h>
 #include <omp.h>
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
+#include "app/cli/signals.h"
 #include "app/cli/summary.h"
 #include "app/output/checkpoint.h"
 #include "app/output/history.h"
@@ -20,19 +20,9 @@ typedef struct runner {
     pic_measures measures; /* of the last history row */
     int64_t files;         /* output files written */
     int64_t saved_step;    /* of the checkpoint; -1 if there is none */
+    double saved_at;       /* by the clock; at first, the run's start */
     int64_t stop_signal;   /* that any rank has had */
 } runner;
-
-static volatile sig_atomic_t stop_signal;
-
-static void note_signal(int number) { stop_signal = number; }
-
-static void catch_stop_signals(void) {
-    struct sigaction action = {.sa_handler = note_signal, .sa_flags = SA_RESTART};
-    sigemptyset(&action.sa_mask);
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-}
 
 static int64_t step_of(const runner *of) { return pic_step_number(of->run.core); }
 
@@ -76,13 +66,57 @@ static bool save(context *ctx, runner *of) {
     if (!flush_history(ctx, of) || !checkpoint_write(ctx, &of->run, of->folder))
         return false;
     of->saved_step = step_of(of);
+    of->saved_at = omp_get_wtime();
     return true;
 }
 
-/* A run that has a checkpoint ends with one too, so that it can be extended. */
+/* The ranks agree here on the clock and on signals. A run that has a checkpoint ends with one too,
+ * so that it can be extended. */
 static bool save_if_due(context *ctx, runner *of) {
     const int64_t every = of->settings->output.checkpoint_every;
-    return !(every > 0 || of->saved_step >= 0) || !is_due(of, every) || save(ctx, of);
+    const double seconds = 60 * of->settings->output.checkpoint_minutes;
+    int64_t news[] = {signals_noted(), seconds > 0 && omp_get_wtime() - of->saved_at >= seconds};
+    TRY(ranks_reduce(ctx, news, LENGTH_OF(news), RANKS_MAX_UNSIGNED));
+    of->stop_signal = news[0];
+    const bool by_step = step_of(of) > 0 && (every > 0 || of->saved_step >= 0) && is_due(of, every);
+    return !(of->stop_signal || news[1] || by_step) || save(ctx, of);
+}
+
+/* Tries the output folder, and then a temporary one. Gives the advice that goes with the error. */
+static const char *rescue(context *ctx, runner *of) {
+    const int64_t step = step_of(of);
+    int64_t is_midway = of->run.is_midway;
+    context attempt = {0};
+    if (ranks_reduce(ctx, &is_midway, 1, RANKS_MAX_UNSIGNED) && !is_midway &&
+        step > silt_max(of->saved_step, 0)) {
+        if (of->history)
+            history_flush(&attempt, of->history);
+        of->saved_step = checkpoint_write(ctx, &of->run, of->folder) ? step : of->saved_step;
+    }
+    const char *advice =
+        of->saved_step < 0
+            ? ""
+            : context_format(ctx, "; --resume goes on from step %" PRId64, of->saved_step);
+    output_folder *spare = NULL;
+    if (ranks_set_error_aside(ctx, &attempt) && (spare = output_open_spare(ctx)) &&
+        checkpoint_write(ctx, &of->run, spare))
+        advice = context_format(ctx,
+                                "%s; the state is saved in %s/" CHECKPOINT_NAME
+                                ": move that into %s, and --resume goes on from step %" PRId64,
+                                advice, spare->directory, of->folder->directory, step);
+    ranks_set_error_aside(ctx, &attempt);
+    context_discard(&attempt);
+    return advice;
+}
+
+/* What is still in memory is saved before the error ends the run. */
+static void fail(context *ctx, runner *of) {
+    context cause = {0};
+    ranks_set_error_aside(ctx, &cause);
+    const char *advice = rescue(ctx, of);
+    if (ranks_leading())
+        context_stop(ctx, cause.status, "%s%s", cause.message, advice);
+    context_discard(&cause);
 }
 
 static bool open_history(context *ctx, runner *of) {
@@ -108,7 +142,7 @@ static bool begin(context *ctx, runner *of, const arguments *asked) {
     if (!of->folder || (resuming && !checkpoint_require(ctx, &of->run)) ||
         !simulation_start(ctx, &of->run, asked->backend, resuming))
         return false;
-    catch_stop_signals();
+    signals_catch();
     if (!(resuming ? resume(ctx, of) : write_output(ctx, of)) || !open_history(ctx, of))
         return false;
     if (!asked->quiet) {
@@ -127,11 +161,7 @@ static bool take_step(context *ctx, runner *of) {
     if (!write_history_if_due(ctx, of) ||
         (is_due(of, of->settings->output.every) && !write_output(ctx, of)) ||
         !save_if_due(ctx, of)) {
-        context_fail_at_step(
-            ctx, step_of(of),
-            of->saved_step < 0
-                ? ""
-                : context_format(ctx, "; --resume goes on from step %" PRId64, of->saved_step));
+        context_fail_at_step(ctx, step_of(of));
         return false;
     }
     progress_advance(&of->progress, step_of(of), particles);
@@ -139,18 +169,13 @@ static bool take_step(context *ctx, runner *of) {
 }
 
 static bool advance(context *ctx, runner *of) {
-    bool going = true;
+    bool going = save_if_due(ctx, of);
     ctx->repeating = true;
-    while (going && step_of(of) < of->settings->steps) {
-        of->stop_signal = stop_signal;
-        going = ranks_reduce(ctx, &of->stop_signal, 1, RANKS_MAX_UNSIGNED);
-        if (!going || of->stop_signal)
-            break;
+    while (going && !of->stop_signal && step_of(of) < of->settings->steps)
         going = take_step(ctx, of);
-    }
     ctx->repeating = false;
     progress_erase(&of->progress);
-    return going;
+    return going && flush_history(ctx, of);
 }
 
 static void print_closing(context *ctx, const runner *of, double started) {
@@ -170,25 +195,23 @@ static void print_closing(context *ctx, const runner *of, double started) {
            of->settings->output.directory);
 }
 
-void simulate(context *ctx, const arguments *asked) {
+int simulate(context *ctx, const arguments *asked) {
     const double started = omp_get_wtime();
     runner *of = context_allocate(ctx, 1, sizeof *of);
-    *of = (runner){.settings = &asked->settings, .saved_step = -1};
-    if (!begin(ctx, of, asked))
-        return;
+    *of = (runner){.settings = &asked->settings, .saved_step = -1, .saved_at = started};
+    if (!ranks_agree(ctx, begin(ctx, of, asked)))
+        return 0;
     of->progress = progress_start(step_of(of), of->settings->steps, asked->quiet);
     if (!advance(ctx, of))
-        return;
-    if (step_of(of) < of->settings->steps) {
-        if (save(ctx, of))
-            context_warn(ctx,
-                         "stopped by %s at step %" PRId64 " of %" PRId64
-                         ", with a checkpoint in %s; "
-                         "run the same command with --resume%s to go on",
-                         of->stop_signal == SIGINT ? "SIGINT" : "SIGTERM", step_of(of),
-                         of->settings->steps, of->settings->output.directory,
-                         asked->mode == OUTPUT_OVERWRITE ? " in place of --overwrite" : "");
-    } else if (flush_history(ctx, of) && !asked->quiet) {
+        fail(ctx, of);
+    else if (step_of(of) < of->settings->steps)
+        context_warn(ctx,
+                     "stopped by %s at step %" PRId64 " of %" PRId64 ", with a checkpoint in %s; "
+                     "run the same command with --resume%s to go on",
+                     signals_name((int)of->stop_signal), step_of(of), of->settings->steps,
+                     of->settings->output.directory,
+                     asked->mode == OUTPUT_OVERWRITE ? " in place of --overwrite" : "");
+    else if (!asked->quiet)
         print_closing(ctx, of, started);
-    }
+    return (int)of->stop_signal;
 }

@@ -174,12 +174,18 @@ void summary_print_sharing(const simulation *run) {
 
 bool compute_with_progress(context *ctx, job *work, bool only_check, bool quiet) {
     progress line = progress_start(0, 0, quiet);
+    const bool by_choice = work->room_bytes == (double)work->settings->memory_limit;
+    if (work->piece_rows > 0 && !by_choice)
+        context_warn(ctx,
+                     "for want of free memory, the input is streamed in pieces of %" PRId64
+                     " particles, so the last bits of sums may differ from another run's; set "
+                     "memory_limit to fix the pieces",
+                     work->piece_rows);
     if (work->piece_rows > 0 && !quiet) {
         printf("streaming in pieces of %" PRId64
                " particles: all at once would need %s, and %s %s\n",
                work->piece_rows, format_bytes(ctx, work->whole_bytes),
-               work->room_bytes == (double)work->settings->memory_limit ? "memory_limit is"
-                                                                        : "there is room for",
+               by_choice ? "memory_limit is" : "there is room for",
                format_bytes(ctx, work->room_bytes));
         fflush(stdout);
     }
@@ -218,5 +224,6 @@ void summary_print_results(context *ctx, const job *work) {
         putchar('\n');
     }
     for (int d = 0; d < work->settings->deposit_count; d++)
-        print_deposit(&work->deposits[d]);
+        if (!work->deposits[d].config->is_of_weights)
+            print_deposit(&work->deposits[d]);
 }

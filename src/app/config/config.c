@@ -35,24 +35,29 @@ static bool read_cadence(json value, const config *settings, int64_t *steps) {
 
 static bool read_output(json object, config *settings) {
     output_config *output = &settings->output;
+    const json minutes = json_member(object, "checkpoint_minutes");
     int layout = 0;
     if (!json_object(object, NAMES("directory", "every", "particles", "history_every",
-                                   "checkpoint_every", "complex")) ||
+                                   "checkpoint_every", "checkpoint_minutes", "complex")) ||
         !read_cadence(json_member(object, "every"), settings, &output->every) ||
         !read_cadence(json_member(object, "history_every"), settings, &output->history_every) ||
         !read_cadence(json_member(object, "checkpoint_every"), settings,
                       &output->checkpoint_every) ||
+        !read_number(minutes, settings, &output->checkpoint_minutes) ||
         !json_string(json_member(object, "directory"), &output->directory) ||
         !json_choice(json_member(object, "complex"), NAMES("compound", "split"), &layout))
         return false;
+    if (output->checkpoint_minutes < 0)
+        return JSON_REFUSE(minutes, "must not be negative; 0 turns it off");
     output->split_complex = layout == 1;
     return read_particle_output(json_member(object, "particles"), output);
 }
 
 bool config_load(context *ctx, const char *file, const char *const *overrides, config *loaded) {
-    *loaded = (config){.file = file,
-                       .overrides = overrides,
-                       .output = {.directory = "output", .history_every = 10}};
+    *loaded =
+        (config){.file = file,
+                 .overrides = overrides,
+                 .output = {.directory = "output", .history_every = 10, .checkpoint_minutes = 30}};
     json root;
     const char *schema; /* only editors use it */
     return json_load(ctx, file, overrides, &loaded->text, &root) && (loaded->tree = root.item) &&

@@ -38,13 +38,18 @@ typedef struct column_alias {
     int64_t index;
 } column_alias;
 
+typedef struct column_unit {
+    const char *path, *name, *label;
+} column_unit;
+
 typedef struct file_config {
     const char *name;            /* from the working directory */
     const char *species, *group; /* NULL: the only one */
     int64_t iteration;           /* -1: the last */
     const char **series; /* the iterations, where the name was that of a series; ends with NULL */
-    int alias_count;
+    int alias_count, unit_count;
     column_alias *aliases;
+    column_unit *units;
 } file_config;
 
 typedef struct box_config {
@@ -103,6 +108,7 @@ typedef struct deposit_config {
     const char *unit; /* NULL: not given */
     silt_reduce reduce;
     bool per_volume;
+    bool is_of_weights; /* Silt's own, for the mean of this name; it is float64, and no mesh */
     value_form form;
     int components;     /* real ones: 2 for a complex number, 0 for a count */
     expression *values; /* one a component */
@@ -120,6 +126,7 @@ typedef struct output_config {
     bool particles;
     expression particle_condition;
     int64_t every, history_every, checkpoint_every; /* 0: not given */
+    double checkpoint_minutes;                      /* 0: never by the clock */
 } output_config;
 
 typedef struct fields_config {

@@ -27,12 +27,26 @@ static bool read_aliases(json object, file_config *file) {
     return true;
 }
 
+static bool read_units(json object, file_config *file) {
+    TRY(json_object(object, NULL));
+    file->units = context_allocate(object.ctx, (size_t)json_length(object), sizeof *file->units);
+    for (int i = 0; i < json_length(object); i++) {
+        const json member = json_entry(object, i);
+        if (json_is_description(member))
+            continue;
+        column_unit *next = &file->units[file->unit_count++];
+        *next = (column_unit){member.path, json_key(member), ""};
+        TRY(json_unit(member, &next->label));
+    }
+    return true;
+}
+
 static bool read_file(json object, const config *settings, file_config *file) {
     const json name = json_member(object, "file");
     *file = (file_config){.name = "", .iteration = -1};
     /* `generate` is listed so that a misspelling of it gets the right advice. */
-    if (!json_object(object,
-                     NAMES("file", "species", "iteration", "group", "columns", "generate")) ||
+    if (!json_object(object, NAMES("file", "species", "iteration", "group", "columns", "units",
+                                   "generate")) ||
         !json_require(name, "a particle file, or use \"generate\" instead") ||
         !json_string(name, &file->name) || !json_string(json_member(object, "group"), &file->group))
         return false;
@@ -43,6 +57,7 @@ static bool read_file(json object, const config *settings, file_config *file) {
     return json_string(json_member(object, "species"), &file->species) &&
            json_integer(json_member(object, "iteration"), 0, MAX_EXACT_INTEGER, &file->iteration) &&
            read_aliases(json_member(object, "columns"), file) &&
+           read_units(json_member(object, "units"), file) &&
            series_choose_file(object.ctx, object.path, file);
 }
 

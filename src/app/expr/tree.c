@@ -103,8 +103,28 @@ static const node *finish(context *ctx, node made) {
     return node_number(ctx, registers[0], made.unit);
 }
 
+static const node *converted(context *ctx, const node *tree, unit to) {
+    if (!unit_needs_conversion(tree->unit, to))
+        return tree;
+    const node *factor = node_number(ctx, tree->unit.in_si / to.in_si, UNIT_ONE);
+    return node_with_unit(
+        ctx, finish(ctx, (node){.op = OP_MULTIPLY, .arity = 2, .operands = {tree, factor}}), to);
+}
+
+const node *node_in_si(context *ctx, const node *tree) {
+    unit si = tree->unit;
+    si.in_si = 1;
+    return converted(ctx, tree, si);
+}
+
+static bool compares(expression_op op) { return op >= OP_LESS && op <= OP_NOT_EQUAL; }
+
 const node *node_apply(context *ctx, expression_op op, const node *a, const node *b,
                        const node *c) {
+    if (b && (op == OP_ADD || op == OP_SUBTRACT || (op >= OP_ATAN2 && op <= OP_NOT_EQUAL)))
+        b = converted(ctx, b, a->unit);
+    if (b && c)
+        c = converted(ctx, c, b->unit);
     if (op == OP_POWER && b && node_is_number(b)) {
         const double power = b->number;
         if (power == 0.5)
@@ -113,7 +133,8 @@ const node *node_apply(context *ctx, expression_op op, const node *a, const node
             return finish(
                 ctx, (node){.op = OP_WHOLE_POWER, .arity = 1, .operands = {a}, .number = power});
     }
-    return finish(ctx, (node){.op = op, .arity = c ? 3 : b ? 2 : 1, .operands = {a, b, c}});
+    const node made = {.op = op, .arity = c ? 3 : b ? 2 : 1, .operands = {a, b, c}};
+    return converted(ctx, finish(ctx, made), UNIT_ONE);
 }
 
 bool node_visit_columns(const node *tree, bool (*visit)(column *stored, void *data), void *data) {
@@ -130,6 +151,30 @@ static bool mark_used(column *stored, void *unused) {
 }
 
 void node_mark_columns(const node *tree) { node_visit_columns(tree, mark_used, NULL); }
+
+static bool widen_exact(column *stored, void *range) {
+    const double *ends = range;
+    stored->least_exact = stored->most_exact > 0 ? fmin(stored->least_exact, ends[0]) : ends[0];
+    stored->most_exact = fmax(stored->most_exact, ends[1]);
+    return true;
+}
+
+/* Against a number, only the integers that round to it are in doubt. */
+static void note_exact_uses(const node *tree) {
+    const node *a = tree->operands[0], *b = tree->operands[tree->arity > 1];
+    const node *number = tree->arity != 2    ? NULL
+                         : node_is_number(a) ? a
+                         : node_is_number(b) ? b
+                                             : NULL;
+    const double size = number ? fabs(number->number) : 0;
+    if (compares(tree->op) && number && (number == a ? b : a)->op == OP_COLUMN) {
+        if (size >= 0x1p53)
+            node_visit_columns(tree, widen_exact, (double[]){size, size});
+    } else if (tree->op == OP_EQUAL || tree->op == OP_NOT_EQUAL || tree->op == OP_FLOOR ||
+               (compares(tree->op) && !number) || (tree->op == OP_SUBTRACT && size >= 0x1p53)) {
+        node_visit_columns(tree, widen_exact, (double[]){0, INFINITY});
+    }
+}
 
 typedef struct binder {
     context *ctx;
@@ -152,7 +197,10 @@ static const node *bind(const binder *with, const node *tree) {
     if (tree->op == OP_WHOLE_POWER)
         return node_binary(with->ctx, bound[0], OP_POWER,
                            node_number(with->ctx, tree->number, UNIT_ONE));
-    return node_apply(with->ctx, tree->op, bound[0], bound[1], bound[2]);
+    const node *made = node_apply(with->ctx, tree->op, bound[0], bound[1], bound[2]);
+    if (made->steps <= EXPRESSION_MAX_STEPS)
+        note_exact_uses(made);
+    return made;
 }
 
 const node *expression_bind(context *ctx, const expression *parsed, name_lookup *lookup,

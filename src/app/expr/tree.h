@@ -18,7 +18,16 @@ typedef struct column {
     silt_type type;
     int64_t stride;
     int readers; /* the uses that deposits have yet to make of it */
+    /* Comparisons could go wrong for a rounded integer whose magnitude lies between these. */
+    double least_exact, most_exact;
 } column;
+
+#define INEXACT                                                                                    \
+    "is too large to be compared exactly, as expressions are float64 and hold integers up to 2^53"
+
+static inline bool column_needs_exact(const column *of, double value) {
+    return fabs(value) <= of->most_exact && fabs(value) >= fmax(of->least_exact, 0x1p53);
+}
 
 static inline stored_column column_numbers(const column *of, bool on_device) {
     return (stored_column){on_device ? of->device : of->host,
@@ -50,13 +59,17 @@ const node *node_variable(context *ctx, int variable, unit of);
 const node *node_name(context *ctx, const char *name);
 const node *node_with_unit(context *ctx, const node *tree, unit of);
 
-/* Operands that the operation does not take are NULL. */
+/* Operands that the operation does not take are NULL. Those that it adds or compares are brought to
+ * one unit, and a ratio such as mm/m becomes a pure number. */
 const node *node_apply(context *ctx, expression_op op, const node *a, const node *b, const node *c);
 
 static inline const node *node_binary(context *ctx, const node *a, expression_op op,
                                       const node *b) {
     return node_apply(ctx, op, a, b, NULL);
 }
+
+/* The same quantity in SI, if its unit is known. */
+const node *node_in_si(context *ctx, const node *tree);
 
 static inline bool node_is_number(const node *tree) { return tree->op == OP_NUMBER; }
 

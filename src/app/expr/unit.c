@@ -1,5 +1,6 @@
 #include "app/expr/unit.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -27,7 +28,15 @@ static const struct {
     {"F", {1, {-2, -1, 4, 2}}},
     {"H", {1, {2, 1, -2, -2}}},
     {"T", {1, {0, 1, -2, -1}}},
+    /* These take no prefix, or mc would be a speed. */
+    {"c", {299792458, {1, 0, -1}}},
+    {"e", {1.602176634e-19, {0, 0, 1, 1}}},
+    {"amu", {1.66053906892e-27, {0, 1}}},
+    {"micron", {1e-6, {1}}},
+    {"\u00c5", {1e-10, {1}}},
 };
+
+enum { BARE_SYMBOLS = 5 };
 
 static const struct {
     const char *symbol;
@@ -44,6 +53,11 @@ bool unit_same_dimension(unit a, unit b) {
 }
 
 bool unit_has_dimension(unit of) { return !unit_same_dimension(of, UNIT_ONE); }
+
+bool unit_needs_conversion(unit from, unit to) {
+    return unit_is_known(from) && unit_is_known(to) && unit_same_dimension(from, to) &&
+           fabs(from.in_si / to.in_si - 1) > 1e-14;
+}
 
 unit unit_times(unit a, unit b, double power) {
     if (!unit_is_known(a) || !unit_is_known(b))
@@ -66,7 +80,7 @@ static unit parse_symbol(const char *text, size_t length) {
         const size_t skip = strlen(PREFIXES[p].symbol);
         if (skip >= length || strncmp(text, PREFIXES[p].symbol, skip) != 0)
             continue;
-        for (int s = skip ? 1 : 0; s < LENGTH_OF(SYMBOLS); s++) {
+        for (int s = skip ? 1 : 0; s < LENGTH_OF(SYMBOLS) - (skip ? BARE_SYMBOLS : 0); s++) {
             if (strlen(SYMBOLS[s].symbol) == length - skip &&
                 strncmp(text + skip, SYMBOLS[s].symbol, length - skip) == 0) {
                 unit found = SYMBOLS[s].meaning;
@@ -81,6 +95,12 @@ static unit parse_symbol(const char *text, size_t length) {
 unit unit_parse(const char *text) {
     unit product = UNIT_ONE;
     double sign = 1;
+    char *after = NULL;
+    const double size = isdigit((unsigned char)*text) ? strtod(text, &after) : 0;
+    if (isnormal(size) && *after == ' ' && after[1]) {
+        product.in_si = size;
+        text = after + 1;
+    }
     do {
         const size_t length = strcspn(text, " */^");
         const unit factor = parse_symbol(text, length);

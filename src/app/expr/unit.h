@@ -19,13 +19,17 @@ static inline bool unit_is_known(unit of) { return of.in_si != 0; }
 bool unit_has_dimension(unit of);
 bool unit_same_dimension(unit a, unit b);
 
+/* Whether both are known and measure the same thing, but differ in size. */
+bool unit_needs_conversion(unit from, unit to);
+
 /* a * b^power */
 unit unit_times(unit a, unit b, double power);
 
 /* The unit of both, or unknown if they differ. */
 unit unit_common(unit a, unit b);
 
-/* Reads SI symbols with prefixes, such as "nC/mm^3" or "kg m s^-1"; anything else is unknown. */
+/* Reads SI symbols with prefixes, such as "nC/mm^3", "MeV/c" or "1e-3 kg m s^-1"; anything else is
+ * unknown. */
 unit unit_parse(const char *text);
 
 /* Base units, such as "m s^-1"; "1" for a pure number and "arbitrary" for an unknown unit. */

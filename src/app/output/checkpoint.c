@@ -153,8 +153,9 @@ static bool fill_checkpoint(context *ctx, hid_t file, const void *contents) {
 
 bool checkpoint_write(context *ctx, const simulation *run, output_folder *folder) {
     const struct cleanup *mark = ctx->cleanups;
-    const bool written = output_publish(
-        ctx, folder, output_path(ctx, run->work.settings, CHECKPOINT_NAME), fill_checkpoint, run);
+    const bool written =
+        output_publish(ctx, folder, context_format(ctx, "%s/" CHECKPOINT_NAME, folder->directory),
+                       fill_checkpoint, run);
     context_release_to(ctx, mark);
     return written;
 }

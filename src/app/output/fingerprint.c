@@ -35,7 +35,7 @@ static uint64_t digest_of_terms(const uint64_t terms[TERMS]) {
     return mix(mix(terms[WORDS], terms[TAIL]), terms[BYTES]);
 }
 
-static uint64_t digest_of_bytes(const void *data, size_t bytes) {
+uint64_t digest_of_bytes(const void *data, size_t bytes) {
     uint64_t terms[TERMS];
     find_terms(data, 0, bytes, terms);
     return digest_of_terms(terms);
@@ -139,7 +139,7 @@ static const char *const EXEMPT_KEYS[][2] = {
     {"fields", " external initial relativistic self_field solver "},
     {"species", " amplitude charge mass name on_invalid weight "},
     {"source", " center columns count density displace drift file generate group iteration lower"
-               " per_cell placement seed sigma species thermal total upper "}};
+               " per_cell placement seed sigma species thermal total units upper "}};
 
 static const char *exempt_keys_of(const char *section) {
     for (int i = 0; i < LENGTH_OF(EXEMPT_KEYS); i++)

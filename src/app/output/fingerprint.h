@@ -21,4 +21,6 @@ typedef struct fingerprint {
 void fingerprints_take_of_setup(context *ctx, simulation *run);
 bool fingerprints_take_of_species(context *ctx, simulation *run, const moving_species *of);
 
+uint64_t digest_of_bytes(const void *data, size_t bytes);
+
 #endif

@@ -1,5 +1,6 @@
 #include "app/output/history.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -18,33 +19,66 @@ enum { PAGE_BYTES = 4096, LONGEST_ROW = 320, MAX_ROW_BYTES = 2 * LONGEST_ROW + 1
 static const char HEADER[] =
     FIRST_COLUMNS ",charge_in,charge_out,kinetic_energy_in,kinetic_energy_out,field_energy_out\n";
 
-/* Whether the file is missing, or agrees with the header for as far as both go. */
-static bool starts_like(const char *path, const char *header) {
+/* An earlier history. Users add notes to it, and their editors change its line ends. */
+typedef struct earlier {
+    bool has_header, has_flows;
+    bool is_stub;    /* it holds no more than the start of the header */
+    int64_t length;  /* up to the first row that has to go */
+    const char *end; /* what belongs after that: the later notes, and a line end that is missing */
+} earlier;
+
+typedef enum line_kind { NOTE, EARLY_ROW, ROW_TO_DROP } line_kind;
+
+/* A power cut can leave part of a row, or zeros. */
+static line_kind kind_of(const char *line, size_t length, int64_t step, int columns) {
+    int commas = 0;
+    for (size_t i = 0; i < length; i++) {
+        if (!strchr("0123456789.,+-einfa", line[i]))
+            return NOTE;
+        commas += line[i] == ',';
+    }
+    if (length == 0 || (*line && !isdigit((unsigned char)*line)))
+        return NOTE;
+    return commas + 1 >= columns && strtoll(line, NULL, 10) < step ? EARLY_ROW : ROW_TO_DROP;
+}
+
+static earlier read_earlier(context *ctx, const char *path, int64_t step) {
     FILE *stream = fopen(path, "rb");
-    if (!stream)
-        return true;
-    char start[sizeof HEADER];
-    const size_t length = fread(start, 1, strlen(header), stream);
-    const bool agrees = !ferror(stream) && memcmp(start, header, length) == 0;
-    fclose(stream);
-    return agrees;
+    earlier found = {.is_stub = true, .end = ""};
+    char *line = NULL;
+    size_t room = 0;
+    bool is_cut = false;
+    for (ssize_t bytes; stream && (bytes = getline(&line, &room, stream)) > 0;) {
+        const bool is_ended = line[bytes - 1] == '\n';
+        size_t length = (size_t)bytes - is_ended;
+        length -= length > 0 && line[length - 1] == '\r';
+        const char *header = strstr(line, FIRST_COLUMNS);
+        found.is_stub &= found.length == 0 && !is_ended && strncmp(line, HEADER, length) == 0;
+        found.has_flows |= header && strncmp(header, HEADER, strlen(HEADER) - 1) == 0;
+        found.has_header |= header != NULL;
+        const line_kind kind = kind_of(line, length, step, 8 + found.has_flows * PIC_FLOWS);
+        is_cut |= kind == ROW_TO_DROP;
+        found.length += is_cut ? 0 : bytes;
+        if (kind != ROW_TO_DROP && (is_cut || !is_ended))
+            found.end =
+                context_format(ctx, "%s%s%s", found.end, is_cut ? line : "", is_ended ? "" : "\n");
+        if (step < 0 && (found.has_header || is_cut)) /* only the header is sought */
+            break;
+    }
+    if (stream && ferror(stream))
+        context_stop(ctx, SILT_ERROR_SYSTEM, "cannot read %s: %s", path, strerror(errno));
+    if (stream)
+        fclose(stream);
+    free(line);
+    return found;
 }
 
 bool history_is_foreign(const char *path) {
-    return !starts_like(path, HEADER) && !starts_like(path, FIRST_COLUMNS "\n");
-}
-
-/* The bytes of the header and of the whole rows before `step`. The header reads as step 0. */
-static int64_t length_before(const char *path, int64_t step) {
-    FILE *stream = fopen(path, "rb");
-    if (!stream)
-        return 0;
-    int64_t length = 0;
-    for (char row[MAX_ROW_BYTES];
-         fgets(row, sizeof row, stream) && strchr(row, '\n') && strtoll(row, NULL, 10) < step;)
-        length += (int64_t)strlen(row);
-    fclose(stream);
-    return length;
+    context trial = {0};
+    const earlier found = read_earlier(&trial, path, -1);
+    const bool is_ours = !trial.message && (found.has_header || found.is_stub);
+    context_discard(&trial);
+    return !is_ours;
 }
 
 static bool fail_to_write(context *ctx, const history *of) {
@@ -89,10 +123,15 @@ static bool create_file(context *ctx, history *of) {
 
 history *history_open(context *ctx, const char *path, int64_t step) {
     history *opened = context_allocate(ctx, 1, sizeof *opened);
-    *opened = (history){.path = path, .length = length_before(path, step)};
-    opened->flows = opened->length == 0 || starts_like(path, HEADER) ? PIC_FLOWS : 0;
-    if (opened->length > 0)
-        return open_file(ctx, opened, path) ? opened : NULL;
+    const earlier found = read_earlier(ctx, path, step);
+    const bool goes_on = found.has_header && !found.is_stub;
+    *opened = (history){.path = path,
+                        .length = goes_on ? found.length : 0,
+                        .flows = !goes_on || found.has_flows ? PIC_FLOWS : 0};
+    if (ctx->message)
+        return NULL;
+    if (goes_on)
+        return open_file(ctx, opened, path) && append_line(ctx, opened, found.end) ? opened : NULL;
     if (step > 0)
         context_warn(ctx, "%s was missing or empty; it starts again at step %" PRId64, path, step);
     return create_file(ctx, opened) ? opened : NULL;

@@ -5,10 +5,9 @@
 
 #include "runtime/names.h"
 
-/* Each float lands at or before the double that it came from. */
-
 #include "app/output/snapshot.h"
 
+/* Each float lands at or before the double that it came from. */
 bool mesh_narrow(void *numbers, int64_t count) {
     unsigned char *bytes = numbers;
     for (size_t i = 0; i < (size_t)count; i++) {
@@ -22,7 +21,6 @@ bool mesh_narrow(void *numbers, int64_t count) {
     return true;
 }
 
-/* openPMD 1.1 gives all axes one unit, a length. Other axes keep the config's numbers. */
 /* An unknown unit is written as a pure number. */
 static bool write_dimension(hid_t record, unit of, double time_offset) {
     return h5_write_list(record, "unitDimension", H5T_NATIVE_DOUBLE, BASE_UNITS, of.powers) &&
@@ -33,6 +31,7 @@ static bool write_unit_si(hid_t component, unit of) {
     return h5_write_double(component, "unitSI", unit_is_known(of) ? of.in_si : 1);
 }
 
+/* openPMD 1.1 gives all axes one unit, a length. Other axes keep the config's numbers. */
 static bool axes_are_lengths(const mesh *written) {
     for (int axis = 0; axis < written->grid.dimensions; axis++)
         if (!unit_same_dimension(written->axis_units[axis], unit_parse("m")))
@@ -239,6 +238,8 @@ static bool write_root(context *ctx, hid_t file, const snapshot *contents) {
            h5_write_string(file, "iterationFormat", "silt_%06T.h5") &&
            (contents->mesh_count == 0 || h5_write_string(file, "meshesPath", "meshes/")) &&
            (contents->set_count == 0 || h5_write_string(file, "particlesPath", "particles/")) &&
+           (contents->piece_rows == 0 ||
+            h5_write_scalar(file, "siltStreamedRows", H5T_NATIVE_INT64, &contents->piece_rows)) &&
            write_provenance(ctx, file, contents->settings);
 }
 
@@ -246,8 +247,22 @@ static bool write_meshes(context *ctx, hid_t iteration, const snapshot *contents
     const hid_t group = h5_create_group(iteration, "meshes");
     bool written = true;
     for (int i = 0; i < contents->mesh_count && written; i++)
-        written = write_mesh(ctx, group, &contents->meshes[i]);
+        written = contents->meshes[i].deposit->is_of_weights ||
+                  write_mesh(ctx, group, &contents->meshes[i]);
     return h5_close(group, written);
+}
+
+/* They lie outside openPMD's paths, where other readers do not look. */
+static bool write_weights(context *ctx, hid_t file, const snapshot *contents) {
+    for (const mesh *next = contents->meshes; next < contents->meshes + contents->mesh_count;
+         next++)
+        TRY(!next->deposit->is_of_weights ||
+            h5_close(h5_create_dataset(ctx, file,
+                                       context_format(ctx, "siltWeights_%s", next->deposit->name),
+                                       H5T_NATIVE_DOUBLE, next->grid.dimensions, next->shape,
+                                       next->planes, next->data),
+                     true));
+    return true;
 }
 
 static bool write_particle_sets(context *ctx, hid_t iteration, const snapshot *contents) {
@@ -272,5 +287,6 @@ static bool write_iteration(context *ctx, hid_t file, const snapshot *contents) 
 
 bool openpmd_write(context *ctx, hid_t file, const void *snapshot_to_write) {
     return write_root(ctx, file, snapshot_to_write) &&
-           write_iteration(ctx, file, snapshot_to_write);
+           write_iteration(ctx, file, snapshot_to_write) &&
+           write_weights(ctx, file, snapshot_to_write);
 }

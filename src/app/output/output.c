@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "runtime/names.h"
 #include "app/output/history.h"
 #include "app/output/output.h"
 
@@ -63,8 +65,9 @@ static int try_to_lock(context *ctx, const char *directory, lock *own) {
     }
     context_defer(ctx, release, own);
     if (error)
-        context_warn(ctx, "cannot lock %s (%s), so nothing keeps a second run out of it", directory,
-                     strerror(error));
+        context_warn(ctx,
+                     "the file system of %s has no locks, so nothing keeps a second run out of it",
+                     directory);
     return 0;
 }
 
@@ -179,12 +182,27 @@ static bool find_replaceable(context *ctx, const output_folder *folder, earlier_
 
 output_folder *output_open(context *ctx, const config *settings, output_mode mode) {
     output_folder *folder = context_allocate(ctx, 1, sizeof *folder);
-    *folder = (output_folder){settings, mode, NULL};
+    *folder = (output_folder){settings->output.directory, settings, mode, NULL};
     earlier_file *list = NULL;
     if (!ranks_agree(ctx, !ranks_leading() || (output_lock(ctx, settings->output.directory) &&
                                                find_replaceable(ctx, folder, &list))))
         return NULL;
     folder->replaced = mode == OUTPUT_RESUME ? NULL : list;
+    return folder;
+}
+
+output_folder *output_open_spare(context *ctx) {
+    char own[PATH_MAX] = "";
+    snprintf(own, sizeof own, "%s/silt-XXXXXX", temporary_folder());
+    const bool is_shared = !H5_IS_PARALLEL || ranks_on_machine().count == ranks_count();
+    if (ranks_leading() && !(is_shared && mkdtemp(own)))
+        context_stop(ctx, SILT_ERROR_SYSTEM, "there is no temporary folder");
+    char *directory = ranks_gather(ctx, own, sizeof own);
+    if (!directory)
+        return NULL;
+    context_defer(ctx, remove_if_empty, directory);
+    output_folder *folder = context_allocate(ctx, 1, sizeof *folder);
+    folder->directory = directory;
     return folder;
 }
 
@@ -209,11 +227,24 @@ static bool remove_unfinished(context *ctx, const earlier_file *list) {
     return true;
 }
 
+/* What silt-post made of the earlier run must not pass for this one's, but is the user's to delete.
+ */
+static bool move_pictures_aside(context *ctx, const config *settings) {
+    const char *pictures = output_path(ctx, settings, "post"), *aside = NULL;
+    if (access(pictures, F_OK) != 0)
+        return true;
+    for (int number = 1; !aside || access(aside, F_OK) == 0; number++)
+        aside = context_format(ctx, "%s-of-earlier-run-%d", pictures, number);
+    return rename(pictures, aside) == 0 ||
+           FAIL(ctx, "cannot move the earlier %s aside: %s", pictures, strerror(errno));
+}
+
 /* The checkpoint goes first and the new file comes last. Wherever a run dies, the folder then
  * neither resumes with files missing nor holds the files of two runs. */
 static bool make_way(context *ctx, output_folder *folder, const char *file) {
     if (folder->replaced &&
-        !remove_earlier(ctx, output_path(ctx, folder->settings, CHECKPOINT_NAME)))
+        !(remove_earlier(ctx, output_path(ctx, folder->settings, CHECKPOINT_NAME)) &&
+          move_pictures_aside(ctx, folder->settings)))
         return false;
     for (; folder->replaced; folder->replaced = folder->replaced->next) {
         const earlier_file *stale = folder->replaced;
@@ -224,7 +255,11 @@ static bool make_way(context *ctx, output_folder *folder, const char *file) {
     return true;
 }
 
-static void remove_if_there(void *path) { unlink(path); }
+/* HDF5 keeps a file open that it failed to write, so removing alone would free no room. */
+static void remove_if_there(void *path) {
+    if (truncate(path, 0) == 0 || errno != ENOENT)
+        unlink(path);
+}
 
 bool output_publish(context *ctx, output_folder *folder, const char *file, h5_filler *fill,
                     const void *contents) {
@@ -245,7 +280,7 @@ bool output_publish(context *ctx, output_folder *folder, const char *file, h5_fi
     if (!published)
         return FAIL(ctx, "cannot write %s: %s", file, error ? strerror(error) : "HDF5 failed");
     if (ranks_leading())
-        flush_to_disk(folder->settings->output.directory); /* which not every file system can */
+        flush_to_disk(folder->directory); /* which not every file system can */
     return true;
 }
 

@@ -14,6 +14,7 @@
 typedef enum output_mode { OUTPUT_NEW, OUTPUT_OVERWRITE, OUTPUT_RESUME } output_mode;
 
 typedef struct output_folder {
+    const char *directory;
     const config *settings;
     output_mode mode;
     struct earlier_file *replaced; /* by the first output file */
@@ -22,6 +23,9 @@ typedef struct output_folder {
 /* Takes the folder for this run alone. Refuses one that holds earlier output, unless the mode
  * allows that. The context owns the result, which is NULL after an error. */
 output_folder *output_open(context *ctx, const config *settings, output_mode mode);
+
+/* A new temporary folder, for a checkpoint that the output folder cannot take. */
+output_folder *output_open_spare(context *ctx);
 
 const char *output_path(context *ctx, const config *settings, const char *name);
 const char *output_step_path(context *ctx, const config *settings, int64_t step);

@@ -77,8 +77,10 @@ bool particle_output_plan(context *ctx, species *of, particle_output *planned) {
         !species_bind_amplitude(ctx, of, 0, &amplitude[0]) ||
         !species_bind_amplitude(ctx, of, 1, &amplitude[1]))
         return false;
-    of->file_ids.used = planned->id == of->source.exact_ids;
-    if (of->file_ids.used || planned->id->column == &of->row_numbers)
+    of->id_column = source_integer_column(&of->source, planned->id);
+    of->file_ids.used = of->id_column >= 0;
+    if ((of->file_ids.used && of->source.places[of->id_column].type == SILT_UINT64) ||
+        planned->id->column == &of->row_numbers) /* any other may be negative */
         planned->id = NULL;
     else
         node_mark_columns(planned->id);
@@ -131,7 +133,10 @@ static bool screen(context *ctx, const species *of, const node *tree, const char
         const double number = chosen->numbers[next.row];
         const bool valid = kind == AS_CONDITION ? !isnan(number)
                            : kind == AS_ID
-                               ? number >= 0 && number < 0x1p64 && number == floor(number)
+                               ? number >= 0 &&
+                                     (number < 0x1p64 || (number == 0x1p64 && of->file_ids.used &&
+                                                          next.id > INT64_MAX)) &&
+                                     number == floor(number)
                                : isfinite(number);
         if (!valid && !of->config->skip_invalid)
             return REFUSE(ctx,
@@ -140,7 +145,7 @@ static bool screen(context *ctx, const species *of, const node *tree, const char
                           source_locate(ctx, &of->source, next.row), name, number,
                           kind == AS_ID ? "a whole number from 0" : "finite", of->config->path);
         chosen->skipped += !valid;
-        if (valid && kind == AS_ID)
+        if (valid && kind == AS_ID && !of->file_ids.used)
             next.id = (uint64_t)number;
         if (valid && (kind != AS_CONDITION || number != 0))
             chosen->keys[kept++] = next;

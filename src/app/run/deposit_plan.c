@@ -68,14 +68,35 @@ static unit unit_of_result(const deposit *of) {
     return common;
 }
 
+/* Millimetres and metres would be added or binned as if they were the same. */
+static bool check_same_units(context *ctx, const deposit *of) {
+    const int widths[] = {of->config->grid->dimensions, 1, of->config->components};
+    for (int array = 0; array < LENGTH_OF(widths); array++)
+        for (int i = 0; i < widths[array]; i++)
+            for (const deposit_part *part = of->parts + 1; part < of->parts + of->part_count;
+                 part++) {
+                const bound_expression *first = &of->parts->arrays[array][i];
+                const node *own = part->arrays[array][i].tree;
+                if (own && unit_needs_conversion(own->unit, first->tree->unit))
+                    return REFUSE(ctx,
+                                  "%s (\"%.100s\") is in %s for species '%s', but in %s for '%s'; "
+                                  "give each its own deposit with %s.species",
+                                  first->origin->path, first->origin->text,
+                                  unit_format(ctx, first->tree->unit),
+                                  of->parts->species->config->name, unit_format(ctx, own->unit),
+                                  part->species->config->name, of->config->path);
+            }
+    return true;
+}
+
 static bool plan_mesh(context *ctx, deposit *of) {
     const deposit_config *wanted = of->config;
     mesh *result = &of->mesh;
     *result = (mesh){.deposit = wanted,
                      .grid = config_library_grid(wanted->grid, wanted->shape),
-                     .type = wanted->reduce == SILT_COUNT ? SILT_INT64
-                             : of->settings->float64      ? SILT_FLOAT64
-                                                          : SILT_FLOAT32,
+                     .type = wanted->reduce == SILT_COUNT                     ? SILT_INT64
+                             : of->settings->float64 || wanted->is_of_weights ? SILT_FLOAT64
+                                                                              : SILT_FLOAT32,
                      .components = wanted->components ? wanted->components : 1};
     silt_report report = SILT_REPORT();
     if (silt_grid_samples(&result->grid, result->shape, &report) != SILT_OK)
@@ -283,8 +304,8 @@ bool deposit_plan(context *ctx, const config *settings, const deposit_config *wa
     for (int p = 0; p < planned->part_count && deposit_has_conditions(planned); p++)
         if (!planned->parts[p].arrays[ARRAY_CONDITIONS]->tree)
             planned->parts[p].arrays[ARRAY_CONDITIONS]->tree = node_number(ctx, 1, UNIT_ONE);
-    if (!plan_mesh(ctx, planned)) /* first, as units follow the expressions as they were given */
-        return false;
+    /* First, as units follow the expressions as they were given. */
+    TRY(check_same_units(ctx, planned) && plan_mesh(ctx, planned));
     plan_arrays(planned);
     return true;
 }

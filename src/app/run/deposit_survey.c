@@ -141,6 +141,14 @@ static void warn_if_constant(context *ctx, const expression *of, number_range fo
                      of->path, of->text, found.lowest);
 }
 
+/* The library wraps what lies beyond a periodic axis. */
+static void warn_if_folded(context *ctx, const deposit *of, int axis) {
+    const number_range found = of->rows.positions[axis];
+    for (const deposit_part *part = of->parts; part < of->parts + of->part_count; part++)
+        source_warn_if_folded(ctx, &part->species->source, of->config->grid, axis,
+                              found.highest - found.lowest);
+}
+
 /* The binary exponent of what the values or terms are multiplied by. */
 static double scale_exponent(const deposit *of) {
     double exponent = log2(fabs(of->scale));
@@ -201,6 +209,8 @@ bool deposit_conclude(context *ctx, deposit *of) {
     const bool several = tally[ROW_USED] + tally[ROW_OUTSIDE] > 1;
     for (int axis = 0; axis < wanted->grid->dimensions && several; axis++)
         warn_if_constant(ctx, &wanted->grid->coordinates[axis], of->rows.positions[axis]);
+    for (int axis = 0; axis < wanted->grid->dimensions; axis++)
+        warn_if_folded(ctx, of, axis);
     if (several && value_is_polar(wanted->form))
         warn_if_constant(ctx, of->parts[0].arrays[ARRAY_VALUES][1].origin, of->rows.phase);
     if (tally[ROW_USED] == 0 && tally[ROW_OUTSIDE] > 0)
@@ -208,7 +218,7 @@ bool deposit_conclude(context *ctx, deposit *of) {
                      "deposit '%s': every particle is outside the grid; check %s.lower and "
                      "upper, or use \"auto\"",
                      wanted->name, wanted->grid->path);
-    if (!of->settings->float64)
+    if (of->mesh.type == SILT_FLOAT32)
         warn_of_underflow(ctx, of);
     return true;
 }

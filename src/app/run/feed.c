@@ -95,7 +95,7 @@ static void *read_ahead(void *data) {
         next->rows = (row_range){of->rows.first + done, silt_min(of->slot_rows, left)};
         done += next->rows.count;
         failed = next->failed = !device_attach(&of->reader, of->on) ||
-                                !of->from->read(&of->reader, of->from, next->rows, next->on_host) ||
+                                !source_read(&of->reader, of->from, next->rows, next->on_host) ||
                                 !copy_buffer_start(&of->reader, &next->buffer);
         context_release_to(&of->reader, NULL);
         of->times->reading += omp_get_wtime() - started;

@@ -1,6 +1,7 @@
 #include <omp.h>
 
 #include "app/run/job.h"
+#include "app/sources/titles.h"
 
 bool job_open(context *ctx, const config *settings, job *opened) {
     const size_t species_count = (size_t)settings->species_count;
@@ -29,8 +30,11 @@ bool job_bind(context *ctx, job *work) {
 
 bool job_prepare(context *ctx, job *work) {
     const config *settings = work->settings;
-    for (int s = 0; s < settings->species_count; s++)
-        source_lay_out(&work->species[s].source);
+    for (int s = 0; s < settings->species_count; s++) {
+        source *from = &work->species[s].source;
+        TRY(!work->species[s].has_unit_weights || titles_allow_no_weight(ctx, from));
+        source_lay_out(from);
+    }
     /* A generator counts its rows only after the check that they fit in memory. */
     for (int s = 0; s < settings->species_count; s++)
         if (settings->species[s].source.kind == SOURCE_FILE &&
@@ -188,6 +192,7 @@ bool job_compute(context *ctx, job *work, bool only_check) {
 
 snapshot job_snapshot(context *ctx, const job *work) {
     snapshot contents = {.settings = work->settings,
+                         .piece_rows = work->piece_rows,
                          .mesh_count = work->settings->deposit_count,
                          .set_count = work->output_count};
     contents.meshes = context_allocate(ctx, (size_t)contents.mesh_count + PIC_MOST_FIELDS,

@@ -5,6 +5,7 @@
 
 #include "app/expr/tree.h"
 #include "app/run/moving_species.h"
+#include "app/sources/titles.h"
 
 /* ---- What the names mean at t = 0, within a step, and at an output ---- */
 
@@ -57,9 +58,14 @@ static bool plan_start(context *ctx, moving_species *of) {
     for (int axis = 0; axis < of->species->source.settings->grid.dimensions; axis++)
         if (!plan_position(ctx, of, axis))
             return false;
-    for (int direction = 0; direction < 3; direction++)
-        if (!plan_momentum(ctx, of, direction))
-            return false;
+    bool at_rest[3];
+    for (int direction = 0; direction < 3; direction++) {
+        TRY(plan_momentum(ctx, of, direction));
+        at_rest[direction] = !of->start[START_MOMENTUM + direction];
+    }
+    for (int axis = 0; axis < from->settings->grid.dimensions; axis++)
+        source_warn_if_folded(ctx, from, &from->settings->grid, axis, INFINITY);
+    TRY(of->species->config->frozen || titles_allow_rest(ctx, from, at_rest));
     const expression *amplitude = of->species->config->amplitude;
     return species_bind_unmarked(ctx, of->species, &amplitude[0], &of->amplitude[0]) &&
            species_bind_unmarked(ctx, of->species, &amplitude[1], &of->amplitude[1]);
@@ -425,7 +431,7 @@ bool moving_species_load(context *ctx, moving_species *of, pic_simulation *core)
     return true;
 }
 
-bool moving_species_emit(context *ctx, moving_species *of, pic_simulation *core) {
+bool moving_species_emit(context *ctx, moving_species *of, pic_simulation *core, bool *has_begun) {
     source *from = &of->species->source;
     const struct cleanup *mark = ctx->cleanups;
     const int64_t a_step = flux_rows_a_step(from);
@@ -434,7 +440,9 @@ bool moving_species_emit(context *ctx, moving_species *of, pic_simulation *core)
     from->held_ids.host = NULL;
     TRY(source_load(ctx, from, own) && species_load_ids(ctx, of->species));
     start_rows rows = held_rows(of);
-    TRY(evaluate_start(ctx, &rows) && screen_rows(ctx, &rows) && hand_over(ctx, &rows, true, core));
+    TRY(evaluate_start(ctx, &rows) && screen_rows(ctx, &rows));
+    *has_begun = true;
+    TRY(hand_over(ctx, &rows, true, core));
     context_release_to(ctx, mark);
     return true;
 }

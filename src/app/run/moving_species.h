@@ -57,7 +57,8 @@ pic_species moving_species_describe(context *ctx, moving_species *of);
 bool moving_species_load(context *ctx, moving_species *of, pic_simulation *core);
 
 /* Hands over the particles that a flux emits during the next step. */
-bool moving_species_emit(context *ctx, moving_species *of, pic_simulation *core);
+bool moving_species_emit(context *ctx, moving_species *of, pic_simulation *core,
+                         bool *has_begun /* set once the time step is changed */);
 
 /* Frees the source's rows. */
 void moving_species_drop_source(context *ctx, const moving_species *of);

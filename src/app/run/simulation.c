@@ -189,15 +189,20 @@ bool simulation_start(context *ctx, simulation *run, silt_backend wanted, bool r
 bool simulation_emit(context *ctx, simulation *run) {
     for (moving_species *next = run->species; next < run->species + run->setup.species_count;
          next++)
-        TRY(!source_emits(&next->species->source) || moving_species_emit(ctx, next, run->core));
+        TRY(!source_emits(&next->species->source) ||
+            moving_species_emit(ctx, next, run->core, &run->is_midway));
     return true;
 }
 
 bool simulation_step(context *ctx, simulation *run) {
-    if (simulation_emit(ctx, run))
-        return pic_step(run->core) && warn_of_float32(ctx, run);
-    context_fail_at_step(ctx, pic_step_number(run->core) + 1, "");
-    return false;
+    if (!simulation_emit(ctx, run)) {
+        context_fail_at_step(ctx, pic_step_number(run->core) + 1);
+        return false;
+    }
+    run->is_midway = true;
+    TRY(pic_step(run->core));
+    run->is_midway = false;
+    return warn_of_float32(ctx, run);
 }
 
 bool simulation_observe(context *ctx, simulation *run) {

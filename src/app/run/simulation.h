@@ -16,6 +16,7 @@ typedef struct simulation {
     column sample_positions[3]; /* that `initial` reads */
     const node *initial[6];     /* E, then B; NULL means 0 */
     struct fingerprint *fingerprints;
+    bool is_midway; /* through a step, so that its state cannot be saved */
 } simulation;
 
 /* Opens the sources and binds every expression, but reads no particles. */

@@ -4,8 +4,9 @@
 #include "runtime/names.h"
 
 const char *catalog_format_name(file_format format) {
-    static const char *const names[] = {"a text table", "openPMD", "openPMD BeamPhysics",
-                                        "a Gadget-family snapshot", "plain HDF5"};
+    static const char *const names[] = {"a text table",        "openPMD",
+                                        "openPMD BeamPhysics", "a Gadget-family snapshot",
+                                        "a beam of Genesis",   "plain HDF5"};
     return names[format];
 }
 
@@ -21,6 +22,9 @@ static file_format find_format(context *ctx, hid_t file) {
         return FORMAT_BEAMPHYSICS;
     if (H5Aexists(file, "openPMD") > 0)
         return FORMAT_OPENPMD;
+    if (H5Lexists(file, "slicespacing", H5P_DEFAULT) > 0 &&
+        h5_open(ctx, file, "slice000001/theta") >= 0)
+        return FORMAT_GENESIS;
     const hid_t header = h5_open(ctx, file, "Header");
     bool is_snapshot =
         H5Aexists(header, "NumPart_ThisFile") > 0 || H5Aexists(header, "MassTable") > 0;
@@ -37,27 +41,28 @@ static bool identify(context *ctx, const source_config *wanted, catalog *found) 
             return false;
         found->format = find_format(ctx, found->file);
     }
-    return true;
+    return !ctx->message;
 }
 
 static bool list_parts(context *ctx, const source_config *wanted, catalog *found) {
-    return is_openpmd(found)                ? openpmd_list(ctx, wanted, found)
-           : found->format == FORMAT_GADGET ? gadget_list(ctx, wanted, found)
-                                            : plain_hdf5_list(ctx, wanted, found);
+    return is_openpmd(found)                 ? openpmd_list(ctx, wanted, found)
+           : found->format == FORMAT_GADGET  ? gadget_list(ctx, wanted, found)
+           : found->format == FORMAT_GENESIS ? genesis_list(ctx, found)
+                                             : plain_hdf5_list(ctx, wanted, found);
 }
 
 bool catalog_read(context *ctx, const source_config *wanted, catalog *found) {
     return identify(ctx, wanted, found) &&
-           (found->format == FORMAT_TEXT || list_parts(ctx, wanted, found));
+           (found->format == FORMAT_TEXT || list_parts(ctx, wanted, found)) && !ctx->message;
 }
 
 static bool check_keys(context *ctx, const source_config *wanted, const catalog *of) {
     const file_config *file = &wanted->file;
-    const char *key = is_openpmd(of)                             ? (file->group ? "group" : NULL)
-                      : file->species                            ? "species"
-                      : file->iteration >= 0                     ? "iteration"
-                      : of->format == FORMAT_TEXT && file->group ? "group"
-                                                                 : NULL;
+    const char *key = is_openpmd(of)  ? (file->group ? "group" : NULL)
+                      : file->species ? "species"
+                      : file->iteration >= 0 && of->format != FORMAT_TEXT ? "iteration"
+                      : of->format == FORMAT_TEXT && file->group          ? "group"
+                                                                          : NULL;
     return !key || REFUSE(ctx, "%s.%s: this key is for %s files, and %s is %s; %s", wanted->path,
                           key, *key == 'g' ? "Gadget-family and plain HDF5" : "openPMD", file->name,
                           catalog_format_name(of->format),
@@ -109,9 +114,11 @@ bool file_open(context *ctx, source *opened) {
     if (part && wanted->file.group && H5Lexists(found.file, part, H5P_DEFAULT) > 0 &&
         (found.format == FORMAT_PLAIN || strncmp(part, "PartType", 8) != 0 || strchr(part, '/')))
         return plain_hdf5_open(ctx, &found, part, opened);
-    if (!list_parts(ctx, wanted, &found) || !choose_part(ctx, wanted, &found, &part))
+    if (!list_parts(ctx, wanted, &found) || ctx->message ||
+        !choose_part(ctx, wanted, &found, &part))
         return false;
-    return is_openpmd(&found)              ? openpmd_open(ctx, &found, part, opened)
-           : found.format == FORMAT_GADGET ? gadget_open(ctx, &found, part, opened)
-                                           : plain_hdf5_open(ctx, &found, part, opened);
+    return is_openpmd(&found)               ? openpmd_open(ctx, &found, part, opened)
+           : found.format == FORMAT_GADGET  ? gadget_open(ctx, &found, part, opened)
+           : found.format == FORMAT_GENESIS ? genesis_open(ctx, &found, opened)
+                                            : plain_hdf5_open(ctx, &found, part, opened);
 }

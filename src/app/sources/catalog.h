@@ -9,6 +9,7 @@ typedef enum file_format {
     FORMAT_OPENPMD,
     FORMAT_BEAMPHYSICS,
     FORMAT_GADGET,
+    FORMAT_GENESIS,
     FORMAT_PLAIN
 } file_format;
 
@@ -35,10 +36,12 @@ const char *catalog_key(const catalog *of);
 
 bool openpmd_list(context *ctx, const source_config *wanted, catalog *found);
 bool gadget_list(context *ctx, const source_config *wanted, catalog *found);
+bool genesis_list(context *ctx, catalog *found);
 bool plain_hdf5_list(context *ctx, const source_config *wanted, catalog *found);
 
 bool openpmd_open(context *ctx, const catalog *within, const char *species, source *opened);
 bool gadget_open(context *ctx, const catalog *within, const char *group, source *opened);
+bool genesis_open(context *ctx, const catalog *within, source *opened);
 bool plain_hdf5_open(context *ctx, const catalog *within, const char *group, source *opened);
 
 const char *openpmd_species_path(context *ctx, const catalog *within, const char *species);
@@ -46,8 +49,8 @@ const char *openpmd_species_path(context *ctx, const catalog *within, const char
 /* Gives a BeamPhysics species' weight, status and type their meaning. */
 void beamphysics_interpret(context *ctx, hid_t species, source *opened);
 
-/* Adds NAME, or NAME_member, for each member of a dataset. */
+/* Adds NAME, or NAME_member, for each member of a dataset. `label` is their unit, or NULL. */
 void plain_hdf5_add_fields(context *ctx, source *from, const h5_dataset *dataset, const char *name,
-                           unit of);
+                           const char *label);
 
 #endif

@@ -86,11 +86,13 @@ static bool count_rows(context *ctx, const char *name, const char *group, int64_
     if (file < 0)
         return false;
     const hid_t particles = h5_open(ctx, file, group);
-    const char *path = context_format(ctx, "%s/Coordinates", group);
+    const char *positions =
+        H5Lexists(particles, "IntCoordinates", H5P_DEFAULT) > 0 ? "IntCoordinates" : "Coordinates";
+    const char *path = context_format(ctx, "%s/%s", group, positions);
     int count = 0;
     if (particles < 0 && H5Lexists(file, group, H5P_DEFAULT) != 0)
         return REFUSE(ctx, "%s: %s", name, h5_why_unopened(ctx, group));
-    if (H5Lexists(particles, "Coordinates", H5P_DEFAULT) > 0) {
+    if (H5Lexists(particles, positions, H5P_DEFAULT) > 0) {
         *rows = h5_describe(ctx, h5_open(ctx, file, path), path, false).length;
     } else {
         const h5_dataset *datasets = h5_describe_group(ctx, particles, false, &count);
@@ -103,44 +105,64 @@ static bool count_rows(context *ctx, const char *name, const char *group, int64_
     return true;
 }
 
-static void add_dataset(context *ctx, source *from, const h5_dataset *dataset) {
+static bool has_field(const source *from, const char *name) {
+    for (int i = 0; i < from->field_count; i++)
+        if (strcmp(from->fields[i].name, name) == 0)
+            return true;
+    return false;
+}
+
+/* Of two datasets for one standard column, the earlier in this list gives it. */
+static void give_standard_names(context *ctx, source *from, const h5_dataset *datasets, int count) {
     static const struct {
         const char *dataset, *name;
         bool is_vector;
-    } known[] = {{"Coordinates", "", true}, {"Velocities", "v", true},
-                 {"Velocity", "v", true},   {"Masses", "mass", false},
-                 {"Mass", "mass", false},   {"ParticleIDs", "id", false}};
-    const int first = from->field_count;
-    plain_hdf5_add_fields(ctx, from, dataset, dataset->path, UNIT_UNKNOWN);
+    } known[] = {{"Coordinates", "", true},    {"IntCoordinates", "", true},
+                 {"Velocities", "v", true},    {"Velocity", "v", true},
+                 {"Masses", "mass", false},    {"Mass", "mass", false},
+                 {"ParticleIDs", "id", false}, {"DynamicalMasses", "mass", false}};
     for (int k = 0; k < LENGTH_OF(known); k++) {
-        if (strcmp(dataset->path, known[k].dataset) != 0 ||
-            dataset->member_count > (known[k].is_vector ? 3 : 1))
+        field *fields = from->fields;
+        int i = 0;
+        for (; i < count && strcmp(datasets[i].path, known[k].dataset) != 0; i++)
+            fields += datasets[i].member_count;
+        if (i == count || datasets[i].member_count > (known[k].is_vector ? 3 : 1))
             continue;
-        for (int m = 0; m < dataset->member_count; m++) {
-            field *renamed = &from->fields[first + m];
-            renamed->original = renamed->name;
-            renamed->name =
+        for (int m = 0; m < datasets[i].member_count; m++) {
+            const char *name =
                 context_format(ctx, "%s%s", known[k].name, known[k].is_vector ? SPACE_AXES[m] : "");
+            const bool is_integer = strcmp(known[k].dataset, "IntCoordinates") == 0;
+            /* Gadget-4's integers span the longest side of the box. */
+            const double side = fmax(from->box[0], fmax(from->box[1], from->box[2]));
+            const double step = ldexp(side, -8 * stored_size(datasets[i].members[m].type));
+            if (has_field(from, name) || (is_integer && !(step > 0)))
+                continue;
+            if (is_integer) {
+                source_add_field(from, name,
+                                 node_binary(ctx, fields[m].value, OP_MULTIPLY,
+                                             node_number(ctx, step, UNIT_UNKNOWN)));
+                continue;
+            }
+            fields[m].original = fields[m].name;
+            fields[m].name = name;
         }
-        if (strcmp(known[k].name, "id") == 0)
-            h5_source_offer_ids(from, dataset, from->fields[first].value);
     }
 }
 
-static void read_header(context *ctx, hid_t header, int type, source *opened) {
+static void read_box(context *ctx, hid_t header, double box[3]) {
+    if (h5_read_numbers(ctx, header, "BoxSize", 1, box))
+        box[1] = box[2] = box[0];
+    else if (!h5_read_numbers(ctx, header, "BoxSize", 3, box))
+        h5_read_numbers(ctx, header, "BoxSize", 2, box);
+}
+
+static void add_mass_from_table(context *ctx, hid_t header, int type, source *opened) {
     double masses[MAX_TYPES] = {0};
     for (int count = type + 1; count <= MAX_TYPES; count++)
         if (h5_read_numbers(ctx, header, "MassTable", count, masses))
             break;
-    bool has_mass = false;
-    for (int i = 0; i < opened->field_count; i++)
-        has_mass = has_mass || strcmp(opened->fields[i].name, "mass") == 0;
-    if (!has_mass && masses[type] != 0)
+    if (!has_field(opened, "mass") && masses[type] != 0)
         source_add_field(opened, "mass", node_number(ctx, masses[type], UNIT_UNKNOWN));
-    if (h5_read_numbers(ctx, header, "BoxSize", 1, opened->box))
-        opened->box[1] = opened->box[2] = opened->box[0];
-    else if (!h5_read_numbers(ctx, header, "BoxSize", 3, opened->box))
-        h5_read_numbers(ctx, header, "BoxSize", 2, opened->box);
 }
 
 bool gadget_open(context *ctx, const catalog *within, const char *group, source *opened) {
@@ -148,7 +170,7 @@ bool gadget_open(context *ctx, const catalog *within, const char *group, source 
     h5_piece *pieces = context_allocate(ctx, (size_t)piece_count, sizeof *pieces);
     const h5_piece *model = NULL; /* a type may be absent from some pieces */
     for (int p = 0; p < piece_count && opened->count <= MAX_SOURCE_ROWS; p++) {
-        pieces[p] = (h5_piece){within->pieces[p], {opened->count, 0}};
+        pieces[p] = (h5_piece){within->pieces[p], group, {opened->count, 0}};
         if (!count_rows(ctx, pieces[p].file, group, &pieces[p].rows.count))
             return false;
         opened->count += pieces[p].rows.count;
@@ -163,14 +185,17 @@ bool gadget_open(context *ctx, const catalog *within, const char *group, source 
     const h5_dataset *datasets = h5_describe_group(ctx, h5_open(ctx, file, group), false, &count);
     for (int i = 0; i < count; i++)
         columns += datasets[i].member_count;
-    h5_source *reader = h5_source_create(ctx, opened, group, columns);
+    h5_source *reader = h5_source_create(ctx, opened, group, columns + 3);
     reader->piece_count = piece_count;
     reader->pieces = pieces;
     for (int i = 0; i < count; i++)
-        add_dataset(ctx, opened, &datasets[i]);
+        plain_hdf5_add_fields(ctx, opened, &datasets[i], datasets[i].path, NULL);
     for (int a = 0; a < opened->array_count; a++)
         opened->arrays[a].length += opened->count - model->rows.count;
-    read_header(ctx, h5_open(ctx, file, "Header"), type_number(group), opened);
+    const hid_t header = h5_open(ctx, file, "Header");
+    read_box(ctx, header, opened->box);
+    give_standard_names(ctx, opened, datasets, count);
+    add_mass_from_table(ctx, header, type_number(group), opened);
     opened->naming_hint = context_format(ctx, " (group '%s')", group);
     return file >= 0;
 }

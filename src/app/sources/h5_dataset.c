@@ -28,6 +28,13 @@ static bool find_native(hid_t type, silt_type *native) {
     return false;
 }
 
+/* For a number that HDF5 has to convert. Both have 8 bytes, and ids stay exact. */
+static hid_t widened(hid_t type) {
+    if (H5Tget_class(type) != H5T_INTEGER || H5Tget_size(type) != sizeof(int64_t))
+        return H5T_NATIVE_DOUBLE;
+    return H5Tget_sign(type) == H5T_SGN_NONE ? H5T_NATIVE_UINT64 : H5T_NATIVE_INT64;
+}
+
 /* The type of a compound's member, or of each element of one that is a list. */
 static hid_t element_type(context *ctx, hid_t compound, int member, hsize_t *elements) {
     const hid_t type = h5_own(ctx, H5Tget_member_type(compound, (unsigned)member));
@@ -45,7 +52,7 @@ static const char *member_name(context *ctx, hid_t compound, int member) {
     return name;
 }
 
-/* The table's own type if its bytes can be used as they are; else its numbers as float64. */
+/* The table's own type if its bytes can be used as they are; else its numbers, widened. */
 static hid_t choose_record(context *ctx, hid_t stored, int *numbers) {
     bool as_stored = true;
     hsize_t elements = 0;
@@ -61,21 +68,24 @@ static hid_t choose_record(context *ctx, hid_t stored, int *numbers) {
     const hid_t record = h5_own(ctx, H5Tcreate(H5T_COMPOUND, (size_t)*numbers * sizeof(double)));
     size_t offset = 0;
     for (int m = 0; m < H5Tget_nmembers(stored); m++) {
-        if (!is_number(element_type(ctx, stored, m, &elements)))
+        const hid_t type = element_type(ctx, stored, m, &elements);
+        if (!is_number(type))
             continue;
         H5Tinsert(record, member_name(ctx, stored, m), offset,
                   H5Tget_member_class(stored, (unsigned)m) == H5T_ARRAY
-                      ? h5_own(ctx, H5Tarray_create2(H5T_NATIVE_DOUBLE, 1, &elements))
-                      : H5T_NATIVE_DOUBLE);
+                      ? h5_own(ctx, H5Tarray_create2(widened(type), 1, &elements))
+                      : widened(type));
         offset += elements * sizeof(double);
     }
     return record;
 }
 
 static void add_members(context *ctx, h5_dataset *to, const char *name, size_t offset, hid_t type,
-                        int count) {
+                        int count, int room) {
     silt_type native;
-    if (!find_native(type, &native))
+    const size_t bytes = H5Tget_size(type) * (size_t)(to->transposed ? 1 : count);
+    if (!find_native(type, &native) || offset > to->row_bytes || bytes > to->row_bytes - offset ||
+        count > room - to->member_count)
         return;
     for (int i = 0; i < count; i++) {
         const char *part = count == 1   ? ""
@@ -95,7 +105,7 @@ static void list_members(context *ctx, h5_dataset *of) {
     if (of->is_compound && of->width == 1) {
         of->type = choose_record(ctx, stored, &numbers);
     } else if (is_number(stored) && of->width <= H5_MAX_WIDTH) {
-        of->type = find_native(stored, &ignored) ? stored : H5T_NATIVE_DOUBLE;
+        of->type = find_native(stored, &ignored) ? stored : widened(stored);
         numbers = (int)of->width;
     }
     of->members = context_allocate(ctx, (size_t)numbers + 1, sizeof *of->members);
@@ -103,12 +113,12 @@ static void list_members(context *ctx, h5_dataset *of) {
         return;
     of->row_bytes = H5Tget_size(of->type) * (size_t)(of->transposed ? 1 : of->width);
     if (!of->is_compound)
-        add_members(ctx, of, "", 0, of->type, numbers);
+        add_members(ctx, of, "", 0, of->type, numbers, numbers);
     for (int m = 0; of->is_compound && m < H5Tget_nmembers(of->type); m++) {
         hsize_t elements = 0;
         const hid_t type = element_type(ctx, of->type, m, &elements);
         add_members(ctx, of, member_name(ctx, of->type, m),
-                    H5Tget_member_offset(of->type, (unsigned)m), type, (int)elements);
+                    H5Tget_member_offset(of->type, (unsigned)m), type, (int)elements, numbers);
     }
 }
 
@@ -118,6 +128,8 @@ static void measure(context *ctx, h5_dataset *of, bool may_transpose) {
     const int rank = H5Sget_simple_extent_dims(space, sides, NULL);
     of->transposed = may_transpose && rank == 2 && sides[0] > 0 && sides[0] <= H5_MAX_WIDTH &&
                      sides[1] > (sides[0] == 1 ? 3 : H5_MAX_WIDTH);
+    for (int axis = 0; axis < rank; axis++)
+        sides[axis] = sides[axis] <= MAX_SOURCE_ROWS ? sides[axis] : MAX_SOURCE_ROWS + 1;
     of->length = rank > 0 ? (int64_t)sides[of->transposed] : H5Sget_simple_extent_npoints(space);
     of->width = rank > 1 ? (int64_t)sides[!of->transposed] : 1;
     for (int axis = 2; axis < rank; axis++)
@@ -160,6 +172,19 @@ static const char *find_missing_file(context *ctx, const h5_dataset *of, hid_t p
     return NULL;
 }
 
+/* With a shape that claims too much, reading would go on into other data. */
+static const char *find_missing_bytes(context *ctx, const h5_dataset *of, hid_t properties) {
+    const H5D_layout_t layout = H5Pget_layout(properties);
+    const double stored = (double)H5Dget_storage_size(of->handle);
+    const double needed = (double)of->length * (double)of->width *
+                          (double)H5Tget_size(h5_own(ctx, H5Dget_type(of->handle)));
+    const bool is_whole = (layout != H5D_CONTIGUOUS && layout != H5D_COMPACT) || stored == 0 ||
+                          of->width > H5_MAX_WIDTH || needed <= stored;
+    return is_whole && of->length >= 0
+               ? NULL
+               : context_format(ctx, "%s is damaged: its shape does not fit its bytes", of->path);
+}
+
 const char *h5_why_unopened(context *ctx, const char *path) {
     return context_format(
         ctx, "cannot open %s; it is a broken link, is damaged, or needs an HDF5 newer than %d.%d",
@@ -180,8 +205,10 @@ h5_dataset h5_describe(context *ctx, hid_t handle, const char *path, bool may_tr
     const hid_t properties = h5_own(ctx, H5Dget_create_plist(handle));
     found.fault = find_missing_filter(ctx, &found, properties);
     found.fault = found.fault ? found.fault : find_missing_file(ctx, &found, properties);
-    if (found.member_count > 0)
+    if (found.member_count > 0) {
+        found.fault = found.fault ? found.fault : find_missing_bytes(ctx, &found, properties);
         return found;
+    }
     found.fault = context_format(ctx, "cannot read %s; it %s", path,
                                  found.width > H5_MAX_WIDTH
                                      ? "has more numbers a particle than the limit of 256"
@@ -233,7 +260,7 @@ static int plain_descriptor(const h5_dataset *layout) {
     const hid_t type = H5Dget_type(layout->handle), file = H5Iget_file_id(layout->handle);
     const hid_t access = H5Fget_access_plist(file);
     void *handle = NULL;
-    const bool plain = H5Dget_offset(layout->handle) != HADDR_UNDEF &&
+    const bool plain = H5Dget_offset(layout->handle) < INT64_MAX / 2 &&
                        H5Dget_storage_size(layout->handle) > 0 &&
                        H5Tequal(type, layout->type) > 0 && H5Pget_driver(access) == H5FD_SEC2 &&
                        H5Fget_vfd_handle(file, H5P_DEFAULT, &handle) >= 0;

@@ -6,22 +6,35 @@
 #include "runtime/names.h"
 
 hid_t h5_open_file(context *ctx, const char *name) {
-    const hid_t file = h5_own(ctx, H5Fopen(name, H5F_ACC_RDONLY, H5P_DEFAULT));
+    const hid_t file =
+        h5_is_being_written(name) ? -1 : h5_own(ctx, H5Fopen(name, H5F_ACC_RDONLY, H5P_DEFAULT));
     if (file < 0)
         context_stop(ctx, SILT_ERROR_ARGUMENT,
                      "HDF5 cannot open %s; it is cut short, damaged or still being written", name);
     return file;
 }
 
+/* Links can form a loop, and a root can hold a whole simulation, so the search is bounded. */
 h5_dataset *h5_describe_group(context *ctx, hid_t group, bool may_transpose, int *count) {
+    enum { MOST_NESTED = 1024, MOST_DEPTH = 3 };
     int children = 0;
     const char **names = h5_children(ctx, group, &children);
-    h5_dataset *datasets = context_allocate(ctx, (size_t)children, sizeof *datasets);
+    const int room = children + MOST_NESTED;
+    const char **paths = context_allocate(ctx, (size_t)room, sizeof *paths);
+    int *depths = context_allocate(ctx, (size_t)room, sizeof *depths), listed = children;
+    h5_dataset *datasets = context_allocate(ctx, (size_t)room, sizeof *datasets);
+    memcpy(paths, names, (size_t)children * sizeof *paths);
     *count = 0;
-    for (int i = 0; i < children; i++) {
-        const hid_t child = h5_open_for_rows(ctx, group, names[i]);
+    for (int i = 0; i < listed; i++) {
+        const hid_t child = h5_open_for_rows(ctx, group, paths[i]);
         if (child < 0 || H5Iget_type(child) == H5I_DATASET)
-            datasets[(*count)++] = h5_describe(ctx, child, names[i], may_transpose);
+            datasets[(*count)++] = h5_describe(ctx, child, paths[i], may_transpose);
+        if (depths[i] == MOST_DEPTH || listed == room)
+            continue;
+        for (names = h5_children(ctx, child, &children); *names && listed < room; names++) {
+            depths[listed] = depths[i] + 1;
+            paths[listed++] = context_format(ctx, "%s/%s", paths[i], *names);
+        }
     }
     return datasets;
 }
@@ -32,9 +45,9 @@ static bool open_dataset(context *ctx, const source *from, const h5_piece *piece
     const h5_dataset *model = reader->arrays[array].dataset;
     h5_dataset *own = &reader->open_datasets[array];
     const hid_t handle =
-        h5_open_for_rows(ctx, file, context_format(ctx, "%s/%s", reader->group, model->path));
+        h5_open_for_rows(ctx, file, context_format(ctx, "%s/%s", piece->group, model->path));
     if (H5Iget_type(handle) != H5I_DATASET)
-        return REFUSE(ctx, "%s: %s has particles, but no %s", piece->file, reader->group,
+        return REFUSE(ctx, "%s: %s has particles, but no %s", piece->file, piece->group,
                       model->path);
     *own = h5_describe(ctx, handle, model->path, model->transposed);
     if (own->fault)
@@ -44,9 +57,10 @@ static bool open_dataset(context *ctx, const source *from, const h5_piece *piece
                       "%s: %s has %" PRId64 " entries, but %s has %" PRId64
                       "%s; the columns must be of one length",
                       piece->file, model->path, own->length,
-                      reader->longest ? reader->longest->path : reader->group, piece->rows.count,
+                      reader->longest ? reader->longest->path : piece->group, piece->rows.count,
                       reader->longest ? "" : " particles");
-    return (own->width == model->width && H5Tequal(own->type, model->type) > 0) ||
+    return (own->width == model->width && own->row_bytes == model->row_bytes &&
+            own->transposed == model->transposed && H5Tequal(own->type, model->type) > 0) ||
            REFUSE(ctx, "%s: %s has another type or width than in the snapshot's other pieces",
                   piece->file, model->path);
 }
@@ -60,7 +74,7 @@ static bool open_piece(context *ctx, const source *from, int index, int extra) {
     const hid_t file = h5_open_file(&reader->open, reader->pieces[index].file);
     bool done = file >= 0;
     for (int a = 0; a < from->array_count && done; a++)
-        if (from->arrays[a].used || a == extra)
+        if ((from->arrays[a].used || a == extra) && reader->arrays[a].dataset)
             done = open_dataset(&reader->open, from, &reader->pieces[index], file, a);
     reader->open_piece = done ? index : -1;
     return done || context_take_error(ctx, &reader->open);
@@ -70,7 +84,11 @@ static bool read_array(context *ctx, const source *from, int array, row_range ro
     const h5_source *reader = from->reader;
     const h5_piece *piece = &reader->pieces[reader->open_piece];
     const h5_dataset *dataset = &reader->open_datasets[array];
-    return h5_read_rows(dataset, reader->arrays[array].member, rows.first - piece->rows.first,
+    const double *by_piece = reader->arrays[array].by_piece;
+    for (int64_t row = 0; by_piece && row < rows.count; row++)
+        ((double *)into)[row] = by_piece[reader->open_piece];
+    return by_piece ||
+           h5_read_rows(dataset, reader->arrays[array].member, rows.first - piece->rows.first,
                         rows.count, into) ||
            REFUSE(ctx, "%s: cannot read %s; the file is damaged or cut short", piece->file,
                   dataset->path);
@@ -99,21 +117,27 @@ static bool read_rows(context *ctx, const source *from, row_range rows, void *co
     return true;
 }
 
-static bool read_ids(context *ctx, const source *from, uint64_t *ids) {
-    h5_source *reader = from->reader;
-    for (int p = 0; p < reader->piece_count; p++) {
-        const row_range rows = overlap(reader->pieces[p].rows, from->held);
-        if (rows.count <= 0)
-            continue;
-        if (!open_piece(ctx, from, p, reader->ids_array))
-            return false;
-        reader->open_datasets[reader->ids_array].type = H5T_NATIVE_UINT64;
-        reader->open_datasets[reader->ids_array].row_bytes = sizeof *ids;
-        if (!read_array(ctx, from, reader->ids_array, rows, ids + (rows.first - from->held.first)))
-            return false;
-        reader->open_piece = -1;
+static bool read_ids(context *ctx, const source *from, int index, uint64_t *ids) {
+    enum { BYTES_AT_ONCE = 1 << 22 };
+    const h5_source *reader = from->reader;
+    const column_place *place = &from->places[index];
+    const int64_t row_bytes = (int64_t)from->arrays[place->array].row_bytes;
+    const int64_t most = BYTES_AT_ONCE / row_bytes + 1;
+    char *records = context_allocate_array(ctx, most, (size_t)row_bytes);
+    for (int p = 0; p < reader->piece_count && records; p++) {
+        const row_range all = overlap(reader->pieces[p].rows, from->held);
+        TRY(all.count <= 0 || open_piece(ctx, from, p, place->array));
+        for (int64_t done = 0; done < all.count; done += most) {
+            const row_range rows = {all.first + done, silt_min(most, all.count - done)};
+            TRY(read_array(ctx, from, place->array, rows, records));
+            source_run_copy(&(stored_copy){
+                {records + place->offset, row_bytes, place->type},
+                {(char *)(ids + (rows.first - from->held.first)), sizeof *ids, place->type},
+                rows.count});
+        }
     }
-    return true;
+    context_free_early(ctx, records);
+    return records != NULL;
 }
 
 static bool prepare(context *ctx, source *from) {
@@ -143,13 +167,12 @@ static void close_piece(void *open) { context_discard(open); }
 h5_source *h5_source_create(context *ctx, source *opened, const char *group, int columns) {
     h5_source *reader = context_allocate(ctx, 1, sizeof *reader);
     *reader =
-        (h5_source){.group = group,
-                    .piece_count = 1,
+        (h5_source){.piece_count = 1,
                     .pieces = context_allocate(ctx, 1, sizeof(h5_piece)),
                     .arrays = context_allocate(ctx, (size_t)columns, sizeof(h5_array)),
                     .open_piece = -1,
                     .open_datasets = context_allocate(ctx, (size_t)columns, sizeof(h5_dataset))};
-    reader->pieces->file = opened->label;
+    *reader->pieces = (h5_piece){.file = opened->label, .group = group};
     context_defer(ctx, close_piece, &reader->open);
     source_reserve(ctx, opened, columns + 2, columns);
     opened->reader = reader;
@@ -168,7 +191,7 @@ const node **h5_source_add(context *ctx, source *from, const h5_dataset *dataset
             array = source_add_array(from, dataset->row_bytes);
             from->arrays[array].fault = dataset->fault;
             from->arrays[array].length = dataset->length;
-            reader->arrays[array] = (h5_array){dataset, m};
+            reader->arrays[array] = (h5_array){dataset, m, NULL};
         }
         const h5_member *member = &dataset->members[m];
         values[m] = source_add_placed_column(
@@ -177,19 +200,9 @@ const node **h5_source_add(context *ctx, source *from, const h5_dataset *dataset
     return values;
 }
 
-void h5_source_offer_ids(source *from, const h5_dataset *dataset, const node *value) {
-    h5_source *reader = from->reader;
-    if (dataset->fault)
-        return;
-    const hid_t stored = H5Dget_type(dataset->handle);
-    const bool is_unsigned =
-        H5Tget_class(stored) == H5T_INTEGER && H5Tget_sign(stored) == H5T_SGN_NONE;
-    H5Tclose(stored);
-    if (dataset->member_count > 1 || !is_unsigned)
-        return;
-    while (reader->arrays[reader->ids_array].dataset != dataset)
-        reader->ids_array++;
-    from->exact_ids = value;
+const node *h5_source_add_by_piece(context *ctx, source *from, const double *numbers, unit of) {
+    ((h5_source *)from->reader)->arrays[from->array_count].by_piece = numbers;
+    return source_add_column(ctx, from, of);
 }
 
 void h5_source_open_empty(context *ctx, source *opened) {

@@ -1,4 +1,4 @@
-/* What the HDF5 sources share: datasets of one group, in one file or continued over several. */
+/* What the HDF5 sources share: datasets of one group, or continued over several files or groups. */
 #ifndef SILT_APP_SOURCES_H5_SOURCE_H
 #define SILT_APP_SOURCES_H5_SOURCE_H
 
@@ -45,24 +45,23 @@ h5_dataset h5_describe(context *ctx, hid_t handle, const char *path, bool may_tr
 bool h5_read_rows(const h5_dataset *layout, int member, int64_t first, int64_t count, void *into);
 
 typedef struct h5_piece {
-    const char *file;
+    const char *file, *group;
     row_range rows;
 } h5_piece;
 
 typedef struct h5_array {
     const h5_dataset *dataset; /* as the first piece with rows has it */
     int member;                /* of a transposed dataset */
+    const double *by_piece;    /* in place of a dataset: one number for all of a piece's rows */
 } h5_array;
 
 /* A source's `reader`. */
 typedef struct h5_source {
-    const char *group;
     int piece_count;
     h5_piece *pieces;
     bool counts_used_columns;  /* the group may hold datasets of other lengths too */
     const h5_dataset *longest; /* of those in use, in such a group */
     h5_array *arrays;
-    int ids_array;
 
     context open; /* owns the one piece that is open, as there may be thousands */
     int open_piece;
@@ -75,8 +74,8 @@ h5_source *h5_source_create(context *ctx, source *opened, const char *group, int
 /* Adds a column for each member, and gives their nodes. The description must last. */
 const node **h5_source_add(context *ctx, source *from, const h5_dataset *dataset, unit of);
 
-/* Call with the dataset that gives `id`, once it is added. */
-void h5_source_offer_ids(source *from, const h5_dataset *dataset, const node *value);
+/* Adds a column that has one of `numbers`, which must last, throughout each piece. */
+const node *h5_source_add_by_piece(context *ctx, source *from, const double *numbers, unit of);
 
 /* A species with no particles and no records, whose standard columns are all there. */
 void h5_source_open_empty(context *ctx, source *opened);
@@ -84,7 +83,7 @@ void h5_source_open_empty(context *ctx, source *opened);
 /* Owned by the context; negative with the error stored. */
 hid_t h5_open_file(context *ctx, const char *name);
 
-/* Describes each dataset of a group. */
+/* Describes each dataset of a group, and then those of its subgroups. */
 h5_dataset *h5_describe_group(context *ctx, hid_t group, bool may_transpose, int *count);
 
 #endif

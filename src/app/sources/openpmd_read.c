@@ -96,25 +96,33 @@ static double number_or(context *ctx, hid_t object, const char *name, double oth
     return otherwise;
 }
 
-/* With no room in `group`, it only counts. */
-static void list_components(context *ctx, hid_t species, species_group *group) {
+/* Each group is listed once, since a damaged one may list differently the next time. */
+static species_group list_components(context *ctx, hid_t species) {
     int records = 0;
     const char **names = h5_children(ctx, species, &records);
-    group->count = 0;
+    struct {
+        hid_t handle;
+        const char **axes;
+        int count;
+    } *listed = context_allocate(ctx, (size_t)records, sizeof *listed);
+    size_t most = 0;
     for (int r = 0; r < records; r++) {
-        const hid_t record = h5_open_for_rows(ctx, species, names[r]);
-        if (strcmp(names[r], "particlePatches") == 0)
-            continue;
-        int count = 0;
-        const char **axes = h5_children(ctx, record, &count);
-        for (int c = 0; c < (count ? count : 1); c++, group->count++)
-            if (group->components)
-                group->components[group->count] =
-                    (component){.record = names[r],
-                                .axis = count ? axes[c] : "",
-                                .record_handle = record,
-                                .handle = count ? h5_open_for_rows(ctx, record, axes[c]) : record};
+        listed[r].handle = h5_open_for_rows(ctx, species, names[r]);
+        listed[r].axes = h5_children(ctx, listed[r].handle, &listed[r].count);
+        most += (size_t)listed[r].count + 1;
     }
+    species_group group = {0, context_allocate(ctx, most, sizeof(component))};
+    for (int r = 0; r < records; r++) {
+        const hid_t record = listed[r].handle;
+        const int count = listed[r].count;
+        for (int c = 0; c < (count ? count : 1) && strcmp(names[r], "particlePatches") != 0; c++)
+            group.components[group.count++] = (component){
+                .record = names[r],
+                .axis = count ? listed[r].axes[c] : "",
+                .record_handle = record,
+                .handle = count ? h5_open_for_rows(ctx, record, listed[r].axes[c]) : record};
+    }
+    return group;
 }
 
 static void describe_storage(context *ctx, source *from, component *part) {
@@ -227,8 +235,6 @@ static void add_field(context *ctx, source *from, const species_group *group,
         value = node_binary(ctx, value, OP_ADD, in_si(ctx, offset));
     value = node_with_unit(ctx, value, unit_of(ctx, part));
     source_add_field(from, field_name(ctx, part), value);
-    if (part == find(group, "id", "") && part->is_dataset)
-        h5_source_offer_ids(from, &part->dataset, value);
 }
 
 static bool open_records(context *ctx, source *opened, species_group *group) {
@@ -252,10 +258,7 @@ bool openpmd_open(context *ctx, const catalog *within, const char *species, sour
     if (H5Iget_type(handle) != H5I_GROUP)
         return REFUSE(ctx, "%s: the species '%s' is not a group of records; the file is damaged",
                       opened->label, species);
-    species_group group = {0};
-    list_components(ctx, handle, &group);
-    group.components = context_allocate(ctx, (size_t)group.count, sizeof *group.components);
-    list_components(ctx, handle, &group);
+    species_group group = list_components(ctx, handle);
     opened->has_momenta = true;
     if (group.count == 0) { /* as some codes write an empty species */
         h5_source_open_empty(ctx, opened);

@@ -1,6 +1,7 @@
 /* Any other HDF5 file as a source: a group of columns, or one table. */
 #include "runtime/names.h"
 #include "app/sources/catalog.h"
+#include "app/sources/titles.h"
 
 enum { MAX_LISTED_PARTS = 1000 };
 
@@ -45,22 +46,20 @@ bool plain_hdf5_list(context *ctx, const source_config *wanted, catalog *found) 
 }
 
 void plain_hdf5_add_fields(context *ctx, source *from, const h5_dataset *dataset, const char *name,
-                           unit of) {
-    const node **values = h5_source_add(ctx, from, dataset, of);
+                           const char *label) {
+    const node **values = h5_source_add(ctx, from, dataset, UNIT_UNKNOWN);
     for (int m = 0; m < dataset->member_count; m++) {
         const char *member = dataset->members[m].name;
-        source_add_field(from,
+        titles_add_field(ctx, from,
                          context_format(ctx, "%s%s%s", name, *name && *member ? "_" : "", member),
-                         values[m]);
+                         label, values[m]);
     }
-    if (strcmp(name, "id") == 0)
-        h5_source_offer_ids(from, dataset, values[0]);
 }
 
-static unit unit_of(context *ctx, const h5_dataset *dataset) {
+static const char *label_of(context *ctx, const h5_dataset *dataset) {
     const char *text = h5_read_string(ctx, dataset->handle, "units");
     text = text ? text : h5_read_string(ctx, dataset->handle, "unit");
-    return text && *text && !dataset->is_compound ? unit_parse(text) : UNIT_UNKNOWN;
+    return dataset->is_compound ? NULL : text;
 }
 
 /* The length that most columns have. Single numbers are taken for parameters. */
@@ -79,6 +78,19 @@ static int64_t usual_length(const h5_dataset *datasets, int count) {
     return best;
 }
 
+/* A subgroup's datasets count where they are as long as the group's own. Gives how many are kept.
+ */
+static int drop_unrelated(h5_dataset *datasets, int count) {
+    int kept = 0;
+    while (kept < count && !strchr(datasets[kept].path, '/'))
+        kept++;
+    const int64_t length = usual_length(datasets, kept > 0 ? kept : count);
+    for (int i = kept; i < count; i++)
+        if (datasets[i].length == length)
+            datasets[kept++] = datasets[i];
+    return kept;
+}
+
 bool plain_hdf5_open(context *ctx, const catalog *within, const char *group, source *opened) {
     const hid_t object = h5_open_for_rows(ctx, within->file, group);
     const bool is_table = H5Iget_type(object) == H5I_DATASET;
@@ -89,6 +101,8 @@ bool plain_hdf5_open(context *ctx, const catalog *within, const char *group, sou
                                     : h5_describe_group(ctx, object, true, &count);
     if (is_table)
         *datasets = h5_describe(ctx, object, group, true);
+    else
+        count = drop_unrelated(datasets, count);
     if (count == 0) {
         catalog all = *within;
         return plain_hdf5_list(ctx, &opened->species->source, &all) &&
@@ -100,13 +114,13 @@ bool plain_hdf5_open(context *ctx, const catalog *within, const char *group, sou
         columns += datasets[i].member_count;
     h5_source_create(ctx, opened, is_table ? "" : group, columns)->counts_used_columns = true;
     for (int i = 0; i < count; i++) {
-        const char *slash = strrchr(datasets[i].path, '/');
+        const char *slash = is_table ? strrchr(datasets[i].path, '/') : NULL;
         const bool names_itself = is_table && *datasets[i].members->name;
         plain_hdf5_add_fields(ctx, opened, &datasets[i],
                               names_itself ? ""
                               : slash      ? slash + 1
                                            : datasets[i].path,
-                              unit_of(ctx, &datasets[i]));
+                              label_of(ctx, &datasets[i]));
     }
     opened->count = usual_length(datasets, count);
     opened->is_table = true;

@@ -1,12 +1,11 @@
 #include "app/sources/source.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime/names.h"
+#include "app/sources/titles.h"
 
 const char *const STANDARD_COLUMNS[] = {"x",  "y",     "z",      "ux",     "uy",   "uz", "vx", "vy",
                                         "vz", "gamma", "weight", "charge", "mass", "id", NULL};
@@ -19,7 +18,7 @@ void source_reserve(context *ctx, source *from, int fields, int columns) {
 }
 
 void source_add_field(source *from, const char *name, const node *value) {
-    from->fields[from->field_count++] = (field){name, value, NULL};
+    from->fields[from->field_count++] = (field){.name = name, .value = value};
 }
 
 int source_add_array(source *from, size_t row_bytes) {
@@ -54,13 +53,16 @@ bool source_prepare(context *ctx, source *from) {
     return !from->prepare || from->prepare(ctx, from);
 }
 
-/* An exact match comes first. */
+/* The file's own names come before those that Silt gives, and exact matches before others. A run
+ * that release 0.1.0 began knows a table's columns only by the former. */
 static bool find_field(context *ctx, const source *from, const char *name, bool any_case,
-                       const field **found) {
+                       field **found) {
+    const int rounds = from->is_table && from->settings->setup.first_scheme ? 2 : 4;
     *found = NULL;
-    for (int exact = 1; exact >= (any_case ? 0 : 1) && !*found; exact--) {
-        for (const field *next = from->fields; next < from->fields + from->field_count; next++) {
-            if ((exact ? strcmp(name, next->name) : strcasecmp(name, next->name)) != 0)
+    for (int round = 0; round < rounds && !*found; round += any_case ? 1 : 2) {
+        for (field *next = from->fields; next < from->fields + from->field_count; next++) {
+            const char *own = round < 2 && next->original ? next->original : next->name;
+            if ((round % 2 ? strcasecmp(name, own) : strcmp(name, own)) != 0)
                 continue;
             if (*found)
                 return REFUSE(ctx,
@@ -70,35 +72,48 @@ static bool find_field(context *ctx, const source *from, const char *name, bool 
             *found = next;
         }
     }
-    for (int i = 0; i < from->field_count && !*found; i++)
-        if (from->fields[i].original && strcmp(name, from->fields[i].original) == 0)
-            *found = &from->fields[i];
     return true;
 }
 
-static bool is_aliased(const source *from, const field *original) {
+static bool is_renamed(const source *from, const field *original) {
     for (int i = 0; i < from->species->source.file.alias_count; i++)
         if (from->aliased[i] == original)
             return true;
     return false;
 }
 
-bool source_find(context *ctx, const source *from, const char *name, const node **value) {
+bool source_find_field(context *ctx, const source *from, const char *name, field **found) {
     const file_config *file = &from->species->source.file;
     for (int i = 0; i < file->alias_count; i++) {
         if (strcmp(name, file->aliases[i].name) == 0) {
-            *value = from->aliased[i]->value;
+            *found = from->aliased[i];
             return true;
         }
     }
-    const field *found = NULL;
-    if (!find_field(ctx, from, name, from->is_table && name_index(name, STANDARD_COLUMNS) >= 0,
-                    &found))
-        return false;
-    /* Renaming a column frees its old name for the constant that it clashed with. */
-    const bool yields = found && config_constant(from->settings, name) && is_aliased(from, found);
-    *value = found && !yields ? found->value : NULL;
+    TRY(find_field(ctx, from, name, from->is_table && name_index(name, STANDARD_COLUMNS) >= 0,
+                   found));
+    /* Renaming a column frees its old name for the constant that it clashed with. A name that Silt
+     * has cut from a title, as c from c(5), always yields. */
+    if (*found && config_constant(from->settings, name) &&
+        (is_renamed(from, *found) || (from->is_table && (*found)->original)))
+        *found = NULL;
     return true;
+}
+
+bool source_find(context *ctx, const source *from, const char *name, const node **value) {
+    field *found = NULL;
+    TRY(source_find_field(ctx, from, name, &found));
+    *value = found ? found->value : NULL;
+    return true;
+}
+
+int source_integer_column(const source *from, const node *tree) {
+    for (int i = 0; i < from->column_count && from->read_ids; i++)
+        if (tree->column == &from->columns[i] &&
+            (from->line_of || from->places[i].type == SILT_INT64 ||
+             from->places[i].type == SILT_UINT64))
+            return i;
+    return -1;
 }
 
 static const char **field_names(context *ctx, const source *from) {
@@ -127,6 +142,21 @@ const char *source_locate(context *ctx, const source *from, int64_t row) {
                           from->species->name, from->label);
 }
 
+void source_warn_if_folded(context *ctx, const source *from, const grid_config *grid, int axis,
+                           double span) {
+    const silt_axis *along = &grid->axes[axis];
+    const char *text = grid->coordinates[axis].text, *letter = text + strspn(text, " (");
+    if (along->boundary != SILT_PERIODIC || !*letter || !strchr("xyz", *letter))
+        return;
+    const double side = along->upper - along->lower, box = from->box[*letter - 'x'];
+    if (side < box * (1 - 1e-6) && side < span)
+        context_warn(
+            ctx,
+            "%s is periodic and %.9g long in %s, but the BoxSize of %s is %.9g, so the "
+            "whole box is folded into it; for a part of the box, set \"boundary\": \"open\"",
+            grid->path, side, text, from->label, box);
+}
+
 static bool refuse_alias(context *ctx, const source *from, const column_alias *alias) {
     const char **names = field_names(ctx, from);
     return REFUSE(ctx, "%s: %s has no column '%s'%s; %s", alias->path, from->label, alias->original,
@@ -135,7 +165,7 @@ static bool refuse_alias(context *ctx, const source *from, const column_alias *a
 }
 
 static bool resolve_alias(context *ctx, const source *from, const column_alias *alias,
-                          const field **found) {
+                          field **found) {
     if (alias->original)
         return find_field(ctx, from, alias->original, from->is_table, found) &&
                (*found || refuse_alias(ctx, from, alias));
@@ -149,24 +179,39 @@ static bool resolve_alias(context *ctx, const source *from, const column_alias *
     return true;
 }
 
+/* A table's px is a momentum only if its unit says so. */
+static bool apply_units(context *ctx, source *opened) {
+    const file_config *file = &opened->species->source.file;
+    const config *settings = opened->settings;
+    field *found = NULL;
+    for (const column_unit *next = file->units; next < file->units + file->unit_count; next++) {
+        TRY(source_find_field(ctx, opened, next->name, &found));
+        if (!found)
+            return refuse_alias(ctx, opened, &(column_alias){next->path, "", next->name, 0});
+        titles_set_unit(ctx, found, next->label);
+    }
+    for (const char *const *name = NAMES("px", "py", "pz"); *name; name++) {
+        TRY(source_find_field(ctx, opened, *name, &found));
+        opened->has_momenta |= found && !settings->normalized && !settings->setup.first_scheme &&
+                               unit_same_dimension(found->value->unit, unit_parse("kg m/s"));
+    }
+    return true;
+}
+
 static bool open_with_aliases(context *ctx, source *opened) {
     const source_config *wanted = &opened->species->source;
     const file_config *file = &wanted->file;
-    struct stat status;
+    context trial = {0};
     opened->label = file->name;
-    if (stat(file->name, &status) != 0 || access(file->name, R_OK) != 0)
-        return REFUSE(ctx, "%s.file: cannot read %s: %s. Paths are relative to the config's folder",
-                      wanted->path, file->name, strerror(errno));
-    if (!S_ISREG(status.st_mode))
-        return REFUSE(ctx, "%s.file: %s is not a regular file; name one particle file",
-                      wanted->path, file->name);
-    if (!file_open(ctx, opened))
-        return false;
-    opened->aliased = context_allocate(ctx, (size_t)file->alias_count, sizeof(const field *));
+    if (!source_check_file(&trial, file->name))
+        context_stop(ctx, trial.status, "%s.file: %s%s", wanted->path, trial.message,
+                     access(file->name, F_OK) ? ". Paths are relative to the config's folder" : "");
+    context_discard(&trial);
+    TRY(!ctx->message && file_open(ctx, opened) && !ctx->message);
+    opened->aliased = context_allocate(ctx, (size_t)file->alias_count, sizeof(field *));
     for (int i = 0; i < file->alias_count; i++)
-        if (!resolve_alias(ctx, opened, &file->aliases[i], &opened->aliased[i]))
-            return false;
-    return true;
+        TRY(resolve_alias(ctx, opened, &file->aliases[i], &opened->aliased[i]));
+    return apply_units(ctx, opened);
 }
 
 bool source_open(context *ctx, const config *settings, const species_config *species,

@@ -22,6 +22,7 @@ typedef struct field {
     const char *name; /* empty for a table's column without a header */
     const node *value;
     const char *original; /* the file's own name for it, where that is another; or NULL */
+    const char *label;    /* its unit as the file or the config writes it, known or not; or NULL */
 } field;
 
 /* What is read as one: a record of `row_bytes` for each row, which holds one or more columns. */
@@ -55,7 +56,8 @@ struct source {
     column *columns;
     column_place *places; /* one a column */
     source_array *arrays;
-    const field **aliased; /* one for each of the config's aliases */
+    field **aliased;           /* one for each of the config's aliases */
+    const char **stray_titles; /* of a header that does not fit its table; or NULL */
 
     row_range held;    /* the rows that the columns hold now */
     column first_held; /* held.first, for expressions */
@@ -77,9 +79,9 @@ struct source {
      * call at a time, on any thread. */
     bool (*read)(context *ctx, const source *from, row_range rows, void *const *into);
     int64_t (*line_of)(context *ctx, const source *from, int64_t row); /* text only */
-    /* Gives the held rows' `exact_ids` as integers, which float64 cannot hold above 2^53. */
-    bool (*read_ids)(context *ctx, const source *from, uint64_t *ids);
-    const node *exact_ids;
+    /* Gives a column of the held rows as integers, which float64 cannot hold above 2^53. NULL for a
+     * generator. */
+    bool (*read_ids)(context *ctx, const source *from, int index, uint64_t *ids);
 };
 
 bool source_open(context *ctx, const config *settings, const species_config *species,
@@ -90,6 +92,20 @@ bool source_prepare(context *ctx, source *from);
 
 /* Gives NULL in `value` where there is no such field. It fails if the name is ambiguous. */
 bool source_find(context *ctx, const source *from, const char *name, const node **value);
+
+/* The same, but it gives the whole field. */
+bool source_find_field(context *ctx, const source *from, const char *name, field **found);
+
+/* The index of the column that the tree is, if read_ids can read it; else -1. */
+int source_integer_column(const source *from, const node *tree);
+
+/* Warns of a periodic axis that is shorter than a snapshot's box, and than the particles' `span`.
+ */
+void source_warn_if_folded(context *ctx, const source *from, const grid_config *grid, int axis,
+                           double span);
+
+/* Refuses what is no particle file, before it is opened. */
+bool source_check_file(context *ctx, const char *name);
 
 /* The names that source_find knows; ends with NULL. */
 const char **source_names(context *ctx, const source *from);
@@ -116,6 +132,9 @@ bool source_allocate_columns(context *ctx, source *from, int64_t rows, bool on_d
 
 /* Frees the memory of a column without readers, unless it shares that with one that has some. */
 void source_drop_column(context *ctx, source *from, column *unread);
+
+/* Calls `read`, and refuses integers that expressions would compare wrongly. */
+bool source_read(context *ctx, const source *from, row_range rows, void *const *into);
 
 /* Reads a range into the used columns' host arrays, which the context owns, and holds it. */
 bool source_load(context *ctx, source *from, row_range rows);

@@ -1,5 +1,7 @@
 /* From a source's stored arrays to its columns. An array whose every byte is used is held as it is
  * read. From any other, the used columns are copied out, a piece at a time. */
+#include <inttypes.h>
+
 #include "app/sources/source.h"
 
 enum { LOAD_BYTES = 32 << 20, COPIED_AT_ONCE = 16384 };
@@ -125,13 +127,40 @@ void source_hold(source *from, row_range rows) {
     from->first_held.value = (double)rows.first;
 }
 
+static const char *name_of_column(const source *from, int index) {
+    for (const field *next = from->fields; next < from->fields + from->field_count; next++)
+        if (next->value->column == &from->columns[index])
+            return next->name;
+    return "integers";
+}
+
+bool source_read(context *ctx, const source *from, row_range rows, void *const *into) {
+    TRY(from->read(ctx, from, rows, into));
+    for (int i = 0; i < from->column_count; i++) {
+        const silt_type type = from->places[i].type;
+        if (!from->columns[i].used || from->columns[i].most_exact == 0 ||
+            (type != SILT_INT64 && type != SILT_UINT64))
+            continue;
+        const stored_column stored = source_column_copy(from, i, into, 0, (stored_column){0}).from;
+        for (int64_t row = 0; row < rows.count; row++) {
+            double value = 0;
+            stored_load(stored, row, 1, &value);
+            if (column_needs_exact(&from->columns[i], value))
+                return REFUSE(ctx,
+                              "%s: the %s of particle index %" PRId64 ", about %.17g, " INEXACT,
+                              from->label, name_of_column(from, i), rows.first + row, value);
+        }
+    }
+    return true;
+}
+
 /* Reads `rows` into the host arrays, from their row `at` on. */
 static bool load_piece(context *ctx, const source *from, row_range rows, int64_t at,
                        void **arrays) {
     for (int a = 0; a < from->array_count; a++)
         if (from->arrays[a].in_place)
             arrays[a] = (char *)from->arrays[a].records + (size_t)at * from->arrays[a].row_bytes;
-    if (!from->read(ctx, from, rows, arrays))
+    if (!source_read(ctx, from, rows, arrays))
         return false;
     for (int i = 0; i < from->column_count; i++) {
         if (from->columns[i].used && !array_of(from, i)->in_place) {

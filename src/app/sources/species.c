@@ -1,24 +1,47 @@
 #include "app/sources/species.h"
 #include "runtime/names.h"
+#include "app/sources/titles.h"
 
 /* The standard columns, from whichever of them a source has. */
 
 /* A column or a constant of this name takes its place. */
 #define KINETIC_ENERGY "kinetic_energy"
 
+/* Refuses a column whose unit cannot be brought to SI. Only a weight's may be any other word. */
+static bool check_unit(context *ctx, const species *of, const char *name) {
+    const config *settings = of->source.settings;
+    field *found = NULL;
+    TRY(source_find_field(ctx, &of->source, name, &found));
+    if (!found || !found->label || settings->normalized || settings->setup.first_scheme)
+        return true;
+    const unit given = found->value->unit, needed = unit_parse(titles_si_unit(name));
+    if (unit_is_known(given) ? unit_same_dimension(given, needed) : !unit_has_dimension(needed))
+        return true;
+    return REFUSE(
+        ctx,
+        "%s: Silt needs '%s' in %s, and cannot convert it from \"%s\"; give its unit in SI "
+        "symbols, as in \"units\": {\"%s\": \"%s%s\"} in %s",
+        of->source.label, name, unit_has_dimension(needed) ? "SI" : "pure numbers", found->label,
+        name, unit_has_dimension(needed) ? "2.5e-3 " : "", titles_si_unit(name),
+        of->config->source.path);
+}
+
+static bool simulates_in_si(const species *of) {
+    const config *settings = of->source.settings;
+    return config_simulates(settings) && !settings->normalized && !settings->setup.first_scheme;
+}
+
 /* A simulation in SI takes the standard columns in SI, whatever unit their file gives. */
 static const node *stored(context *ctx, const species *of, const char *name) {
-    const config *settings = of->source.settings;
     const node *value = NULL;
     if (!source_find(ctx, &of->source, name, &value) || !value)
         return NULL;
-    unit in_si = value->unit;
-    if (!config_simulates(settings) || settings->normalized || settings->setup.first_scheme ||
-        !unit_is_known(in_si) || in_si.in_si == 1 || name_index(name, STANDARD_COLUMNS) < 0)
+    const bool is_standard =
+        name_index(name, STANDARD_COLUMNS) >= 0 ||
+        (of->source.has_momenta && name_index(name, NAMES("px", "py", "pz")) >= 0);
+    if (!simulates_in_si(of) || !is_standard)
         return value;
-    value = node_binary(ctx, value, OP_MULTIPLY, node_number(ctx, in_si.in_si, UNIT_ONE));
-    in_si.in_si = 1;
-    return node_with_unit(ctx, value, in_si);
+    return check_unit(ctx, of, name) ? node_in_si(ctx, value) : NULL;
 }
 
 static const node *stored_component(context *ctx, const species *of, char vector, int axis) {
@@ -36,7 +59,9 @@ static const node *given_u(context *ctx, const species *of, int axis) {
         return u;
     const node *momentum = stored_component(ctx, of, 'p', axis);
     const node *mass = momentum ? mass_of(ctx, of) : NULL;
-    return mass ? node_binary(ctx, momentum, OP_DIVIDE, mass) : NULL;
+    return mass && (of->mass || check_unit(ctx, of, "mass"))
+               ? node_in_si(ctx, node_binary(ctx, momentum, OP_DIVIDE, mass))
+               : NULL;
 }
 
 static const node *given_v(context *ctx, const species *of, int axis) {
@@ -53,6 +78,8 @@ static const node *square_over_c2(context *ctx, const species *of, char vector) 
             missing = axis;
             continue;
         }
+        if (!of->motion && !check_unit(ctx, of, (const char[]){vector, SPACE_AXES[axis][0], '\0'}))
+            return NULL;
         part = node_binary(ctx, part, OP_POWER, node_number(ctx, 2, UNIT_ONE));
         sum = sum ? node_binary(ctx, sum, OP_ADD, part) : part;
     }
@@ -125,7 +152,8 @@ static const node *moved_column(context *ctx, species *of, const char *name) {
     return mass ? node_binary(ctx, mass, OP_MULTIPLY, of->motion->momentum[axis]) : NULL;
 }
 
-static const node *default_weight(context *ctx, const species *of) {
+static const node *default_weight(context *ctx, species *of) {
+    of->has_unit_weights = !of->source.coulombs;
     if (!of->source.coulombs)
         return node_number(ctx, 1, UNIT_ONE);
     if (of->charge)
@@ -149,7 +177,7 @@ bool species_load_ids(context *ctx, species *of) {
     const source *from = &of->source;
     if (of->file_ids.used)
         TRY((of->file_ids.host = context_allocate_array(ctx, from->held.count, sizeof(uint64_t))) &&
-            from->read_ids(ctx, from, of->file_ids.host));
+            from->read_ids(ctx, from, of->id_column, of->file_ids.host));
     if (of->row_numbers.used)
         TRY(of->row_numbers.host = context_allocate_array(ctx, from->held.count, sizeof(double)));
     for (int64_t row = 0; of->row_numbers.used && row < from->held.count; row++)
@@ -174,7 +202,7 @@ const node *species_column(context *ctx, species *of, const char *name) {
     if (!value && strcmp(name, "gamma") == 0)
         return gamma_of(ctx, of);
     if (!value && strcmp(name, KINETIC_ENERGY) == 0 && !config_constant(of->source.settings, name))
-        return kinetic_energy_of(ctx, of);
+        return (value = kinetic_energy_of(ctx, of)) ? node_in_si(ctx, value) : NULL;
     if (!value && strcmp(name, "weight") == 0)
         return default_weight(ctx, of);
     return !value && strcmp(name, "id") == 0 ? row_number(ctx, of) : value;
@@ -207,7 +235,7 @@ static void remember_extra(species *of, const char *name, const node *value) {
         if (strcmp(of->extras[i].name, name) == 0)
             return;
     if (name_index(name, STANDARD_COLUMNS) < 0)
-        of->extras[of->extra_count++] = (field){name, value, NULL};
+        of->extras[of->extra_count++] = (field){.name = name, .value = value};
 }
 
 static const node *lookup(context *ctx, void *scope, const char *path, const char *name) {
@@ -273,6 +301,7 @@ static bool bind_override(context *ctx, species *of, const expression *parsed, u
     const node *tree = expression_bind(ctx, parsed, lookup, of);
     if (!tree)
         return false;
+    tree = simulates_in_si(of) ? node_in_si(ctx, tree) : tree;
     *override = node_is_number(tree) ? node_with_unit(ctx, tree, of_number) : tree;
     return isfinite(tree->number) ||
            REFUSE(ctx, "%s: \"%.100s\" is not a finite number", parsed->path, parsed->text);
@@ -312,10 +341,10 @@ bool species_open(context *ctx, const config *settings, const species_config *wa
     warn_of_si_source(ctx, opened);
     if (opened->source.is_particle && !config_simulates(settings))
         node_mark_columns(opened->source.is_particle);
-    return bind_override(ctx, opened, &wanted->mass, config_si_unit(settings, "kg"),
-                         &opened->mass) &&
-           bind_override(ctx, opened, &wanted->charge, config_si_unit(settings, "C"),
-                         &opened->charge) &&
-           bind_override(ctx, opened, &wanted->weight, UNIT_ONE, &opened->weight) &&
-           check_physical(ctx, opened);
+    TRY(bind_override(ctx, opened, &wanted->mass, config_si_unit(settings, "kg"), &opened->mass) &&
+        bind_override(ctx, opened, &wanted->charge, config_si_unit(settings, "C"),
+                      &opened->charge) &&
+        bind_override(ctx, opened, &wanted->weight, UNIT_ONE, &opened->weight));
+    opened->has_unit_weights = false; /* the config's weight settles that */
+    return check_physical(ctx, opened);
 }

@@ -20,7 +20,9 @@ typedef struct species {
     bool uses_speed;    /* gamma has been worked out from a velocity, so a speed of c is invalid */
     bool is_selected;   /* by a deposit or by the output */
     column row_numbers; /* in a simulation, where particles leave their rows */
-    column file_ids;    /* the bits of the source's exact ids */
+    bool has_unit_weights; /* by default, and something uses them */
+    column file_ids;       /* the bits of the source's exact ids */
+    int id_column;         /* that they are read from */
     int extra_count;
     field *extras; /* the source's fields with names of their own that have been looked up */
 } species;

@@ -1,84 +1,88 @@
 #include "app/sources/table.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <omp.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-enum { BYTES_CHECKED_FOR_TEXT = 4096, MAX_THREADS = 32 };
+#include "runtime/names.h"
+#include "app/sources/titles.h"
 
-static void unmap(void *mapped) { munmap(((table *)mapped)->bytes, ((table *)mapped)->length); }
-
-static bool map_file(context *ctx, const char *name, table *text) {
-    struct stat status = {0};
-    const int descriptor = open(name, O_RDONLY);
-    if (descriptor < 0)
-        return REFUSE(ctx, "cannot read %s: %s", name, strerror(errno));
-    text->length = fstat(descriptor, &status) == 0 ? (size_t)status.st_size : 0;
-    text->bytes = mmap(NULL, text->length, PROT_READ, MAP_PRIVATE, descriptor, 0);
-    const int error = errno;
-    close(descriptor);
-    if (text->length == 0)
-        return REFUSE(ctx, "%s is empty; a table without particles still needs its header", name);
-    if (text->bytes == MAP_FAILED)
-        return FAIL(ctx, "cannot read %s: %s", name, strerror(error));
-    context_defer(ctx, unmap, text);
-    if (memchr(text->bytes, '\0', (size_t)silt_min((int64_t)text->length, BYTES_CHECKED_FOR_TEXT)))
-        return REFUSE(ctx, "%s is neither HDF5 nor text; save a table as UTF-8, uncompressed",
-                      name);
-    const bool has_bom = text->length >= 3 && memcmp(text->bytes, "\xEF\xBB\xBF", 3) == 0;
-    text->start = (table_place){text->bytes + (has_bom ? 3 : 0), 1};
-    return true;
-}
+enum { MAX_THREADS = 32, LAMMPS_POSITIONS = 3 };
 
 const char *table_at_row(context *ctx, const source *from, const table_scanner *scanner) {
     return context_format(ctx, "%s, line %" PRId64, from->label, scanner->row.line);
 }
 
-void table_let_go(const table *text, const char *start, const char *end) {
-    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    const size_t first = (size_t)(start - text->bytes) / page * page;
-    madvise(text->bytes + first, (size_t)(end - text->bytes) - first, MADV_DONTNEED);
+/* Splits a line above the rows. */
+static const table_scanner *look_at(const table *text, table_place place) {
+    scanner_seek(text->scanners[0], place, text->layout.separator, NULL);
+    scanner_next(text->scanners[0]);
+    return text->scanners[0];
 }
 
-/* A skipped line that could be a damaged row is reported; a right count of rows needs no word. */
-static void warn_of_skipped_numbers(context *ctx, const source *from) {
+/* A right count of the rows needs no word. */
+static void warn_of_skipped_lines(context *ctx, const source *from) {
     const table *text = from->reader;
-    table_scanner *scanner = text->scanners[0];
-    scanner_seek(scanner, text->start, text->layout.separator, false);
-    while (scanner_next(scanner) && scanner->row.line < text->layout.data.line) {
-        const text_number count = span_to_number(scanner->fields[0]);
-        const bool is_count =
-            scanner->filled == 1 && count.valid && count.value == (double)from->count;
-        const int numbers = table_count_numbers(scanner);
-        const bool below_header = scanner->row.line > text->layout.header.line;
-        const bool row_like = 2 * numbers > scanner->filled ||
-                              (numbers > 0 && below_header && scanner->filled > 1) ||
-                              (numbers > 0 && scanner->filled == text->layout.width);
-        if (row_like && !is_count) {
+    const table_layout *layout = &text->layout;
+    for (int single = 0; single < 2; single++) {
+        if (layout->doubts[single].line == 0)
+            continue;
+        const table_scanner *line = look_at(text, layout->doubts[single]);
+        if (!single || span_to_number(line->fields[0]).value != (double)from->count)
             context_warn(ctx, "%s: skipped, as the table of %d columns starts at line %" PRId64,
-                         table_at_row(ctx, from, scanner), text->layout.width,
-                         text->layout.data.line);
-            return;
-        }
+                         table_at_row(ctx, from, line), layout->width, layout->data.line);
     }
 }
 
-/* Between semicolons a comma marks decimals. Elsewhere, the column's first rows must prove it. */
-static void find_decimal_commas(context *ctx, table *text) {
+static void warn_of_hashed_lines(context *ctx, const source *from, const int64_t *first) {
+    const table *text = from->reader;
+    if (first[HASHED_LEFT_OUT] > 0)
+        context_warn(ctx,
+                     "%s, line %" PRId64 ": left out as a comment, like any later row that starts "
+                     "with #; if it is a particle, remove the #, and if not, put a blank after it",
+                     from->label, first[HASHED_LEFT_OUT]);
+    if (first[HASHED_ROW] > 0 && !(text->layout.numeric & 1) && !from->arrays[0].used)
+        context_warn(ctx,
+                     "%s, line %" PRId64 ": read as a particle whose label starts with #, like any "
+                     "later such row; if it is a comment, put a blank after the #",
+                     from->label, first[HASHED_ROW]);
+}
+
+/* 1.234 and 1,234 can each be a fraction or a thousand. A number such as 0.5 proves a mark, in its
+ * own column or, if the table shows no other, in all. Without proof, a semicolon goes with a comma
+ * and any other separator with a point. Gives whether there is any mark. */
+static bool find_decimal_marks(context *ctx, table *text) {
     table_scanner *scanner = text->scanners[0];
     const table_layout *layout = &text->layout;
-    text->takes_commas = context_allocate(ctx, (size_t)layout->width, sizeof(bool));
-    memset(text->takes_commas, layout->separator == ';', (size_t)layout->width);
-    scanner_seek(scanner, layout->data, layout->separator, false);
+    bool point = false, comma = false, any = false;
+    text->decimal_marks = context_allocate(ctx, (size_t)layout->width, 1);
+    table_seek(text, scanner, layout->data);
     for (int row = 0; row < TABLE_SAMPLE_ROWS && scanner_next(scanner); row++)
-        for (int i = 0; i < scanner->filled && i < layout->width; i++)
-            if (span_to_number(scanner->fields[i]).mark == ',' &&
-                !span_may_group_thousands(scanner->fields[i]))
-                text->takes_commas[i] = true;
+        for (int i = 0; i < scanner->filled && i < layout->width; i++) {
+            const char mark = span_to_number(scanner->fields[i]).mark;
+            any |= mark != 0;
+            if (mark && !span_may_group_thousands(scanner->fields[i]))
+                *((text->decimal_marks[i] = mark) == ',' ? &comma : &point) = true;
+        }
+    const bool semicolons = layout->separator == ';';
+    const int usual = semicolons && !point ? ',' : comma ? 0 : '.';
+    for (char *mark = text->decimal_marks; mark < text->decimal_marks + layout->width; mark++)
+        *mark = (char)(*mark ? *mark : usual);
+    return any;
+}
+
+/* Among whole numbers it is likelier to be a row. */
+static bool check_first_row(context *ctx, const source *from, bool has_fractions) {
+    const table_layout *layout = &((const table *)from->reader)->layout;
+    if (!layout->may_be_header)
+        return true;
+    const char *doubt = context_format(
+        ctx,
+        "%s, line %" PRId64 ": 0, 1 and so on may be a particle, or pandas' names for the columns; "
+        "start the line with \"# \" if it is names, or else add a header above it",
+        from->label, layout->data.line);
+    if (!has_fractions)
+        context_warn(ctx, "%s", doubt);
+    return !has_fractions || REFUSE(ctx, "%s", doubt);
 }
 
 static bool index_rows(context *ctx, source *from) {
@@ -91,7 +95,7 @@ static bool index_rows(context *ctx, source *from) {
         return false;
     int64_t rows = 0;
     const char *held = text->bytes;
-    scanner_seek(scanner, text->layout.data, text->layout.separator, false);
+    table_seek(text, scanner, text->layout.data);
     for (; rows < from->count && scanner_skip(scanner); rows++) {
         if (rows % TABLE_BLOCK_ROWS == 0)
             text->blocks[rows / TABLE_BLOCK_ROWS] = scanner->row;
@@ -104,7 +108,13 @@ static bool index_rows(context *ctx, source *from) {
         return REFUSE(ctx, "%s: %s", table_at_row(ctx, from, scanner), scanner->fault);
     text->blocks[silt_divide_up(rows, TABLE_BLOCK_ROWS)] = scanner->next;
     from->count = rows;
-    return true;
+    warn_of_hashed_lines(ctx, from, scanner->first_hashed);
+    return !text->frame.end || (double)rows == text->frame.atoms ||
+           REFUSE(ctx,
+                  "%s: the frame at %.0f counts %.0f atoms, but has %" PRId64
+                  "; it may be cut short, so choose another with %s.iteration",
+                  from->label, text->frame.timestep, text->frame.atoms, rows,
+                  from->species->source.path);
 }
 
 static bool prepare(context *ctx, source *from) {
@@ -113,14 +123,14 @@ static bool prepare(context *ctx, source *from) {
         return false;
     const int64_t most_threads = silt_min(omp_get_max_threads(), MAX_THREADS);
     while (text->threads < silt_min(most_threads, from->count / TABLE_BLOCK_ROWS + 1))
-        text->scanners[text->threads++] = scanner_create(ctx, text->bytes + text->length);
-    find_decimal_commas(ctx, text);
-    warn_of_skipped_numbers(ctx, from);
-    return true;
+        text->scanners[text->threads++] = scanner_create(ctx, text->end);
+    warn_of_skipped_lines(ctx, from);
+    return check_first_row(ctx, from, find_decimal_marks(ctx, text)) &&
+           table_check_last_row(ctx, from);
 }
 
 void table_seek_row(const table *text, table_scanner *scanner, int64_t row) {
-    scanner_seek(scanner, text->blocks[row / TABLE_BLOCK_ROWS], text->layout.separator, false);
+    table_seek(text, scanner, text->blocks[row / TABLE_BLOCK_ROWS]);
     for (int64_t skipped = 0; skipped < row % TABLE_BLOCK_ROWS; skipped++)
         scanner_skip(scanner);
 }
@@ -128,7 +138,7 @@ void table_seek_row(const table *text, table_scanner *scanner, int64_t row) {
 /* It takes a scanner of its own, as another thread may be reading ahead. */
 static int64_t line_of(context *ctx, const source *from, int64_t row) {
     const table *text = from->reader;
-    table_scanner *scanner = scanner_create(ctx, text->bytes + text->length);
+    table_scanner *scanner = scanner_create(ctx, text->end);
     table_seek_row(text, scanner, row);
     scanner_skip(scanner);
     return scanner->row.line;
@@ -137,62 +147,61 @@ static int64_t line_of(context *ctx, const source *from, int64_t row) {
 /* Says where the names come from, and which line the user may have meant instead. */
 static const char *describe_header(context *ctx, const table *text) {
     const table_layout *layout = &text->layout;
-    table_scanner *scanner = text->scanners[0];
-    const int64_t named = layout->header.line;
-    int64_t line = 0;
-    int fields = 0;
-    scanner_seek(scanner, text->start, layout->separator, true);
-    while (scanner_next(scanner) && scanner->row.line < (named ? named : layout->data.line)) {
-        line = scanner->row.line;
-        fields = scanner->filled;
-    }
-    if (named && fields == layout->width)
-        return context_format(ctx,
-                              " (line %" PRId64 " names its columns, not line %" PRId64
-                              "; a row of units belongs above the names)",
-                              named, line);
-    if (named)
-        return context_format(ctx, " (line %" PRId64 " names its columns)", named);
+    const char *stray = layout->stray.line == 0
+                            ? ""
+                            : context_format(ctx, "; line %" PRId64 " has %d", layout->stray.line,
+                                             look_at(text, layout->stray)->filled);
+    if (layout->header.line > 0)
+        return context_format(ctx, " (line %" PRId64 " names its %d columns%s)",
+                              layout->header.line, layout->width, stray);
     return context_format(ctx, " (no header names the %d fields of line %" PRId64 "%s)",
-                          layout->width, layout->data.line,
-                          line && fields != layout->width
-                              ? context_format(ctx, "; line %" PRId64 " has %d", line, fields)
-                              : "");
+                          layout->width, layout->data.line, stray);
 }
 
+/* Ends with NULL. There are none on line 0. */
+static const char **fields_at(context *ctx, const table *text, table_place place) {
+    const table_scanner *line = place.line > 0 ? look_at(text, place) : NULL;
+    const char **texts = context_allocate(ctx, line ? (size_t)line->count + 1 : 1, sizeof *texts);
+    for (int i = 0; line && i < line->count; i++)
+        texts[i] = context_format(ctx, "%.*s", (int)(line->fields[i].end - line->fields[i].start),
+                                  line->fields[i].start);
+    return texts;
+}
+
+/* With fewer units than columns, no column's is known. */
 static void name_columns(context *ctx, source *from) {
     const table *text = from->reader;
     const table_layout *layout = &text->layout;
-    table_scanner *scanner = text->scanners[0];
-    const bool named = layout->header.line > 0;
-    if (named) {
-        scanner_seek(scanner, layout->header, layout->separator, true);
-        scanner_next(scanner);
-    }
-    source_reserve(ctx, from, layout->width, layout->width);
-    for (int i = 0; i < layout->width; i++) {
-        const text_span name = scanner->fields[i];
-        source_add_field(
-            from,
-            named ? context_format(ctx, "%.*s", (int)(name.end - name.start), name.start) : "",
-            source_add_column(ctx, from, UNIT_UNKNOWN));
-    }
-    from->naming_hint = describe_header(ctx, text);
+    const char **titles = fields_at(ctx, text, layout->header);
+    const char **units = fields_at(ctx, text, layout->units);
+    const char *doubt = *units ? context_format(ctx, "one of %s", names_join(ctx, units)) : NULL;
+    const bool has_units = names_count(units) >= layout->width;
+    source_reserve(ctx, from, layout->width + LAMMPS_POSITIONS, layout->width);
+    for (int i = 0; i < layout->width; i++)
+        titles_add_field(ctx, from, *titles ? titles[i] : "", has_units ? units[i] : doubt,
+                         source_add_column(ctx, from, UNIT_UNKNOWN));
+    if (text->frame.end)
+        lammps_add_positions(ctx, from, &text->frame);
+    from->stray_titles = layout->stray.line > 0 ? fields_at(ctx, text, layout->stray) : NULL;
+    from->naming_hint = text->frame.end ? text->frame.description : describe_header(ctx, text);
 }
 
 bool table_open(context *ctx, source *opened) {
     table *text = context_allocate(ctx, 1, sizeof *text);
-    if (!map_file(ctx, opened->label, text))
+    if (!table_map(ctx, opened->label, text))
         return false;
     opened->reader = text;
     opened->is_table = true;
     opened->prepare = prepare;
     opened->read = table_read;
+    opened->read_ids = table_read_ids;
     opened->line_of = line_of;
     text->scanners = context_allocate(ctx, MAX_THREADS, sizeof(table_scanner *));
-    table_scanner *scanner = scanner_create(ctx, text->bytes + text->length);
+    table_scanner *scanner = scanner_create(ctx, text->end);
     text->scanners[text->threads++] = scanner;
-    text->layout = table_find_layout(ctx, scanner, text->start);
+    TRY(lammps_choose_frame(ctx, opened, text));
+    scanner->end = text->end;
+    text->layout = table_find_layout(ctx, scanner, text->start, opened->settings->text);
     if (text->layout.width == 0)
         return scanner->fault
                    ? REFUSE(ctx, "%s: %s", table_at_row(ctx, opened, scanner), scanner->fault)

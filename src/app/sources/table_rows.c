@@ -1,8 +1,10 @@
 /* Parses a range of a table's rows. */
+#include <ctype.h>
 #include <inttypes.h>
 #include <omp.h>
+#include <strings.h>
 
-#include "runtime/context.h"
+#include "runtime/names.h"
 #include "app/sources/table.h"
 
 /* One thread's work on consecutive rows. */
@@ -28,12 +30,14 @@ static bool check_decimal_mark(row_parser *parser, int index, char mark) {
     const table *text = parser->from->reader;
     decimal_marks *marks = &parser->marks;
     const bool comma = mark == ',';
-    if (comma && !text->takes_commas[index] &&
+    if (mark != text->decimal_marks[index] &&
         span_may_group_thousands(parser->scanner->fields[index]))
-        return refuse_field(parser, index,
-                            "is ambiguous, as its comma may mark decimals or thousands; write a "
-                            "decimal point and no thousands mark, or separate the columns with "
-                            "semicolons");
+        return refuse_field(
+            parser, index,
+            comma ? "is ambiguous, as its comma may mark decimals or thousands; write a decimal "
+                    "point and no thousands mark, or separate the columns with semicolons"
+                  : "is ambiguous, as its point may mark thousands in a table with semicolons or "
+                    "decimal commas; write a decimal comma, and no thousands mark");
     int64_t *own = comma ? &marks->comma : &marks->point;
     *own = *own ? *own : parser->scanner->row.line;
     return !marks->comma || !marks->point ||
@@ -60,19 +64,61 @@ static const char *why_no_number(text_span text) {
                : "is not a number; correct it, or comment the line out with \"# \"";
 }
 
+/* Such as NA, null, - or a spreadsheet's error. Text with a digit is a number that is miswritten.
+ */
+static bool stands_for_none(text_span text) {
+    const char *at = text.start;
+    while (at < text.end && !isdigit((unsigned char)*at))
+        at++;
+    return at == text.end || *text.start == '#';
+}
+
 static bool read_odd_field(const row_parser *parser, int index, double *value) {
     const source *from = parser->from;
     const text_span text = parser->scanner->fields[index];
     *value = NAN;
-    if (text.start == text.end)
-        return from->species->skip_invalid ||
-               refuse_field(parser, index,
-                            "is empty; give a number, or set \"on_invalid\": \"skip\"");
-    if (!from->has_text)
-        return refuse_field(parser, index, why_no_number(text));
+    if (from->has_text && text.start < text.end) {
 #pragma omp atomic write
-    from->has_text[index] = true;
-    return true;
+        from->has_text[index] = true;
+        return true;
+    }
+    if (!stands_for_none(text))
+        return refuse_field(parser, index, why_no_number(text));
+    return from->species->skip_invalid ||
+           refuse_field(parser, index,
+                        text.start == text.end
+                            ? "is empty; give a number, or set \"on_invalid\": \"skip\""
+                            : "is not a number; correct it, start the line with \"# \", or set "
+                              "\"on_invalid\": \"skip\"");
+}
+
+static bool is_whole(text_span text) {
+    const char *at = text.start + (text.start < text.end && strchr("+-", *text.start));
+    while (at < text.end && isdigit((unsigned char)*at))
+        at++;
+    return at == text.end;
+}
+
+static bool names_a_summary(text_span text) {
+    const size_t length =
+        (size_t)(text.end - text.start) - (text.start < text.end && text.end[-1] == ':');
+    if (length < strlen("sum") || !isalpha((unsigned char)*text.start))
+        return false;
+    for (const char *const *word =
+             NAMES("total", "totals", "subtotal", "grand total", "sum", "mean", "average");
+         *word; word++)
+        if (strncasecmp(*word, text.start, length) == 0 && (*word)[length] == '\0')
+            return true;
+    return false;
+}
+
+static bool refuse_summary(const row_parser *parser, int index, const char *reason) {
+    return refuse_field(
+        parser, index,
+        context_format(parser->ctx,
+                       "%s, so the row is no particle; delete it, or start the line "
+                       "with \"# \"",
+                       reason));
 }
 
 static bool read_row(row_parser *parser, void *const *into, int64_t at) {
@@ -84,8 +130,10 @@ static bool read_row(row_parser *parser, void *const *into, int64_t at) {
                       scanner->fault ? scanner->fault : "the file changed while it was read");
     if (!row_has_width(scanner->filled, scanner->count, width))
         return REFUSE(parser->ctx,
-                      "%s: expected %d fields, not %d; correct it, or start the line with #",
+                      "%s: expected %d fields, not %d; correct it, or start the line with \"# \"",
                       table_at_row(parser->ctx, from, scanner), width, scanner->count);
+    if ((!from->arrays[0].used || from->has_text) && names_a_summary(scanner->fields[0]))
+        return refuse_summary(parser, 0, "marks a summary");
     for (int i = 0; i < width; i++) {
         if (!from->arrays[i].used)
             continue;
@@ -95,6 +143,85 @@ static bool read_row(row_parser *parser, void *const *into, int64_t at) {
         if (number.valid ? number.mark && !check_decimal_mark(parser, i, number.mark)
                          : !read_odd_field(parser, i, value))
             return false;
+        if (column_needs_exact(&from->columns[i], *value) && is_whole(scanner->fields[i]))
+            return refuse_field(parser, i, INEXACT);
+    }
+    return true;
+}
+
+/* Whether the last row's number in a used column is the sum of those above it. It must also stand
+ * out, since charges of 1 and -1, or 0, 1, 2, 3, are such sums by chance. */
+static bool is_sum_of_others(const source *from, table_scanner *scanner) {
+    enum { MOST_SUMS = 64, MOST_ROWS_OF_A_SPREADSHEET = 1 << 20, FEWEST_TERMS = 3 };
+    const table *text = from->reader;
+    const int width = silt_min32(from->column_count, MOST_SUMS);
+    double sums[MOST_SUMS] = {0}, largest[MOST_SUMS] = {0};
+    const double margin = from->count > FEWEST_TERMS + 1 ? 1 : 2;
+    bool found = false;
+    if (from->count <= FEWEST_TERMS || from->count > MOST_ROWS_OF_A_SPREADSHEET)
+        return false;
+    table_seek_row(text, scanner, 0);
+    for (int64_t row = 1; row <= from->count && scanner_next(scanner); row++)
+        for (int i = 0; i < width && i < scanner->count; i++) {
+            const double value =
+                from->arrays[i].used ? span_to_number(scanner->fields[i]).value : 0;
+            found |= row == from->count && fabs(value) > margin * largest[i] &&
+                     fabs(value - sums[i]) <= 1e-6 * fabs(value);
+            sums[i] += value;
+            largest[i] = fmax(largest[i], fabs(value));
+        }
+    return found;
+}
+
+/* It must have a label that the row before it lacks. */
+bool table_check_last_row(context *ctx, const source *from) {
+    const table *text = from->reader;
+    table_scanner *scanner = text->scanners[0];
+    const row_parser parser = {ctx, from, scanner, {0}};
+    if (from->count < 2)
+        return true;
+    table_seek_row(text, scanner, from->count - 2);
+    scanner_next(scanner);
+    const int width = silt_min32(from->column_count, scanner->count);
+    const char **before = context_allocate(ctx, (size_t)width, sizeof *before);
+    for (int i = 0; i < width; i++)
+        before[i] =
+            context_format(ctx, "%.*s", (int)(scanner->fields[i].end - scanner->fields[i].start),
+                           scanner->fields[i].start);
+    int label = -1;
+    scanner_next(scanner);
+    for (int i = silt_min32(width, scanner->count) - 1; i >= 0; i--) {
+        const text_span own = scanner->fields[i];
+        const size_t length = (size_t)(own.end - own.start);
+        if (span_to_number(own).valid || (from->arrays[i].used && !from->has_text) ||
+            (strlen(before[i]) == length && memcmp(before[i], own.start, length) == 0))
+            continue;
+        if (names_a_summary(own))
+            return refuse_summary(&parser, i, "marks a summary");
+        label = i;
+    }
+    return label < 0 || !is_sum_of_others(from, scanner) ||
+           refuse_summary(&parser, label,
+                          "labels a last row with the sum of those above it (if that is chance, "
+                          "move the row up)");
+}
+
+/* Ids that are not written as plain integers, such as 1e3, pass through float64. */
+bool table_read_ids(context *ctx, const source *from, int index, uint64_t *ids) {
+    const table *text = from->reader;
+    table_scanner *scanner = text->scanners[0];
+    table_seek_row(text, scanner, from->held.first);
+    for (int64_t row = 0; row < from->held.count; row++) {
+        if (!scanner_next(scanner) || index >= scanner->count)
+            return REFUSE(ctx, "%s changed while it was read", from->label);
+        const text_span own = scanner->fields[index];
+        const double value = span_to_number(own).value;
+        ids[row] = value >= 0 && value < 0x1p64 ? (uint64_t)value : UINT64_MAX;
+        if (value < 0x1p53 || !is_whole(own))
+            continue;
+        ids[row] = 0;
+        for (const char *at = own.start + (*own.start == '+'); at < own.end; at++)
+            ids[row] = ids[row] * 10 + (uint64_t)(*at - '0');
     }
     return true;
 }

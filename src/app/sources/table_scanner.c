@@ -2,6 +2,7 @@
  * every line would make a run about 1.7 times as long. */
 #include "app/sources/table.h"
 
+#include <ctype.h>
 #include <string.h>
 
 static void free_quoting(void *parser) { csv_free(parser); }
@@ -15,10 +16,12 @@ table_scanner *scanner_create(context *ctx, const char *end) {
     return scanner;
 }
 
-void scanner_seek(table_scanner *scanner, table_place place, char separator, bool with_comments) {
+void scanner_seek(table_scanner *scanner, table_place place, char separator,
+                  const table_layout *layout) {
     scanner->next = place;
     scanner->separator = separator;
-    scanner->with_comments = with_comments;
+    scanner->layout = layout;
+    memset(scanner->first_hashed, 0, sizeof scanner->first_hashed);
     scanner->fault = NULL;
     csv_set_delim(&scanner->quoting, (unsigned char)separator);
 }
@@ -138,7 +141,7 @@ static void split_quoted(table_scanner *scanner, text_span line) {
     scanner->unquoted_length = 0;
     while (!scanner->fault) {
         feed_line(scanner, line);
-        if (scanner->row_closed || scanner->is_comment)
+        if (scanner->row_closed || scanner->hash != NO_HASH)
             break;
         if (scanner->next.at == scanner->end)
             scanner->fault = "a quote is never closed";
@@ -147,7 +150,25 @@ static void split_quoted(table_scanner *scanner, text_span line) {
     csv_fini(&scanner->quoting, NULL, NULL, NULL);
 }
 
+/* A comment starts at a # that follows a number, or stands between blanks. One that starts a field,
+ * follows a word or lies in quotes is text. */
+static text_span without_comment(char separator, text_span line) {
+    const char *at = memchr(line.start, '#', (size_t)(line.end - line.start));
+    bool quoted = false;
+    for (at = at ? line.start : line.end; at < line.end; at++) {
+        quoted ^= *at == '"';
+        const text_span before = trim((text_span){line.start, *at == '#' ? at : line.start});
+        if (quoted || before.start == before.end || before.end[-1] == separator)
+            continue;
+        if (isdigit((unsigned char)before.end[-1]) || before.end[-1] == '.' ||
+            (is_blank(at[-1]) && (at + 1 == line.end || is_blank(at[1]))))
+            return (text_span){line.start, separator == '\t' ? before.end : at};
+    }
+    return line;
+}
+
 static void split(table_scanner *scanner, text_span line) {
+    line = without_comment(scanner->separator, line);
     if (memchr(line.start, '"', (size_t)(line.end - line.start)))
         split_quoted(scanner, line);
     else if (scanner->separator == ' ')
@@ -156,17 +177,68 @@ static void split(table_scanner *scanner, text_span line) {
         split_at_separators(scanner, line);
 }
 
-/* A spreadsheet's error in the first column makes a bad row, which must not pass for a comment. */
-static bool is_comment(text_span line) {
-    static const char *const errors[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#REF!",
-                                         "#NUM!", "#NAME?",  "#NULL!"};
-    const size_t length = (size_t)(line.end - line.start);
-    if (length == 0 || *line.start != '#')
-        return false;
-    for (int i = 0; i < LENGTH_OF(errors); i++)
-        if (length >= strlen(errors[i]) && memcmp(line.start, errors[i], strlen(errors[i])) == 0)
-            return false;
-    return true;
+/* Blanks also stand before and inside a title's unit, as in "p [kg m/s]". */
+static void join_titles(table_scanner *scanner) {
+    int kept = 0, depth = 0;
+    bool has_unit = true;
+    for (int i = 0; i < scanner->count; i++) {
+        const text_span next = scanner->fields[i];
+        const bool opens = next.start < next.end && (*next.start == '[' || *next.start == '(');
+        if (depth > 0 || (opens && !has_unit))
+            scanner->fields[kept - 1].end = next.end;
+        else
+            scanner->fields[kept++] = next;
+        for (const char *at = next.start; at < next.end; at++)
+            depth += (*at == '[' || *at == '(') - (*at == ']' || *at == ')');
+        has_unit = next.start == next.end || next.end[-1] == ']' || next.end[-1] == ')';
+    }
+    scanner->count = scanner->filled = kept;
+}
+
+line_shape scanner_shape(const table_scanner *scanner) {
+    line_shape shape = {.count = scanner->count, .filled = scanner->filled, .hash = scanner->hash};
+    for (int i = 0; i < scanner->filled; i++) {
+        const text_span text = scanner->fields[i];
+        if (text.start < text.end)
+            *(span_to_number(text).valid ? &shape.numbers : &shape.texts) |= 1ULL
+                                                                             << silt_min32(i, 63);
+    }
+    const text_span first = scanner->fields[0];
+    bool in_capitals = !(shape.numbers & 1), is_marked = false;
+    for (const char *at = first.start; at < first.end; at++) {
+        in_capitals &= !islower((unsigned char)*at) && !strchr("= ", *at);
+        is_marked |= *at == '/' || (at + 1 == first.end && strchr("!?", *at));
+    }
+    is_marked |= scanner->filled > 1 && scanner->fields[1].start < scanner->fields[1].end &&
+                 *scanner->fields[1].start == '#';
+    shape.first_field = !in_capitals ? NOT_AN_ERROR : is_marked ? ERROR_CODE : CAPITALS;
+    return shape;
+}
+
+/* A spreadsheet's errors are in capitals in every language. They make a bad row. */
+hashed_role hashed_line_role(const table_layout *layout, const line_shape *line) {
+    if (line->hash != TIGHT_HASH)
+        return HASHED_COMMENT;
+    if (line->first_field == ERROR_CODE)
+        return HASHED_ROW;
+    const bool has_numbers = layout->width > 1 ? line->numbers & layout->numeric & ~1ULL
+                                               : line->numbers || line->first_field == CAPITALS;
+    if (!row_has_width(line->filled, line->count, layout->width) || !has_numbers)
+        return HASHED_COMMENT;
+    return layout->numeric & 1 && line->first_field != CAPITALS ? HASHED_LEFT_OUT : HASHED_ROW;
+}
+
+/* Keeps the line only if it is a row, whose first field then has its # again. */
+static void judge_hashed_line(table_scanner *scanner, text_span line) {
+    const line_shape shape = scanner_shape(scanner);
+    const hashed_role role = hashed_line_role(scanner->layout, &shape);
+    const char *end = line.start;
+    if (scanner->first_hashed[role] == 0)
+        scanner->first_hashed[role] = scanner->row.line;
+    while (end < line.end && *end != scanner->separator && !is_blank(*end))
+        end++;
+    scanner->fields[0] = (text_span){line.start, end};
+    scanner->filled = role == HASHED_ROW ? scanner->filled : 0;
 }
 
 bool scanner_next(table_scanner *scanner) {
@@ -176,15 +248,21 @@ bool scanner_next(table_scanner *scanner) {
         scanner->count = 0;
         text_span line = take_line(scanner);
         const text_span content = trim(line);
-        scanner->is_comment = is_comment(content);
-        if (scanner->fault || (scanner->is_comment && !scanner->with_comments))
+        const char *after = content.start;
+        while (after < content.end && *after == '#')
+            after++;
+        scanner->hash = after == content.start                     ? NO_HASH
+                        : after == content.end || is_blank(*after) ? LOOSE_HASH
+                                                                   : TIGHT_HASH;
+        if (scanner->fault || (scanner->hash == LOOSE_HASH && scanner->layout))
             continue;
-        if (scanner->is_comment) {
-            line.start = content.start;
-            while (line.start < line.end && *line.start == '#')
-                line.start++;
-        }
+        line.start = scanner->hash == NO_HASH ? line.start : after;
         split(scanner, line);
+        if (scanner->filled > 0 && scanner->layout && scanner->hash == TIGHT_HASH)
+            judge_hashed_line(scanner, content);
+        if (scanner->filled > 0 && !scanner->layout && scanner->separator == ' ' &&
+            !scanner_shape(scanner).numbers)
+            join_titles(scanner);
     }
     return scanner->filled > 0 && !scanner->fault;
 }
@@ -204,6 +282,8 @@ static bool is_plain_row(const table_scanner *scanner, text_span line) {
         return false;
     if (!memchr(line.start, '"', (size_t)(line.end - line.start)))
         return true;
+    if (memchr(line.start, '#', (size_t)(line.end - line.start)))
+        return false;
     while (after[-1] != '"')
         after--;
     return after - line.start > 1 && is_content(scanner, after[-2]) &&
