@@ -80,7 +80,7 @@ SILT_ON_GPU void post_faint_list(const Tiles &tiles, const Pass &pass, Piece las
         pass.progress->has_few_faint = 1;
     if (__builtin_expect(few, 1))
         return;
-    const int shares = last.split >= 0 ? last.shares : 1;
+    const int shares = last.split >= 0 && last.shares > 1 ? last.shares : 1;
     if (overflowed) {
         const int64_t each = silt_divide_up(lists.end - lists.begin, shares);
         SILT_ROLLED

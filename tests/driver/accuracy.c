@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "h5_files.h"
+#include "support/expect.h"
 
 SUITE(accuracy);
 
@@ -39,6 +40,7 @@ Test(accuracy, weights_over_twelve_decades) {
 }
 
 Test(accuracy, many_ones_beside_a_large_value) {
+    needs_full_size();
     const Run *run =
         deposit(config("{" LINE
                        ", 'deposits': [{'name': 'n', 'value': 'if(id == 0, 2^28, 1)'}], 'species': "

@@ -1,5 +1,6 @@
 /* Small inputs on which deposition codes go wrong. Cases share a run to save GPU start-ups. */
 #include "results.h"
+#include "support/expect.h"
 
 SUITE(edge_cases);
 
@@ -157,6 +158,7 @@ Test(edge_cases, each_species_has_its_own_rule_for_invalid_particles) {
 }
 
 Test(edge_cases, sums_do_not_stall) {
+    needs_full_size();
     const Run *run =
         deposit(config("{" LINE ", 'deposits': [{'name': 'n'}], 'species': [{'name': 'p', "
                        "'source': {'generate': 'gaussian', 'count': '2^24 + 1000'}}]}"),

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "simulations.h"
+#include "support/expect.h"
 
 SUITE(stepping);
 
@@ -137,16 +138,17 @@ Test(stepping, no_row_of_the_history_spans_two_pages) {
 }
 
 Test(stepping, bits_of_a_large_run_do_not_depend_on_threads) {
+    const int steps = (int)full_or_quick(12, 2);
     config(PLASMA);
     for (const char *const *solver = WORDS("electromagnetic", "electrostatic"); *solver; solver++) {
         for (const char *const *threads = WORDS("1", "3"); *threads; threads++) {
             setenv("OMP_NUM_THREADS", *threads, 1);
             simulate("cpu", *threads,
                      WORDS("grid.cells=[144, 96]", "grid.upper=[36, 24]",
-                           text("fields.solver='%s'", *solver)),
+                           text("time.steps=%d", steps), text("fields.solver='%s'", *solver)),
                      "--overwrite");
         }
-        require_same_step("1", "3", 12);
+        require_same_step("1", "3", steps);
         cr_assert_str_eq(read_file("1/history.csv"), read_file("3/history.csv"));
     }
 }

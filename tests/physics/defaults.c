@@ -109,6 +109,7 @@ Test(defaults, a_bunch_in_an_open_box_expands) {
 
 /* Its field reaches 5e8 V/m, which over this path would be worth 20 m*c^2. */
 Test(defaults, a_fast_bunch_takes_its_field_along) {
+    needs_full_size();
     config(
         "{'grid': {'axes': ['x', 'z'], 'cells': [32, 256], 'lower': [-8e-3, 0], 'upper': [8e-3,"
         "64e-3], 'boundary': 'open'}, 'time': {'steps': 200, 'cfl': 0.9}, 'fields': {'solver':"

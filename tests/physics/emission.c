@@ -46,6 +46,7 @@ Test(emission, charge_is_conserved_with_every_shape_and_wall) {
 }
 
 Test(emission, the_history_accounts_for_the_energy) {
+    needs_full_size();
     config(STREAM);
     FOR_RUNS(run, "config.json",
              WORDS("grid.cells=[20, 24]", "time={'steps': 320, 'dt': 0.025}", "shape='quadratic'",

@@ -15,6 +15,7 @@ PROGRAM = Path(os.environ.get("SILT_PROGRAM", SOURCE / "build" / "silt")).resolv
 RANK_COUNTS = [int(count) for count in os.environ.get("SILT_TEST_RANKS", "2 3").split()]
 BACKEND = "gpu" if os.environ.get("SILT_REQUIRE_GPU") == "1" else "auto"
 MPIRUN = os.environ.get("SILT_MPIRUN", "mpirun")
+QUICK = os.environ.get("SILT_TEST_QUICK") == "1"
 HANG_SECONDS = 300
 
 # Open MPI's settings for a container with few cores. It never frees its own memory.

@@ -5,7 +5,7 @@ import itertools
 import h5py
 import numpy as np
 import pytest
-from launcher import RANK_COUNTS, assert_same_bits, contents, run
+from launcher import QUICK, RANK_COUNTS, assert_same_bits, contents, run
 
 BOUNDS = {"float32": 1e-5, "float64": 1e-12}
 CUT, POOLED = (64, 24, 24), (20, 9, 8)
@@ -29,7 +29,7 @@ def linear_sums(positions, terms, cells):
     return sums, scales
 
 
-@pytest.mark.parametrize("precision", BOUNDS)
+@pytest.mark.parametrize("precision", ["float32"] if QUICK else BOUNDS)
 def test_masses_that_span_many_decades(tmp_path, precision):
     random, rows = np.random.default_rng(1), 150_000
     positions = random.random((rows, 3), np.float32)

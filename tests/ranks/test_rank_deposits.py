@@ -6,7 +6,7 @@ import re
 import h5py
 import numpy as np
 import pytest
-from launcher import RANK_COUNTS, SOURCE, assert_close, assert_same_bits, own_lines, run
+from launcher import QUICK, RANK_COUNTS, SOURCE, assert_close, assert_same_bits, own_lines, run
 
 SHAPES = ["nearest", "linear", "quadratic", "cubic", "quartic", {"kernel": "es", "width": 8}]
 # 1/(1/49) is above 49; the others end a region exactly, one cell later and two cells later.
@@ -86,6 +86,8 @@ def summary(done):
 @pytest.mark.parametrize("precision", ["float32", "float64"])
 def test_every_geometry_and_reduction_has_the_same_bits(tmp_path, precision):
     deposits = [*every_geometry(), *every_reduction()]
+    if QUICK:  # the two precisions take different ones
+        deposits = deposits[int(precision == "float64") :: 5]
     config = config_of(tmp_path, deposits, precision=precision, output={"particles": "y < 0.9"})
     alone = run(0, config, tmp_path / "alone")
     for ranks in RANK_COUNTS:

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 from launcher import (
+    QUICK,
     RANK_COUNTS,
     SOURCE,
     assert_close,
@@ -108,8 +109,11 @@ def compare_exactly(tmp_path, config, ranks, **variables):
 
 @pytest.mark.parametrize("name", EXACT)
 def test_slabs_have_the_same_bits(tmp_path, name):
+    config = copy.deepcopy(EXACT[name])
+    if QUICK:
+        config["time"]["steps"] //= 4
     for ranks in RANK_COUNTS:
-        assert SLAB in compare_exactly(tmp_path, EXACT[name], ranks).stdout
+        assert SLAB in compare_exactly(tmp_path, config, ranks).stdout
 
 
 def test_progress_is_in_plain_lines(tmp_path):

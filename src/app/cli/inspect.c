@@ -243,7 +243,8 @@ static bool inspect_part(context *ctx, context *own, const config *settings, con
         printf("%s: %s\n", file->name, catalog_format_name(FORMAT_TEXT));
     if (!asked->only_config)
         print_part(own, part);
-    const int64_t rank = part->source.count + inspect_has_positions(part) * 2 * MAX_SOURCE_ROWS;
+    const int64_t rank =
+        part->source.count + (inspect_has_positions(part) ? 2 * MAX_SOURCE_ROWS : 0);
     if (rank > best->rank)
         *best = (suggestion){rank, inspect_config(ctx, part)};
     return true;

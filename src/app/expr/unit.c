@@ -97,7 +97,7 @@ unit unit_parse(const char *text) {
     double sign = 1;
     char *after = NULL;
     const double size = isdigit((unsigned char)*text) ? strtod(text, &after) : 0;
-    if (isnormal(size) && *after == ' ' && after[1]) {
+    if (after && isnormal(size) && *after == ' ' && after[1]) {
         product.in_si = size;
         text = after + 1;
     }

@@ -67,7 +67,8 @@ SILT_INLINE bool separate(bool keeps_bright, const silt_cpu_tile *tile, silt_bat
 #define SEPARATE(kind, narrow_terms)                                                               \
     separate_as(kind, narrow_terms, keeps_bright, job->least_quanta, exponents, usual, terms,      \
                 1 << c, batch, widens ? &wide : terms)
-        if (usual) /* NOLINT(bugprone-branch-clone): each is compiled for its case */
+        if (usual)
+            /* NOLINTNEXTLINE(bugprone-branch-clone): each is compiled for its case */
             any |= SEPARATE(SILT_FIXED_1, true);
         else if (job->kind == SILT_FIXED_1)
             any |= SEPARATE(SILT_FIXED_1, true);
