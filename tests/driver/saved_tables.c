@@ -37,7 +37,7 @@ Test(saved_tables, units_are_no_part_of_a_name) {
     for (const char *const *table =
              WORDS("x [mm],y [mm],weight (kg)\n" ROWS, "X(mm),Y(mm),Weight[kg]\n" ROWS,
                    "# x [mm]  p [kg m/s]  weight [kg]\n" BLANK_ROWS, "x/mm,y,weighting (kg)\n" ROWS,
-                   "position/x (0.001 m),y,weight [kg]\n" ROWS, "x_mm,y,weight [kg]\n" ROWS,
+                   "position/x (0.001 m),y,weight [kg]\n" ROWS, "x_mm,y,weight in kg\n" ROWS,
                    "x,y,weight\nmm,1,kg\n" ROWS, "# x y weight\n# [mm] [-] [kg]\n" BLANK_ROWS,
                    "mm,mm,kg\nx,y,weight\n" ROWS, "x,y,weight\n-,-,-\n(mm),,(kg)\n" ROWS);
          *table; table++) {
@@ -59,6 +59,8 @@ Test(saved_tables, lines_that_are_no_rows) {
         require_clean(*table, NULL, "");
     require_clean("x y weight\nmeasured by hand\n" BLANK_ROWS, NULL, "line 2: skipped");
     require_clean("x y weight\nmeasured since 2024\n" BLANK_ROWS, NULL, "line 2: skipped");
+    require_clean("2024,12,31\n" CLEAN, NULL, "line 1: skipped");
+    require_clean("x,y,weight\n#1,9,100\n" ROWS, NULL, "line 2: skipped");
     require_clean(CLEAN "#1,9,100\n", NULL, "line 6: left out|put a blank");
     require_clean(CLEAN "# 1,9,100\n", NULL, "");
 }
@@ -109,7 +111,7 @@ Test(saved_tables, headers_and_totals_are_no_particles) {
 }
 
 Test(saved_tables, no_default_replaces_a_weight) {
-    for (const char *const *name = WORDS("weights", "w", "WGT", "macro_weight", "weight_kg"); *name;
+    for (const char *const *name = WORDS("weights", "w", "WGT", "macro_weight", "w_i"); *name;
          name++) {
         require_refused(text("x,y,%s\n" ROWS, *name), text("'%s'|\"columns\"|weight to 1", *name));
         require_clean(NULL, WORDS(text("species.0.source.columns={'weight': '%s'}", *name)), "");

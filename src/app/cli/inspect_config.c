@@ -154,7 +154,7 @@ static row_range widest_gap(const draft *of, int axis) {
 }
 
 static bool is_cut_out(const draft *of, int axis) {
-    return widest_gap(of, axis).count > 0.75 * BOX_PARTS;
+    return widest_gap(of, axis).count > BOX_PARTS - BOX_PARTS / 4;
 }
 
 static bool fills_box(const draft *of) {

@@ -135,7 +135,10 @@ static void sort_other_lines(const sample *taken, const sampled_line *header,
         const bool is_below = header && line > header, is_whole = fits(line, layout->width);
         const bool is_units = header && line != header && line->units > 0 && line->only_ones &&
                               (is_whole ? is_below || line->words == 0 : is_below && !line->words);
-        const bool is_plain = line->shape.hash == NO_HASH && !is_units && !line->counts_up;
+        const bool is_bare = line->shape.hash == NO_HASH ||
+                             (hashed_line_role(layout, &line->shape) == HASHED_LEFT_OUT &&
+                              !(line->shape.texts & layout->numeric));
+        const bool is_plain = is_bare && !is_units && !line->counts_up;
         const int numbers = bits_in(line->shape.numbers);
         if (is_units && (is_whole || layout->units.line == 0))
             layout->units = line->place;
@@ -152,12 +155,20 @@ static void sort_other_lines(const sample *taken, const sampled_line *header,
     }
 }
 
+/* Such as a date or the numbers of the columns, just above their familiar names. */
+static bool tops_header(const table_layout *layout, const sampled_line *line,
+                        const sampled_line *end) {
+    const sampled_line *next = line + 1;
+    return layout->header.line == 0 && next < end && next->shape.hash == NO_HASH &&
+           fits(next, layout->width) && !next->shape.numbers && next->naming > FAMILIAR;
+}
+
 static table_layout layout_of_width(const sample *taken, int width) {
     table_layout layout = {.separator = taken->separator,
                            .width = width,
                            .numeric = find_numeric_columns(taken, width)};
     const sampled_line *end = taken->lines + taken->length, *first = taken->lines, *header = NULL;
-    for (; first < end && !is_row(&layout, first); first++)
+    for (; first < end && (!is_row(&layout, first) || tops_header(&layout, first, end)); first++)
         if (may_name(&layout, first) && (!header || first->naming >= header->naming)) {
             header = first;
             layout.header = first->place;

@@ -55,7 +55,8 @@ static const char *bare_unit(context *ctx, const char *title, const char **name)
     label += strncmp(label, "in ", 3) == 0 ? 3 : 0;
     const char *stem = trimmed(ctx, title, gap), *si = titles_si_unit(stem);
     const unit given = unit_parse(label);
-    if (!si || !unit_has_dimension(given) || !unit_same_dimension(given, unit_parse(si)))
+    if (!si || !unit_has_dimension(given) ||
+        !(unit_same_dimension(given, unit_parse(si)) || strcasecmp(stem, "weight") == 0))
         return NULL;
     *name = stem;
     return label;
@@ -100,7 +101,7 @@ static likeness likeness_of_word(const char *word, bool is_whole) {
     const char *weight = strstr(word, "weight");
     if ((weight && (weight == word ? !starts_with(word, "weighted") : strlen(weight) <= 7)) ||
         name_index(word, NAMES("wt", "wts", "wgt", "wght")) >= 0 ||
-        (is_whole && strcmp(word, "w") == 0))
+        (is_whole && name_index(word, NAMES("w", "wi", "wj", "wp", "w0")) >= 0))
         return WEIGHT;
     for (const char *const *vector = vectors; *vector; vector++) {
         const char *rest = starts_with(word, *vector) ? word + strlen(*vector) : NULL;
@@ -182,7 +183,7 @@ bool titles_allow_no_weight(context *ctx, const source *from) {
     const node *u = NULL, *v = NULL;
     if (!title || from->settings->setup.first_scheme)
         return true;
-    if (strlen(title) < strlen("wt") || !isalnum((unsigned char)title[1])) /* w, after u and v */
+    if (!isalnum((unsigned char)title[1])) /* w, after u and v */
         TRY(source_find(ctx, from, *title == 'W' ? "U" : "u", &u) &&
             source_find(ctx, from, *title == 'W' ? "V" : "v", &v));
     return (u && v) ||
