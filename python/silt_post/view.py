@@ -96,7 +96,7 @@ def project(of: Component, box: Box, over: tuple[int, ...], recipe: Recipe) -> A
         if extreme:
             total = extreme(total, extreme.reduce(values, over, keepdims=True))
         elif of.weights:
-            weights = np.where(np.isnan(values), 0, of.weights.read(slab))
+            weights = np.where(np.isnan(values), 0, widened(of.weights.read(slab)))
             total = total + np.nansum(weights * values, over, keepdims=True)
             filled += weights.sum(over, keepdims=True)
         else:

@@ -92,6 +92,15 @@ def test_a_projected_mean_is_weighted(mixed, drawn, stored, refusal):
     )
 
 
+@pytest.mark.parametrize("weight", ["exp(z/3e-4 + 200)", "exp(z/3e-4 - 200)"])
+def test_a_projected_mean_with_weights_beyond_float32(mixed, drawn, weight):
+    def projected(weight):
+        mean = {"name": "mean", "value": "z", "reduce": "mean", "weight": weight}
+        return values_of(drawn("plot", mixed(f"deposits={json.dumps([mean])}"), "--project z"))
+
+    assert_allclose(projected(weight), projected("exp(z/3e-4)"), 1e-5, equal_nan=False)
+
+
 def test_a_range_narrows_a_projection(mixed, drawn, stored):
     figure = drawn("plot", mixed(), "--project z --range z=2e-3:3e-3")
     assert_allclose(values_of(figure), stored(mixed(), "rho")[..., 2:4].sum(axis=2) * 5e-4, 1e-6)

@@ -257,10 +257,10 @@ static bool write_weights(context *ctx, hid_t file, const snapshot *contents) {
     for (const mesh *next = contents->meshes; next < contents->meshes + contents->mesh_count;
          next++)
         TRY(!next->deposit->is_of_weights ||
-            h5_close(h5_create_dataset(ctx, file,
-                                       context_format(ctx, "siltWeights_%s", next->deposit->name),
-                                       H5T_NATIVE_DOUBLE, next->grid.dimensions, next->shape,
-                                       next->planes, next->data),
+            h5_close(h5_create_dataset(
+                         ctx, file, context_format(ctx, "siltWeights_%s", next->deposit->name),
+                         next->type == SILT_FLOAT64 ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT,
+                         next->grid.dimensions, next->shape, next->planes, next->data),
                      true));
     return true;
 }

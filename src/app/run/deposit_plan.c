@@ -94,9 +94,9 @@ static bool plan_mesh(context *ctx, deposit *of) {
     mesh *result = &of->mesh;
     *result = (mesh){.deposit = wanted,
                      .grid = config_library_grid(wanted->grid, wanted->shape),
-                     .type = wanted->reduce == SILT_COUNT                     ? SILT_INT64
-                             : of->settings->float64 || wanted->is_of_weights ? SILT_FLOAT64
-                                                                              : SILT_FLOAT32,
+                     .type = wanted->reduce == SILT_COUNT ? SILT_INT64
+                             : of->settings->float64      ? SILT_FLOAT64
+                                                          : SILT_FLOAT32,
                      .components = wanted->components ? wanted->components : 1};
     silt_report report = SILT_REPORT();
     if (silt_grid_samples(&result->grid, result->shape, &report) != SILT_OK)

@@ -153,7 +153,25 @@ static bool may_lose(const deposit *of) {
             !(grid->shape == SILT_LINEAR && along->centering == SILT_NODE) &&
             (found.lowest <= along->lower + reach || found.highest >= along->upper - reach);
     }
-    return near_edge && of->config->reduce == SILT_SUM;
+    return near_edge && of->config->reduce == SILT_SUM && !of->config->is_of_weights;
+}
+
+/* A mean's weights matter only in proportion. With the largest near 2^64, any sum of them fits
+ * float32. */
+static bool find_scale_of_weights(context *ctx, const deposit *of, double *scale) {
+    double largest = fmax(of->values[0].largest, 0x1p-900);
+    TRY(ranks_reduce(ctx, &largest, 1, RANKS_MAX_REALS));
+    *scale = ldexp(1, 64 - ilogb(largest));
+    return true;
+}
+
+/* Streamed weights can be scaled only once all are known. */
+static bool scale_weights(context *ctx, const deposit *of) {
+    double scale = 1;
+    TRY(find_scale_of_weights(ctx, of, &scale));
+    for (int64_t sample = 0; sample < of->mesh.samples; sample++)
+        ((double *)of->mesh.data)[sample] *= scale;
+    return true;
 }
 
 bool deposit_run(context *ctx, const device *on, deposit *of, staged_rows *rows) {
@@ -161,6 +179,10 @@ bool deposit_run(context *ctx, const device *on, deposit *of, staged_rows *rows)
     library_call call;
     describe_call(on, of, rows, of->result, &call);
     call.options.lost = may_lose(of) ? lost : NULL;
+    if (of->config->is_of_weights) {
+        call.options.scale = 1;
+        TRY(of->streamed || find_scale_of_weights(ctx, of, &call.options.scale));
+    }
     silt_report report = SILT_REPORT();
     if ((ranks_several() && !deposit_share_rows(ctx, on, of, rows, &call)) ||
         !call_library(ctx, of, &call, &report))
@@ -209,6 +231,7 @@ bool deposit_close_result(context *ctx, const device *on, deposit *of) {
         return false;
     deposit_keep_own(of, of->mesh.data,
                      (size_t)of->mesh.components * mesh_element_size(library_type(of)));
+    TRY(!of->streamed || !of->config->is_of_weights || scale_weights(ctx, of));
     return (!divides_at_end(of) || divide(ctx, on, of)) &&
            (library_type(of) == of->mesh.type ||
             mesh_narrow(of->mesh.data, of->mesh.samples * of->mesh.components) ||

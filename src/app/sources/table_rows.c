@@ -143,7 +143,8 @@ static bool read_row(row_parser *parser, void *const *into, int64_t at) {
         if (number.valid ? number.mark && !check_decimal_mark(parser, i, number.mark)
                          : !read_odd_field(parser, i, value))
             return false;
-        if (column_needs_exact(&from->columns[i], *value) && is_whole(scanner->fields[i]))
+        if (fabs(number.value) >= 0x1p53 && column_needs_exact(&from->columns[i], *value) &&
+            is_whole(scanner->fields[i]))
             return refuse_field(parser, i, INEXACT);
     }
     return true;
