@@ -72,6 +72,7 @@ static inline const node *node_binary(context *ctx, const node *a, expression_op
 const node *node_in_si(context *ctx, const node *tree);
 
 static inline bool node_is_number(const node *tree) { return tree->op == OP_NUMBER; }
+static inline bool node_varies(const node *tree) { return tree && !node_is_number(tree); }
 
 /* The operands' indices in the order of evaluation: those that need most registers first. */
 void node_operand_order(const node *tree, int order[3]);
