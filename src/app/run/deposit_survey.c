@@ -220,7 +220,7 @@ bool deposit_conclude(context *ctx, deposit *of) {
                      "deposit '%s': every particle is outside the grid; check %s.lower and "
                      "upper, or use \"auto\"",
                      wanted->name, wanted->grid->path);
-    if (of->mesh.type == SILT_FLOAT32)
+    if (!of->settings->float64)
         warn_of_underflow(ctx, of);
     return true;
 }
