@@ -119,6 +119,10 @@ Test(saved_tables, no_default_replaces_a_weight) {
         REQUIRE_NUMBERS(result(deposit_on_cpu("config.json", WORDS("species.0.weight=1")), "n"), 0,
                         1, 1, 1, 1);
     }
+    for (const char *const *name = WORDS("Gewicht [kg]", "poids", "\u6743\u91cd"); *name; name++) {
+        require_refused(text("x,y,%s\n" ROWS, *name), text("'%s'|\"columns\"", *name));
+        require_clean(NULL, WORDS(text("species.0.source.columns={'weight': '%s'}", *name)), "");
+    }
     write_file("p.csv", "# columns: x y weight\n" BLANK_ROWS);
     refused("config.json", WORDS("species.0.source.columns={'x': 0}"),
             "'weight'|line 1 has 4|INDEX");

@@ -119,10 +119,23 @@ static likeness likeness_of_word(const char *word, bool is_whole) {
                : UNLIKE;
 }
 
+/* The word for a weight in other languages. Only ASCII letters match in either case. */
+static bool is_foreign_weight(const char *title) {
+    for (const char *const *word =
+             NAMES("gewicht", "gewichte", "gewichtung", "poids", "peso", "pesos", "vikt", "vekt",
+                   "v\u00e6gt", "paino", "waga", "v\u00e1ha", "s\u00faly", "bobot",
+                   "a\u011f\u0131rl\u0131k", "\u0432\u0435\u0441", "\u0412\u0435\u0441",
+                   "\u6743\u91cd", "\u6b0a\u91cd", "\u91cd\u307f", "\uac00\uc911\uce58");
+         *word; word++)
+        if (strncasecmp(title, *word, strlen(*word)) == 0 && strchr(" _/([", title[strlen(*word)]))
+            return true;
+    return false;
+}
+
 /* It tries the title's first word, then the first two joined, and so on. */
 static likeness likeness_of(const char *title) {
     char word[MAX_NAME_LENGTH + 1] = "";
-    likeness found = UNLIKE;
+    likeness found = is_foreign_weight(title) ? WEIGHT : UNLIKE;
     for (size_t length = 0; *title && !strchr("([", *title) && length < MAX_NAME_LENGTH; title++) {
         if (!isalnum((unsigned char)*title) && *title != '\'')
             continue;
@@ -183,7 +196,7 @@ bool titles_allow_no_weight(context *ctx, const source *from) {
     const node *u = NULL, *v = NULL;
     if (!title || from->settings->setup.first_scheme)
         return true;
-    if (!isalnum((unsigned char)title[1])) /* w, after u and v */
+    if (tolower((unsigned char)*title) == 'w' && !isalnum((unsigned char)title[1])) /* after u, v */
         TRY(source_find(ctx, from, *title == 'W' ? "U" : "u", &u) &&
             source_find(ctx, from, *title == 'W' ? "V" : "v", &v));
     return (u && v) ||
