@@ -45,6 +45,27 @@ Test(stopping, a_hangup_stays_ignored_under_nohup) {
     require_status(finish_program(run), BY_SIGNAL + SIGTERM, "stopped by SIGTERM");
 }
 
+/* OpenMP reads only the environment that a program starts with, which /proc shows. */
+Test(stopping, idle_threads_sleep_unless_the_user_chooses) {
+    prepare();
+    unsetenv("GOMP_SPINCOUNT");
+    unsetenv("OMP_WAIT_POLICY");
+    for (const char *const *policy = WORDS("passive", "active"); *policy; policy++) {
+        Run *run = start_endless();
+        FILE *file = fopen(text("/proc/%d/environ", (int)run->process), "r");
+        char *variable = NULL;
+        bool found = false;
+        for (size_t room = 0; file && getdelim(&variable, &room, '\0', file) > 0;)
+            found |= strcmp(variable, text("OMP_WAIT_POLICY=%s", *policy)) == 0;
+        free(variable);
+        kill(run->process, SIGKILL);
+        finish_program(run);
+        cr_assert(file && fclose(file) == 0 && found, "%s", *policy);
+        cr_assert(rename("out", *policy) == 0);
+        setenv("OMP_WAIT_POLICY", "active", 1);
+    }
+}
+
 Test(stopping, a_closed_pipe_stops_nothing) {
     prepare();
     cr_assert(remove("stdout") == 0 && mkfifo("stdout", 0600) == 0);
