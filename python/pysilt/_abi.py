@@ -102,6 +102,7 @@ class Options(Structure):
         ("stream", Address),
         ("workspace", Address),
         ("lost", Address),
+        ("divisors", Address),
     )
 
 

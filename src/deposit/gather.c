@@ -6,9 +6,10 @@
 static silt_status check_types(const silt_gathering *gather, silt_call *call) {
     const silt_view *field = &gather->field, *values = &gather->values;
     const silt_view *weights = &gather->inputs.weights;
-    if (call->options.reduce != SILT_SUM || call->options.lost)
-        return SILT_FAIL(&call->report, SILT_ERROR_ARGUMENT,
-                         "options.reduce and options.lost do not apply to a gather");
+    if (call->options.reduce != SILT_SUM || call->options.lost || call->options.divisors)
+        return SILT_FAIL(
+            &call->report, SILT_ERROR_ARGUMENT,
+            "options.reduce, options.lost and options.divisors do not apply to a gather");
     if (silt_type_is_integer(field->real_type))
         return SILT_FAIL(&call->report, SILT_ERROR_ARGUMENT,
                          "field.type is %s; a gather needs a real or complex type",

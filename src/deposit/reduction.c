@@ -17,6 +17,8 @@ static silt_status check_options(const silt_reduction *reduction, bool on_grid, 
         wrong = "options.lost applies only to sums on a grid";
     else if (options->lost && options->asynchronous)
         wrong = "options.lost cannot be filled by an asynchronous call";
+    else if (options->divisors && !(reduction->reduce == SILT_MEAN && on_grid))
+        wrong = "options.divisors applies only to means on a grid";
     else if (options->scale != 0 && options->scale != 1 &&
              (reduction->reduce > SILT_MEAN || reduction->result.real_type == SILT_INT64))
         wrong = "options.scale applies only to floating-point sums and means";
@@ -246,17 +248,27 @@ static silt_reduction divisors_of(const silt_reduction *mean, double *divisors) 
     return sum;
 }
 
-static size_t mean_bytes(const silt_reduction *reduction) {
-    return sizeof(mean_parts) + (size_t)silt_view_places(&reduction->result) * sizeof(double);
+/* The caller's array for the divisors, if the back end can reach it. */
+static double *callers_divisors(const silt_call *call) {
+    return silt_call_stages(call) ? NULL : call->options.divisors;
+}
+
+static size_t divisor_bytes(const silt_reduction *mean) {
+    return (size_t)silt_view_places(&mean->result) * sizeof(double);
+}
+
+static size_t mean_bytes(const silt_reduction *mean, const silt_call *call) {
+    return sizeof(mean_parts) + (callers_divisors(call) ? 0 : divisor_bytes(mean));
 }
 
 static silt_status prepare_mean(silt_reduction *mean, silt_call *call) {
     void *memory;
-    SILT_TRY(silt_call_buffer(call, SILT_BUFFER_MEAN, mean_bytes(mean), &memory));
+    SILT_TRY(silt_call_buffer(call, SILT_BUFFER_MEAN, mean_bytes(mean, call), &memory));
     mean_parts *parts = memory;
+    double *divisors = callers_divisors(call) ? callers_divisors(call) : parts->divisors;
     const bool counts = call->reporting.counts;
     const silt_reduction steps[] = {
-        divisors_of(mean, parts->divisors),
+        divisors_of(mean, divisors),
         bound_of(mean, &mean->inputs.values, true, parts->least_values),
         bound_of(mean, &mean->inputs.values, false, parts->greatest_values),
         bound_of(mean, &mean->inputs.weights, true, &parts->least_weight),
@@ -266,7 +278,7 @@ static silt_status prepare_mean(silt_reduction *mean, silt_call *call) {
     for (size_t step = mean->model.field.sums_divisors; step < end; step++)
         SILT_TRY(run_jobs(&steps[step], call));
     call->reporting.counts = counts;
-    mean->model.field.divisors = parts->divisors;
+    mean->model.field.divisors = divisors;
     if (!is_clamped(mean))
         return SILT_OK;
     mean->model.field.least_values = parts->least_values;
@@ -278,6 +290,9 @@ static silt_status prepare_mean(silt_reduction *mean, silt_call *call) {
 silt_status silt_reduction_start(silt_reduction *reduction, silt_call *call) {
     SILT_TRY(silt_inputs_locate(&reduction->inputs, call));
     SILT_TRY(silt_view_locate(&reduction->result, call));
+    const silt_view divisors =
+        silt_view_of_list(call->options.divisors, SILT_FLOAT64, 1, "options.divisors");
+    SILT_TRY(silt_view_locate(&divisors, call));
     SILT_TRY(silt_call_start(call, reduction->inputs.count * reduction->features));
     return silt_inputs_stage(&reduction->inputs, call);
 }
@@ -293,6 +308,9 @@ silt_status silt_reduction_finish(silt_reduction *reduction, silt_call *call) {
         SILT_TRY(prepare_mean(reduction, call));
     SILT_TRY(run_jobs(reduction, call));
     SILT_TRY(silt_wait_and_unstage(call, &reduction->result, &original));
+    if (call->options.divisors && silt_call_stages(call))
+        SILT_TRY(silt_copy(&call->queue, call->options.divisors, reduction->model.field.divisors,
+                           divisor_bytes(reduction)));
     for (int c = 0; c < original.columns && call->options.lost; c++)
         call->options.lost[c] =
             call->outcome.lost[c] * (call->options.scale == 0 ? 1 : call->options.scale);
@@ -309,6 +327,6 @@ size_t silt_reduction_scratch(const silt_reduction *reduction, const silt_call *
     if (needs_screening(reduction, call))
         bytes += (size_t)inputs->count + groups_bytes(reduction);
     if (reduction->reduce == SILT_MEAN)
-        bytes += mean_bytes(reduction);
+        bytes += mean_bytes(reduction, call);
     return bytes;
 }

@@ -230,6 +230,9 @@ typedef struct silt_options {
      * dropped, one number per real component (two per complex), on the host. Its last bits
      * depend on order. */
     double *lost;
+    /* Means on grids: receives each sample's sum of weight*shape, packed in C order, in the call's
+     * kind of memory. With it, means can be combined. A call that fails may still write it. */
+    double *divisors;
 } silt_options;
 
 /* ---- Deposit and gather ------------------------------------------------------------------ */

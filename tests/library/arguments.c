@@ -107,6 +107,7 @@ Test(arguments, bad_options) {
     REFUSED("per_volume", call.options.reduce = SILT_MAX, call.options.per_volume = 1)
     REFUSED("scale", call.options.reduce = SILT_MIN, call.options.scale = 2)
     REFUSED("lost", call.options.reduce = SILT_MEAN, call.options.lost = lost)
+    REFUSED("divisors", call.options.divisors = lost)
     REFUSED("asynchronous", call.options.asynchronous = 1)
     REFUSED("memory", call.options.backend = SILT_BACKEND_CPU, call.options.memory = SILT_DEVICE)
 

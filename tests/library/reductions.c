@@ -145,3 +145,27 @@ Test(reductions, extremes_of_special_values) {
     extremes_order_negatives_zeros_and_infinities();
     extremes_of_integers_are_exact();
 }
+
+/* Nodes 1 and 2 share the first weight of 4, and the second lies on node 2. */
+Test(reductions, a_mean_gives_its_divisors) {
+    const double expected[] = {0, 3, 3, 0};
+    for (int operation = DEPOSIT; operation <= PLAN_DEPOSIT; operation++) {
+        Problem problem =
+            deposit_problem(unit_grid(SILT_LINEAR, 4, 0, 0), ROWS(SILT_FLOAT32, 1, 1.25, 2),
+                            ROWS(SILT_FLOAT32, 1, 10, 40));
+        problem.operation = operation;
+        problem.weights = ROWS(SILT_FLOAT32, 1, 4, 2);
+        problem.options.scale = 7;
+        set_reduce(&problem, SILT_MEAN);
+        FOR_ALL_BACKENDS(backend) {
+            double found[4];
+            Call call = call_stage(&problem, backend);
+            call.options.divisors = backend_allocate(backend, sizeof found);
+            REQUIRE(call_library(&call) == SILT_OK, "%s", call.report.message);
+            backend_copy(backend, found, call.options.divisors, sizeof found);
+            for (int i = 0; i < 4; i++) {
+                REQUIRE(found[i] == expected[i], "%s: %g at %d", backend->name, found[i], i);
+            }
+        }
+    }
+}

@@ -224,6 +224,5 @@ void summary_print_results(context *ctx, const job *work) {
         putchar('\n');
     }
     for (int d = 0; d < work->settings->deposit_count; d++)
-        if (!work->deposits[d].config->is_of_weights)
-            print_deposit(&work->deposits[d]);
+        print_deposit(&work->deposits[d]);
 }

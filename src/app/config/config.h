@@ -108,7 +108,6 @@ typedef struct deposit_config {
     const char *unit; /* NULL: not given */
     silt_reduce reduce;
     bool per_volume;
-    bool is_of_weights; /* Silt's own, for the mean of this name; it is no mesh */
     value_form form;
     int components;     /* real ones: 2 for a complex number, 0 for a count */
     expression *values; /* one a component */

@@ -159,26 +159,6 @@ static bool read_one(json object, const config *settings, deposit_config *deposi
     return check_name_is_free(name, settings, deposit);
 }
 
-/* Means cannot be combined without their weights. A row that the mean skips must not count. */
-static deposit_config weights_of(context *ctx, const config *settings, const deposit_config *mean) {
-    deposit_config sum = *mean;
-    const node *one = node_number(ctx, 1, UNIT_ONE), *zero = node_number(ctx, 0, UNIT_ONE);
-    sum.values = context_allocate(ctx, 1, sizeof *sum.values);
-    *sum.values = (expression){one, "1", mean->path};
-    bool skips = false;
-    for (int s = 0; s < settings->species_count; s++)
-        skips |= settings->species[s].skip_invalid && mean->form != VALUE_AMPLITUDE;
-    for (int c = 0; c < mean->components && skips; c++)
-        sum.values->tree = node_binary(ctx, sum.values->tree, OP_ADD,
-                                       node_binary(ctx, zero, OP_MULTIPLY, mean->values[c].tree));
-    sum.is_of_weights = true;
-    sum.reduce = SILT_SUM;
-    sum.per_volume = false;
-    sum.form = VALUE_SCALAR;
-    sum.components = 1;
-    return sum;
-}
-
 bool read_deposits(json list, config *settings) {
     if (!json_list(list, 0, JSON_MAX_ENTRIES, "deposits"))
         return false;
@@ -192,13 +172,9 @@ bool read_deposits(json list, config *settings) {
                                "output.particles the output file is empty");
     }
     settings->deposits =
-        context_allocate(list.ctx, 2 * (size_t)settings->deposit_count, sizeof *settings->deposits);
+        context_allocate(list.ctx, (size_t)settings->deposit_count, sizeof *settings->deposits);
     for (int i = 0; i < settings->deposit_count; i++)
         if (!read_one(json_entry(list, i), settings, &settings->deposits[i]))
             return false;
-    for (int i = 0; i < json_length(list); i++)
-        if (settings->deposits[i].reduce == SILT_MEAN)
-            settings->deposits[settings->deposit_count++] =
-                weights_of(list.ctx, settings, &settings->deposits[i]);
     return true;
 }

@@ -8,11 +8,12 @@
 #include "app/output/snapshot.h"
 
 /* Each float lands at or before the double that it came from. */
-bool mesh_narrow(void *numbers, int64_t count) {
+bool mesh_narrow(void *numbers, int64_t count, double scale) {
     unsigned char *bytes = numbers;
     for (size_t i = 0; i < (size_t)count; i++) {
         double wide = 0;
         memcpy(&wide, bytes + i * sizeof wide, sizeof wide);
+        wide *= scale;
         if (isfinite(wide) && fabs(wide) > FLT_MAX)
             return false;
         const float narrow = (float)wide;
@@ -247,8 +248,7 @@ static bool write_meshes(context *ctx, hid_t iteration, const snapshot *contents
     const hid_t group = h5_create_group(iteration, "meshes");
     bool written = true;
     for (int i = 0; i < contents->mesh_count && written; i++)
-        written = contents->meshes[i].deposit->is_of_weights ||
-                  write_mesh(ctx, group, &contents->meshes[i]);
+        written = write_mesh(ctx, group, &contents->meshes[i]);
     return h5_close(group, written);
 }
 
@@ -256,11 +256,11 @@ static bool write_meshes(context *ctx, hid_t iteration, const snapshot *contents
 static bool write_weights(context *ctx, hid_t file, const snapshot *contents) {
     for (const mesh *next = contents->meshes; next < contents->meshes + contents->mesh_count;
          next++)
-        TRY(!next->deposit->is_of_weights ||
+        TRY(next->deposit->reduce != SILT_MEAN ||
             h5_close(h5_create_dataset(
                          ctx, file, context_format(ctx, "siltWeights_%s", next->deposit->name),
                          next->type == SILT_FLOAT64 ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT,
-                         next->grid.dimensions, next->shape, next->planes, next->data),
+                         next->grid.dimensions, next->shape, next->planes, next->weights),
                      true));
     return true;
 }

@@ -21,6 +21,7 @@ typedef struct mesh {
     int components;
     void *data;             /* C order, components last */
     const mesh_part *parts; /* a solver's field has one a component, instead of `data` */
+    void *weights;          /* of a mean, one a sample, in its type and up to a common factor */
     double time_offset;
     unit unit, axis_units[3];
 } mesh;
@@ -59,8 +60,8 @@ static inline int64_t mesh_plane_samples(const mesh *of) {
     return samples;
 }
 
-/* Turns float64 numbers into float32 in place; false if one overflows. */
-bool mesh_narrow(void *numbers, int64_t count);
+/* Scales float64 numbers and turns them into float32 in place; false if one overflows. */
+bool mesh_narrow(void *numbers, int64_t count, double scale);
 
 /* Fills an empty HDF5 file with a snapshot, as openPMD 1.1.0. */
 bool openpmd_write(context *ctx, hid_t file, const void *snapshot_to_write);

@@ -63,7 +63,7 @@ typedef struct deposit {
 
     /* On the back end or, with several ranks, on the host. `result` is NULL while only checking. */
     void *result;
-    double *divisors; /* of a streamed mean, whose result holds the numerators */
+    double *divisors; /* of a mean */
     bool has_rows;    /* the next rows are added to the result */
 } deposit;
 

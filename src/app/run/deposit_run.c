@@ -55,6 +55,7 @@ static void describe_call(const device *on, const deposit *of, staged_rows *rows
     call->options.per_volume = wanted->per_volume;
     call->options.scale = of->scale;
     call->options.add = of->has_rows;
+    call->options.divisors = divides_at_end(of) ? NULL : of->divisors;
     if (divides_at_end(of)) {
         call->options.reduce = SILT_SUM;
         if (call->options.accumulation == SILT_REPRODUCIBLE)
@@ -68,7 +69,7 @@ double deposit_result_bytes(const deposit *of) {
 }
 
 double deposit_divisor_bytes(const deposit *of) {
-    return divides_at_end(of) ? (double)of->held_samples * sizeof(double) : 0;
+    return of->config->reduce == SILT_MEAN ? (double)of->held_samples * sizeof(double) : 0;
 }
 
 static silt_status make_call(const deposit *of, const library_call *call, silt_report *report) {
@@ -96,6 +97,7 @@ bool deposit_scratch_bytes(context *ctx, const device *on, const deposit *of, in
     }
     library_call call;
     describe_call(on, of, &rows, present, &call);
+    call.options.divisors = call.options.reduce == SILT_MEAN ? present : NULL;
     silt_report report = SILT_REPORT();
     size_t scratch = 0;
     call.part.scratch = &scratch;
@@ -115,7 +117,9 @@ static bool fail_overflow(context *ctx, const deposit *of) {
 
 bool deposit_allocate_mesh(context *ctx, deposit *of) {
     of->mesh.data = context_allocate_array(ctx, (int64_t)deposit_result_bytes(of), 1);
-    return of->mesh.data != NULL;
+    if (of->config->reduce == SILT_MEAN)
+        of->mesh.weights = context_allocate_array(ctx, of->held_samples, sizeof(double));
+    return !ctx->message;
 }
 
 static void forget_result(void *of) { ((deposit *)of)->result = NULL; }
@@ -125,8 +129,9 @@ bool deposit_open_result(context *ctx, const device *on, deposit *of) {
     on = &home;
     of->result =
         on->gpu ? device_allocate(ctx, on, (int64_t)deposit_result_bytes(of), 1) : of->mesh.data;
-    if (divides_at_end(of))
-        of->divisors = device_allocate(ctx, on, of->held_samples, sizeof(double));
+    of->divisors = on->gpu && of->mesh.weights
+                       ? device_allocate(ctx, on, of->held_samples, sizeof(double))
+                       : of->mesh.weights;
     context_defer(ctx, forget_result, of);
     return !ctx->message;
 }
@@ -153,25 +158,7 @@ static bool may_lose(const deposit *of) {
             !(grid->shape == SILT_LINEAR && along->centering == SILT_NODE) &&
             (found.lowest <= along->lower + reach || found.highest >= along->upper - reach);
     }
-    return near_edge && of->config->reduce == SILT_SUM && !of->config->is_of_weights;
-}
-
-/* A mean's weights matter only in proportion. With the largest near 2^64, any sum of them fits
- * float32. */
-static bool find_scale_of_weights(context *ctx, const deposit *of, double *scale) {
-    double largest = fmax(of->values[0].largest, 0x1p-900);
-    TRY(ranks_reduce(ctx, &largest, 1, RANKS_MAX_REALS));
-    *scale = ldexp(1, 64 - ilogb(largest));
-    return true;
-}
-
-/* Streamed weights can be scaled only once all are known. */
-static bool scale_weights(context *ctx, const deposit *of) {
-    double scale = 1;
-    TRY(find_scale_of_weights(ctx, of, &scale));
-    for (int64_t sample = 0; sample < of->mesh.samples; sample++)
-        ((double *)of->mesh.data)[sample] *= scale;
-    return true;
+    return near_edge && of->config->reduce == SILT_SUM;
 }
 
 bool deposit_run(context *ctx, const device *on, deposit *of, staged_rows *rows) {
@@ -179,10 +166,6 @@ bool deposit_run(context *ctx, const device *on, deposit *of, staged_rows *rows)
     library_call call;
     describe_call(on, of, rows, of->result, &call);
     call.options.lost = may_lose(of) ? lost : NULL;
-    if (of->config->is_of_weights) {
-        call.options.scale = 1;
-        TRY(of->streamed || find_scale_of_weights(ctx, of, &call.options.scale));
-    }
     silt_report report = SILT_REPORT();
     if ((ranks_several() && !deposit_share_rows(ctx, on, of, rows, &call)) ||
         !call_library(ctx, of, &call, &report))
@@ -199,13 +182,10 @@ bool deposit_run(context *ctx, const device *on, deposit *of, staged_rows *rows)
 }
 
 /* As the library ends a mean: rounding alone could leave the values' range. */
-static bool divide(context *ctx, const device *on, const deposit *of) {
+static bool divide(context *ctx, const deposit *of) {
     const int64_t samples = of->mesh.samples;
     const int components = of->mesh.components;
-    double *divisors = device_download(ctx, on, of->divisors, of->held_samples, sizeof(double));
-    if (!divisors)
-        return false;
-    deposit_keep_own(of, divisors, sizeof *divisors);
+    const double *divisors = of->mesh.weights;
     bool finite = true;
 #pragma omp parallel for schedule(static) reduction(&& : finite)
     for (int64_t sample = 0; sample < samples; sample++) {
@@ -224,6 +204,23 @@ static bool divide(context *ctx, const device *on, const deposit *of) {
     return finite || fail_overflow(ctx, of);
 }
 
+/* A mean's weights matter only in proportion. With the largest near 2^64, they fit float32. */
+static bool narrow_weights(context *ctx, const mesh *mean) {
+    double *weights = mean->weights, largest = 0x1p-900;
+#pragma omp parallel for schedule(static) reduction(max : largest)
+    for (int64_t sample = 0; sample < mean->samples; sample++)
+        largest = fabs(weights[sample]) > largest ? fabs(weights[sample]) : largest;
+    TRY(ranks_reduce(ctx, &largest, 1, RANKS_MAX_REALS));
+    return mesh_narrow(weights, mean->samples, ldexp(1, 64 - ilogb(largest)));
+}
+
+static bool close_mean(context *ctx, const device *on, const deposit *of) {
+    TRY(device_copy(ctx, on, of->mesh.weights, of->divisors, (size_t)deposit_divisor_bytes(of)));
+    deposit_keep_own(of, of->mesh.weights, sizeof(double));
+    TRY(!divides_at_end(of) || divide(ctx, of));
+    return of->mesh.type == SILT_FLOAT64 || narrow_weights(ctx, &of->mesh);
+}
+
 bool deposit_close_result(context *ctx, const device *on, deposit *of) {
     const device home = ranks_several() ? device_host() : *on;
     on = &home;
@@ -231,9 +228,8 @@ bool deposit_close_result(context *ctx, const device *on, deposit *of) {
         return false;
     deposit_keep_own(of, of->mesh.data,
                      (size_t)of->mesh.components * mesh_element_size(library_type(of)));
-    TRY(!of->streamed || !of->config->is_of_weights || scale_weights(ctx, of));
-    return (!divides_at_end(of) || divide(ctx, on, of)) &&
-           (library_type(of) == of->mesh.type ||
-            mesh_narrow(of->mesh.data, of->mesh.samples * of->mesh.components) ||
-            fail_overflow(ctx, of));
+    TRY(of->config->reduce != SILT_MEAN || close_mean(ctx, on, of));
+    return library_type(of) == of->mesh.type ||
+           mesh_narrow(of->mesh.data, of->mesh.samples * of->mesh.components, 1) ||
+           fail_overflow(ctx, of);
 }

@@ -199,8 +199,6 @@ bool deposit_conclude(context *ctx, deposit *of) {
     const int64_t *tally = of->rows.tally;
     if (!add_up_ranks(ctx, of))
         return false;
-    if (wanted->is_of_weights) /* its mean gives the warnings */
-        return true;
     for (const deposit_part *part = of->parts; part < of->parts + of->part_count; part++)
         if (part->skipped > 0)
             context_warn(ctx,

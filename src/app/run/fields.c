@@ -183,7 +183,7 @@ static bool read_part(context *ctx, const simulation *run, const pic_field *whic
     TRY(part->data && pic_field_read(run->core, which->name, component, part->data));
     if (held_samples(layout) < of->samples)
         TRY(part->data = pad_to_nodes(ctx, of, layout, part->data));
-    return run->setup.float64 || mesh_narrow(part->data, of->samples) ||
+    return run->setup.float64 || mesh_narrow(part->data, of->samples, 1) ||
            FAIL(ctx, "the field %s overflows float32; set \"precision\": \"float64\"", which->name);
 }
 

@@ -127,9 +127,10 @@ static bool estimate_whole(context *ctx, const job *work, need *bytes) {
         double scratch = 0;
         if (!deposit_scratch_bytes(ctx, on, next, silt_min(rows, SILT_MAX_PARTICLES), &scratch))
             return false;
-        bytes->host += deposit_result_bytes(next);
-        backend_peak = fmax(backend_peak, deposit_staged_bytes(on, next, rows) + scratch +
-                                              (on->gpu ? deposit_result_bytes(next) : 0));
+        const double grids = deposit_result_bytes(next) + deposit_divisor_bytes(next);
+        bytes->host += grids;
+        backend_peak = fmax(backend_peak,
+                            deposit_staged_bytes(on, next, rows) + scratch + (on->gpu ? grids : 0));
         host_peak = fmax(host_peak, writing_bytes(next));
         if (ranks_several()) /* the rows meet on the host */
             host_peak = fmax(host_peak, deposit_staged_bytes(on, next, rows) + scratch);
