@@ -7,14 +7,12 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
 find_library(CSV_LIBRARY csv REQUIRED)
 find_path(CSV_INCLUDE csv.h REQUIRED)
-find_path(RANDOM123_INCLUDE Random123/philox.h REQUIRED)
 
 file(GLOB driver_sources CONFIGURE_DEPENDS src/app/h5.c src/app/config/*.c
      src/app/expr/*.c src/app/sources/*.c src/app/output/*.c src/app/run/*.c)
 add_library(silt_driver STATIC ${driver_sources})
 target_include_directories(silt_driver PUBLIC src PRIVATE hip)
-target_include_directories(silt_driver SYSTEM PUBLIC ${HDF5_C_INCLUDE_DIRS} ${CSV_INCLUDE}
-                           PRIVATE ${RANDOM123_INCLUDE})
+target_include_directories(silt_driver SYSTEM PUBLIC ${HDF5_C_INCLUDE_DIRS} ${CSV_INCLUDE})
 target_compile_definitions(silt_driver PUBLIC $<$<COMPILE_LANGUAGE:C>:_DEFAULT_SOURCE>)
 target_link_libraries(silt_driver PUBLIC silt_pic silt::static PkgConfig::CJSON ${HDF5_C_LIBRARIES}
                                          ${CSV_LIBRARY} ZLIB::ZLIB OpenMP::OpenMP_C Threads::Threads m)

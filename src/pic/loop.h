@@ -44,6 +44,12 @@ static inline pic_range pic_nodes(const pic_simulation *simulation) {
     return pic_up_to((int64_t)axes[0].nodes * axes[1].nodes * axes[2].nodes);
 }
 
+static inline pic_range pic_current_nodes(const pic_simulation *simulation) {
+    const pic_axis *axes = simulation->mesh.axes;
+    return pic_up_to((int64_t)pic_current_nodes_along(&axes[0]) *
+                     pic_current_nodes_along(&axes[1]) * pic_current_nodes_along(&axes[2]));
+}
+
 #ifdef SILT_HAS_GPU
 #define PIC_ON_GPU(name) pic_##name##_on_gpu
 #else

@@ -28,13 +28,16 @@ typedef struct pic_axis {
     /* A patch is a tile with the margins that its particles' fields and sums reach. */
     int field_margin, field_extent, sum_margin, sum_extent;
     pic_wall walls[PIC_SIDES], field_walls[PIC_SIDES];
+    int layers[PIC_SIDES]; /* cells of matched layer; its wall is open for the fields */
+    double moved;          /* the whole cells that a window has gone */
     double inverse_spacing;                /* 0 on an axis that the grid lacks */
     double light_step, light_steps_a_cell; /* c*dt in cells, and its inverse */
 } pic_axis;
 
 /* Set by kernels and read by the host after each step. */
 typedef struct pic_faults {
-    uint32_t potential, field, particle, speed;
+    uint32_t potential, laser, field, particle, speed;
+    uint32_t source; /* a species' number, from 1 */
 } pic_faults;
 
 typedef struct pic_mesh {
@@ -51,6 +54,16 @@ typedef struct pic_mesh {
     int64_t *totals; /* what they deposit: 3-vectors of one or two words, zero between uses */
     pic_faults *faults;
 } pic_mesh;
+
+/* The matched layers' nodes: a box with a hole. See fields/pml.h. */
+typedef struct pic_shell {
+    int32_t first[3], extents[3], hole_first[3], hole_extents[3];
+    void *data;
+} pic_shell;
+
+/* In place of a node's background, these leave it out of the check of Gauss's law. */
+#define PIC_NEVER_CHECKED HUGE_VAL
+#define PIC_NOT_YET_CHECKED ((double)NAN)
 
 /* What a PIC_LOOP runs over. */
 typedef struct pic_range {
@@ -89,6 +102,22 @@ SILT_INLINE pic_node pic_node_of(const pic_mesh *mesh, uint32_t number) {
     return node;
 }
 
+/* The same with the guard nodes before each lower layer. They hold the current that leaves there. */
+SILT_INLINE int32_t pic_current_nodes_along(const pic_axis *axis) {
+    return axis->nodes + (axis->layers[PIC_BELOW] > 0);
+}
+
+SILT_INLINE pic_node pic_current_node_of(const pic_mesh *mesh, uint32_t number) {
+    pic_node node;
+    pic_unravel(number, pic_current_nodes_along(&mesh->axes[1]),
+                pic_current_nodes_along(&mesh->axes[2]), node.at);
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++)
+        node.at[a] -= mesh->axes[a].layers[PIC_BELOW] > 0;
+    node.entry = pic_entry_at(mesh, node.at);
+    return node;
+}
+
 /* Whether a node lies on a wall of that kind for particles, on one for fields, or on any. */
 SILT_INLINE bool pic_on_wall(const pic_axis *axis, int32_t node, pic_wall kind) {
     return (node == 0 && axis->walls[PIC_BELOW] == kind) ||
@@ -98,6 +127,16 @@ SILT_INLINE bool pic_on_wall(const pic_axis *axis, int32_t node, pic_wall kind) 
 SILT_INLINE bool pic_on_field_wall(const pic_axis *axis, int32_t node, pic_wall kind) {
     return (node == 0 && axis->field_walls[PIC_BELOW] == kind) ||
            (node == axis->cells && axis->field_walls[PIC_ABOVE] == kind);
+}
+
+/* An open wall for the fields either has a matched layer, or absorbs by itself. */
+SILT_INLINE bool pic_on_layer(const pic_axis *axis, int32_t node) {
+    return (node == 0 && axis->layers[PIC_BELOW] > 0) ||
+           (node == axis->cells && axis->layers[PIC_ABOVE] > 0);
+}
+
+SILT_INLINE bool pic_on_absorber(const pic_axis *axis, int32_t node) {
+    return pic_on_field_wall(axis, node, PIC_OPEN) && !pic_on_layer(axis, node);
 }
 
 SILT_INLINE bool pic_on_any_wall(const pic_axis *axis, int32_t node) {

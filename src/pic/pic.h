@@ -28,6 +28,11 @@ double pic_yee_limit(const silt_grid *grid, double c);
 
 bool pic_is_cut(const pic_setup *setup);
 
+bool pic_has_window(const pic_setup *setup);
+
+/* How far the window has moved after so many steps; 0 without one. */
+int64_t pic_window_cells(const pic_setup *setup, int64_t step);
+
 /* Whether any side of the grid is such a wall for the fields. */
 bool pic_has_field_wall(const pic_setup *setup, pic_wall kind);
 
@@ -52,10 +57,18 @@ bool pic_step(pic_simulation *simulation);
 
 int64_t pic_step_number(const pic_simulation *simulation);
 
+/* Of one species. The last three weigh each particle by the size of its weight. */
+typedef struct pic_moments {
+    double charge, kinetic_energy;
+    double mean_energy, energy_spread; /* kinetic, of one physical particle; the spread is rms */
+    double emittance[3];               /* normalised and rms, by grid axis */
+} pic_moments;
+
 typedef struct pic_measures {
     int64_t particles;
     double charge, kinetic_energy, electric_energy, magnetic_energy, gauss_residual;
     double flows[PIC_FLOWS]; /* through the walls, since step 0 */
+    const pic_moments *species; /* which hold until the next measure */
 } pic_measures;
 
 bool pic_measure(pic_simulation *simulation, pic_measures *measures);
@@ -78,6 +91,7 @@ typedef struct pic_field {
     bool vector;      /* on a Yee grid it lies on the cells' edges, */
     bool axial;       /* or, like B, on their faces */
     bool saved;       /* a checkpoint needs it */
+    bool saved_under_window; /* without one, it stays as it starts */
     double time;      /* in steps, from the particles' positions */
     bool (*is_hidden)(const pic_setup *setup); /* from the output, despite its unit; may be NULL */
     void *data;
@@ -182,10 +196,19 @@ pic_state pic_empty_state(const pic_simulation *simulation, int species);
 /* Those of all ranks together. */
 bool pic_read_flows(pic_simulation *simulation, pic_flows *flows);
 
-/* A checkpoint is the step number, the flows, each species' state and the saved fields. To go on
- * from one with the same bits: set up and start as at first, restore each species, write those
- * fields, and call pic_resume. The context owns the rows that are saved; any rank may restore any.
- */
+/* The matched layers' fields, as words in an order that is the same on any number of ranks. */
+typedef struct pic_words_held {
+    int64_t count; /* on all ranks; 0 without layers */
+    row_range held;
+    uint64_t *words; /* on the device */
+} pic_words_held;
+
+pic_words_held pic_layer_words(const pic_simulation *simulation);
+
+/* A checkpoint is the step number, the flows, each species' state, the saved fields and the layers'
+ * words. To go on from one with the same bits: set up and start as at first, restore each species,
+ * write the fields and words, and call pic_resume. The context owns the rows that are saved; any
+ * rank may restore any. */
 bool pic_save(pic_simulation *simulation, int species, pic_state *to);
 bool pic_restore(pic_simulation *simulation, int species, const pic_state *from);
 bool pic_resume(pic_simulation *simulation, int64_t step, const pic_flows *flows);

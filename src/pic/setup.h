@@ -2,7 +2,9 @@
 #ifndef SILT_PIC_SETUP_H
 #define SILT_PIC_SETUP_H
 
-#include "runtime/expression.h"
+#include "pic/program.h"
+
+#define PIC_PI 3.14159265358979323846 /* C11 has no M_PI */
 
 enum { PIC_BELOW, PIC_ABOVE, PIC_SIDES };
 
@@ -30,18 +32,24 @@ typedef enum pic_solver_kind {
 
 typedef enum pic_pusher { PIC_BORIS, PIC_VAY, PIC_HIGUERA_CARY } pic_pusher;
 
-/* What an OP_VARIABLE step reads, by its `number`. A coordinate that the grid lacks is 0.
- * Attribute k is PIC_VARIABLES + k. */
-enum { PIC_X = 0, PIC_UX = 3, PIC_TIME = 6, PIC_VARIABLES };
-
-/* An expression that is evaluated at each particle in each step. No steps means 0. */
-typedef struct pic_program {
-    const expression_step *steps;
-    int step_count;
-} pic_program;
-
 /* The external E and B in x, y, z order, and then the rate at which an amplitude turns. */
 enum { PIC_OMEGA = 6, PIC_PROGRAMS };
+
+/* A box's programs. They read the position, and give a site's weight, its mean u and its spread of
+ * u. The particle's own weight and then its attributes follow. Those also read u, the site's weight
+ * as attribute 0, and the id as attribute 1. */
+enum { PIC_BOX_WEIGHT, PIC_BOX_DRIFT, PIC_BOX_THERMAL = 4, PIC_BOX_OWN_WEIGHT = 7 };
+
+/* Plasma that a window meets: the same number of sites in each cell. Those with a weight, and
+ * within the bounds, become particles. */
+typedef struct pic_box {
+    const pic_program *programs;
+    int64_t per_cell, divisions[3]; /* the lattice of a quiet start, by grid axis */
+    double lower[3], upper[3];
+    double speed; /* of the whole plasma, along the window's axis */
+    uint64_t seed, first_id;
+    bool quiet, skips_invalid;
+} pic_box;
 
 /* Each particle carries attributes of 64 bits. Number 0 is its id, and the others are float64. */
 typedef struct pic_species {
@@ -53,13 +61,36 @@ typedef struct pic_species {
     /* The numbers of attributes that the step knows; 0 where there is none. */
     int charges, masses; /* both or neither: each particle's own, instead of those above */
     int phase;           /* falls by omega*dt in each step, with omega taken in its middle */
-    pic_program programs[PIC_PROGRAMS];
+    pic_program programs[PIC_PROGRAMS]; /* evaluated at each particle in each step */
+    const pic_box *box;                 /* NULL: a window brings none of it */
 } pic_species;
+
+/* Vectors are in x, y, z order, and the two that give directions have a length of 1. */
+typedef struct pic_laser {
+    int axis; /* of the grid, on which `plane` and `focus` lie */
+    double plane, direction[3];
+    double wavelength;    /* 0: the laser is `field`, and not the Gaussian pulse below */
+    pic_program field[3]; /* E on the plane */
+    double peak_field, duration, peak_time, phase, polarization[3], ellipticity;
+    double waist; /* 0: a plane wave */
+    double focus, center[3];
+} pic_laser;
+
+/* From `start` on, the grid moves up one of its axes. */
+typedef struct pic_window {
+    int axis;
+    double speed, start; /* no speed, no window */
+} pic_window;
 
 typedef struct pic_setup {
     /* Its boundaries and centering are not read, nor its shape without a solver. */
     silt_grid grid;
     pic_wall walls[3][PIC_SIDES], field_walls[3][PIC_SIDES]; /* by grid axis */
+    int layers[3][PIC_SIDES]; /* the cells of matched layer beyond a Yee grid's open walls */
+    int filter[3];            /* its passes along each axis */
+    pic_window window;        /* only on a Yee grid, like the lasers */
+    int laser_count;
+    const pic_laser *lasers; /* read only until the simulation has started */
     int directions[3]; /* of the grid's axes, all different: 0 for x, 1 for y, 2 for z */
     pic_solver_kind solver;
     bool float64, relativistic;

@@ -33,6 +33,8 @@ static bool check_setup(context *ctx, const pic_setup *setup) {
         return REFUSE(ctx, "the electrostatic solver cannot take this mix of walls");
     if (setup->solver != PIC_NO_SOLVER && spline_width(setup->grid.shape) == 0)
         return REFUSE(ctx, "a solver needs a linear, quadratic or cubic shape");
+    if (!solver->staggered && (pic_has_layers(setup) || pic_has_window(setup) || setup->laser_count > 0))
+        return REFUSE(ctx, "layers, lasers and a window need a Yee grid");
     if (!(setup->dt > 0 && setup->c > 0 && setup->eps0 > 0) || !isfinite(setup->dt))
         return REFUSE(ctx, "dt, c and eps0 must be positive");
     return !solver->staggered ||
@@ -50,6 +52,7 @@ static bool make_frame(context *ctx, const pic_setup *setup, pic_frame *frame) {
             frame->walls[a][side] = a < lacking ? PIC_PERIODIC : setup->walls[a - lacking][side];
             frame->field_walls[a][side] =
                 a < lacking ? PIC_PERIODIC : setup->field_walls[a - lacking][side];
+            frame->layers[a][side] = a < lacking ? 0 : setup->layers[a - lacking][side];
         }
     for (int a = lacking; a < 3; a++) {
         const silt_axis *axis = &setup->grid.axes[a - lacking];
@@ -72,6 +75,7 @@ static pic_axis make_axis(const pic_simulation *simulation, int a) {
         const bool shared = cut && slab->neighbours[side] >= 0;
         axis.walls[side] = shared ? PIC_NEIGHBOUR : frame->walls[a][side];
         axis.field_walls[side] = shared ? PIC_NEIGHBOUR : frame->field_walls[a][side];
+        axis.layers[side] = shared ? 0 : frame->layers[a][side];
     }
     axis.nodes = axis.cells + pic_is_wall(axis.walls[PIC_ABOVE]);
     while (1LL << axis.bits < axis.cells + (cut ? PIC_SIDES : 0)) /* with the exits */
@@ -167,12 +171,13 @@ static size_t counter_bytes(const pic_simulation *simulation) {
     return sizeof(pic_counters) + (size_t)simulation->setup.species_count * sizeof(pic_traffic);
 }
 
+/* Gives the bytes, or 0 after an error. */
 static size_t lay_out(pic_simulation *simulation, void *memory) {
     pic_mesh *mesh = &simulation->mesh;
     silt_arena arena = {memory, 0};
     simulation->counters = silt_arena_take(&arena, 1, counter_bytes(simulation));
     simulation->reduced = silt_arena_take(&arena, MOST_REDUCED, sizeof(double));
-    simulation->moments = silt_arena_take(&arena, PIC_MOST_MOMENTS, sizeof(int64_t));
+    simulation->moments = silt_arena_take(&arena, PIC_MOMENT_COPIES, PIC_MOST_MOMENTS * sizeof(int64_t));
     simulation->flows = silt_arena_take(&arena, 1, sizeof(pic_flows));
     simulation->sweep_scratch = silt_arena_take(
         &arena, 1, simulation->kernels->sweep_scratch(&simulation->device.queue, mesh));
@@ -186,7 +191,7 @@ static size_t lay_out(pic_simulation *simulation, void *memory) {
         mesh->e = pic_field_named(simulation, "E")->data;
         mesh->b = pic_field_named(simulation, "B")->data;
     }
-    return arena.used;
+    return !pic_has_layers(&simulation->setup) || pic_lay_out_layers(simulation, &arena) ? arena.used : 0;
 }
 
 bool pic_memory(context *ctx, const device *on, const pic_setup *setup, const int64_t *counts,
@@ -194,6 +199,7 @@ bool pic_memory(context *ctx, const device *on, const pic_setup *setup, const in
     pic_simulation simulation;
     TRY(describe(ctx, on, setup, &simulation));
     *bytes = (double)lay_out(&simulation, NULL);
+    TRY(*bytes > 0);
     int charges = setup->solver == PIC_ELECTROSTATIC;
     for (int species = 0; species < setup->species_count; species++) {
         TRY(pic_store_bytes(&simulation, species, counts[species], bytes));
@@ -221,11 +227,12 @@ static bool allocate(pic_simulation *simulation) {
     context *ctx = simulation->ctx;
     const size_t species = (size_t)simulation->setup.species_count;
     const size_t bytes = lay_out(simulation, NULL);
-    void *memory = device_allocate(ctx, &simulation->device, (int64_t)bytes, 1);
+    void *memory = bytes ? device_allocate(ctx, &simulation->device, (int64_t)bytes, 1) : NULL;
     TRY(memory && pic_clear(simulation, memory, bytes));
     lay_out(simulation, memory);
     simulation->populations = context_allocate(ctx, species, sizeof(pic_population));
     simulation->counts = context_allocate(ctx, species, sizeof(int64_t));
+    simulation->measured = context_allocate(ctx, species, sizeof(pic_moments));
     simulation->host_counters = context_allocate(ctx, 1, counter_bytes(simulation));
     context_defer(ctx, destroy, simulation);
     for (int s = 0; s < (int)species; s++)
@@ -253,6 +260,20 @@ bool pic_clear(pic_simulation *simulation, void *memory, size_t bytes) {
 void *pic_place(pic_simulation *simulation, const void *from, int64_t count, size_t size) {
     void *copy = device_allocate(simulation->ctx, &simulation->device, count, size);
     return copy && pic_copy(simulation, copy, from, (size_t)count * size) ? copy : NULL;
+}
+
+bool pic_place_program(pic_simulation *simulation, const pic_program *from, pic_program *placed) {
+    *placed = *from;
+    return from->step_count == 0 ||
+           (placed->steps = pic_place(simulation, from->steps, from->step_count, sizeof *from->steps));
+}
+
+const pic_program *pic_place_programs(pic_simulation *simulation, const pic_program *from, int count) {
+    pic_program *placed = context_allocate(simulation->ctx, (size_t)count, sizeof *placed);
+    for (int k = 0; k < count; k++)
+        if (!pic_place_program(simulation, &from[k], &placed[k]))
+            return NULL;
+    return pic_place(simulation, placed, count, sizeof *placed);
 }
 
 bool pic_read_counters(pic_simulation *simulation) {

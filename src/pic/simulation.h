@@ -11,7 +11,8 @@ typedef struct pic_frame {
     int directions[3];
     int32_t cells[3];
     pic_wall walls[3][PIC_SIDES], field_walls[3][PIC_SIDES];
-    double lower[3], upper[3], spacing[3]; /* 0 on an axis that the grid lacks */
+    int layers[3][PIC_SIDES];
+    double lower[3], upper[3], spacing[3]; /* at t = 0; 0 on an axis that the grid lacks */
     double handedness, volume;
 } pic_frame;
 
@@ -48,7 +49,7 @@ typedef struct pic_transform {
     pic_green at_rest;
 } pic_transform;
 
-/* Particles that enter through a wall in this step. */
+/* Particles that enter in this step, through a wall or with the window. */
 typedef struct pic_emission {
     pic_buffer memory;
     pic_batch batch;
@@ -56,7 +57,7 @@ typedef struct pic_emission {
     int axis, side; /* of the mesh */
 } pic_emission;
 
-enum { PIC_MOST_MOMENTS = 10 };
+enum { PIC_MOST_MOMENTS = 48, PIC_MOMENT_COPIES = 32 };
 
 enum { PIC_RECORDS, PIC_ATTRIBUTES, PIC_PAGINGS, PIC_SCRATCH, PIC_ALLOCATIONS };
 
@@ -68,7 +69,9 @@ typedef struct pic_population {
     double charge, mass; /* 1 where each particle has its own */
     int64_t count, capacity;
     int64_t departures[PIC_SIDES], arrivals[PIC_SIDES]; /* between slabs, in this step */
-    void *allocations[PIC_ALLOCATIONS], *tallies;
+    void *allocations[PIC_ALLOCATIONS];
+    void *centred; /* see pic_sweep */
+    const struct pic_injector *injector; /* NULL if a window brings none of them */
     bool frozen, neutralised;
     pic_emission entering;
     double peak_density;
@@ -109,12 +112,21 @@ struct pic_simulation {
     const pic_expressions *potential; /* on the device; NULL if the conductors are grounded */
     struct pic_held_field *held;      /* by open walls; on the device once the run has started */
     int held_count;
+    pic_shell layer; /* without data where there is none */
+    void *spare_layer;
+    struct pic_antenna *antennas; /* one a laser */
+    pic_moments *measured;        /* by species */
 };
 
 /* The axis of the mesh that is the grid's first. */
 static inline int pic_slab_axis(const pic_simulation *simulation) {
     return 3 - simulation->mesh.dimensions;
 }
+
+/* ---- step.c ---- */
+
+/* Of all stages; see pic_stage. */
+bool pic_add_sources(pic_simulation *simulation, bool magnetic, double steps);
 
 /* ---- simulation.c ---- */
 
@@ -123,6 +135,10 @@ bool pic_clear(pic_simulation *simulation, void *memory, size_t bytes);
 
 /* A copy on the device, which the context owns; NULL after an error. */
 void *pic_place(pic_simulation *simulation, const void *from, int64_t count, size_t size);
+
+/* The first leaves the program itself on the host, and only its steps on the device. */
+bool pic_place_program(pic_simulation *simulation, const pic_program *from, pic_program *placed);
+const pic_program *pic_place_programs(pic_simulation *simulation, const pic_program *from, int count);
 
 /* Waits for the device. */
 bool pic_read_counters(pic_simulation *simulation);
@@ -157,6 +173,9 @@ bool pic_fill_scalar_guards(pic_simulation *simulation, double *scalar);
 
 /* The same for the curl that advances E, which takes a field as 0 on a wall. */
 bool pic_fill_odd_guards(pic_simulation *simulation, const char *name);
+
+/* Fills only the guards that stand for a neighbour's samples. */
+bool pic_exchange_halos(pic_simulation *simulation, const pic_field *field);
 
 /* Add the totals in guard cells to the samples that these stand for, on whichever rank. Other work
  * may go on between the two. */
@@ -204,6 +223,19 @@ bool pic_absorb_waves(pic_simulation *simulation);
 
 bool pic_measure_fields(pic_simulation *simulation, pic_measures *measures);
 
+bool pic_has_filter(const pic_setup *setup);
+
+/* It borrows the totals. */
+bool pic_filter(pic_simulation *simulation, const pic_field *field);
+
+bool pic_has_layers(const pic_setup *setup);
+bool pic_lay_out_layers(pic_simulation *simulation, silt_arena *arena);
+
+/* Moves the layers' fields a cell down an axis. Their former array holds until the next call. */
+bool pic_shift_layers(pic_simulation *simulation, int axis);
+
+extern const pic_stage PIC_FILTER, PIC_MATCHED_LAYERS, PIC_LASERS, PIC_WINDOW;
+
 /* ---- particles/ ---- */
 
 bool pic_describe_species(pic_simulation *simulation, int species);
@@ -213,6 +245,9 @@ bool pic_store_bytes(const pic_simulation *simulation, int species, int64_t coun
 bool pic_reserve(pic_simulation *simulation, pic_population *population, int64_t count);
 void pic_store_release(const pic_simulation *simulation, pic_population *population);
 
+/* Makes the scales cover the rank's new particles, whose largest are given as in a pic_scales. So
+ * the quanta may grow between steps. */
+bool pic_widen_scales(pic_simulation *simulation, int species, double largest[3]);
 bool pic_scale_weights(pic_simulation *simulation, const pic_population *population, double factor);
 
 /* Queues the entry of particles, which may lie on the host or the device. */
@@ -228,6 +263,15 @@ bool pic_drop_departures(pic_simulation *simulation, const pic_population *popul
 /* Queues the move of the outbox's particles to their tiles. */
 bool pic_migrate(pic_simulation *simulation, int species);
 
+/* Queues their move by a cell down an axis. */
+bool pic_shift_particles(pic_simulation *simulation, int species, int axis);
+
+bool pic_describe_injector(pic_simulation *simulation, int species);
+
+/* Makes the plasma that the window's last move has met, within so many cells of its front. */
+bool pic_inject(pic_simulation *simulation, int species);
+int32_t pic_injection_depth(const pic_simulation *simulation);
+
 bool pic_has_open_wall(const pic_mesh *mesh);
 
 /* Queue the accounts of the particles that enter, and of those in the outbox that have left. Both
@@ -235,6 +279,9 @@ bool pic_has_open_wall(const pic_mesh *mesh);
 bool pic_account_entering(pic_simulation *simulation, int species);
 bool pic_account_leaving(pic_simulation *simulation, int species, pic_range outbox);
 bool pic_collects_clouds(const pic_simulation *simulation);
+
+/* From the momenta that a sweep has left in `centred`. */
+bool pic_find_moments(pic_simulation *simulation, int species, pic_moments *moments);
 
 /* Gives the species' mean velocity over c if that exceeds its spread, and else zeros. */
 bool pic_find_drift(pic_simulation *simulation, int species, double beta[3]);

@@ -10,6 +10,9 @@ typedef struct pic_stage {
     const pic_field *fields;                 /* that it adds to the set; the last has no name */
     bool (*start)(pic_simulation *simulation);
     bool (*advance)(pic_simulation *simulation);
+    /* Called by the Yee solver, to add to B before each half of its update, or to E after its own.
+     * `steps` is the time of the other field, from the step's start. */
+    bool (*add_sources)(pic_simulation *simulation, bool magnetic, double steps);
     bool (*resume)(pic_simulation *simulation); /* works out again what a checkpoint lacks */
 } pic_stage;
 

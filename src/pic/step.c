@@ -12,8 +12,12 @@ static const pic_stage *stage_of(const pic_setup *setup, int number) {
     const pic_stage *const stages[] = {
         &PIC_PUSH_AND_DEPOSIT,              /* u to t + dt/2, x to t + dt, and J or rho */
         &PIC_SEND_PARTICLES,                /* those that have left the rank's slab */
-        &PIC_SOLVERS[setup->solver]->stage, /* E and B to t + dt */
+        &PIC_FILTER,                        /* smooths J */
+        &PIC_MATCHED_LAYERS,                /* their E and B, outside the grid */
+        &PIC_SOLVERS[setup->solver]->stage, /* E and B to t + dt, */
+        &PIC_LASERS,                        /* with these sources */
         &PIC_RECEIVE_PARTICLES,
+        &PIC_WINDOW, /* shifts it all by a cell, and makes new plasma */
         NULL,
     };
     for (const pic_stage *const *next = stages; *next; next++)
@@ -29,7 +33,13 @@ static const pic_stage *stage_of(const pic_setup *setup, int number) {
 static bool finish(pic_simulation *simulation) {
     const pic_faults *faults = &simulation->host_counters->faults;
     TRY(pic_finish_migration(simulation));
+    if (faults->source)
+        return STOP(simulation->ctx, SILT_ERROR_OVERFLOW,
+                    "at step %lld, the window met a place where an expression of species.%u is "
+                    "not finite, or where its density, thermal spread or mass is negative",
+                    (long long)simulation->step, faults->source - 1);
     const char *fault = faults->potential ? "fields.potential is not finite on a conductor"
+                        : faults->laser ? "the E of one of fields.lasers is not finite on its plane"
                         : faults->field   ? "a field is not finite"
                         : faults->particle
                             ? "a particle's momentum or amplitude, or a field at it, is not finite"
@@ -46,6 +56,12 @@ bool pic_step(pic_simulation *simulation) {
         TRY(!stage->advance || stage->advance(simulation));
     simulation->step++;
     return finish(simulation);
+}
+
+bool pic_add_sources(pic_simulation *simulation, bool magnetic, double steps) {
+    FOR_EACH_STAGE (&simulation->setup)
+        TRY(!stage->add_sources || stage->add_sources(simulation, magnetic, steps));
+    return true;
 }
 
 /* Messages between neighbours hold no vote, so the ranks first agree that all are well. */
@@ -75,6 +91,7 @@ pic_field_set pic_fields_of(const pic_setup *setup) {
     FOR_EACH_STAGE (setup)
         for (const pic_field *next = stage->fields; next && next->name; next++) {
             set.fields[count] = *next;
+            set.fields[count].saved |= next->saved_under_window && pic_has_window(setup);
             set.fields[count++].unit =
                 next->is_hidden && next->is_hidden(setup) ? NULL : next->unit;
         }

@@ -196,8 +196,11 @@ int command_run(int argc, char **argv) {
     return status;
 }
 
-static void print_verdict(context *ctx, const job *work) {
+/* `run` is NULL without steps. */
+static void print_verdict(context *ctx, const job *work, const simulation *run) {
     summary_print_setup(work);
+    if (run)
+        summary_print_scales(run);
     summary_print_results(ctx, work);
     printf("memory needed%s: %s", ranks_several() ? " by a rank" : "",
            format_bytes(ctx, work->host_bytes));
@@ -212,7 +215,7 @@ static void check_deposits(context *ctx, const arguments *asked) {
         device_open(ctx, asked->backend, &work.device) && job_load(ctx, &work) &&
         compute_with_progress(ctx, &work, true, asked->quiet) && ranks_agree(ctx, true) &&
         !asked->quiet)
-        print_verdict(ctx, &work);
+        print_verdict(ctx, &work, NULL);
 }
 
 static void check_simulation(context *ctx, const arguments *asked) {
@@ -221,7 +224,7 @@ static void check_simulation(context *ctx, const arguments *asked) {
         simulation_start(ctx, run, asked->backend, asked->mode == OUTPUT_RESUME) &&
         simulation_observe(ctx, run) && job_compute(ctx, &run->work, true) &&
         simulation_emit(ctx, run) && ranks_agree(ctx, true) && !asked->quiet)
-        print_verdict(ctx, &run->work);
+        print_verdict(ctx, &run->work, run);
 }
 
 int command_check(int argc, char **argv) {

@@ -121,7 +121,7 @@ static void fail(context *ctx, runner *of) {
 
 static bool open_history(context *ctx, runner *of) {
     if (ranks_leading())
-        of->history = history_open(ctx, output_path(ctx, of->settings, HISTORY_NAME), step_of(of));
+        of->history = history_open(ctx, of->settings, step_of(of));
     return !ctx->message && write_history_if_due(ctx, of);
 }
 
@@ -148,6 +148,7 @@ static bool begin(context *ctx, runner *of, const arguments *asked) {
     if (!asked->quiet) {
         summary_print_setup(&of->run.work);
         summary_print_sharing(&of->run);
+        summary_print_scales(&of->run);
         if (resuming)
             printf("resuming from step %" PRId64 "\n", step_of(of));
         fflush(stdout);

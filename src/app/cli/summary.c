@@ -196,6 +196,67 @@ bool compute_with_progress(context *ctx, job *work, bool only_check, bool quiet)
     return done;
 }
 
+/* The grid's missing axes are 1 long. A plane wave has the area that it shines through. */
+static double energy_of(const pic_setup *setup, const pic_laser *laser) {
+    const double gaussian = sqrt(M_PI / 2);
+    double area = laser->waist > 0 ? 1 : fabs(laser->direction[setup->directions[laser->axis]]);
+    for (int axis = 0; axis < setup->grid.dimensions; axis++)
+        if (axis != laser->axis)
+            area *= laser->waist > 0 ? gaussian * laser->waist
+                                     : setup->grid.axes[axis].upper - setup->grid.axes[axis].lower;
+    return 0.5 * setup->eps0 * setup->c * pow(laser->peak_field, 2) *
+           (1 + pow(laser->ellipticity, 2)) * gaussian * laser->duration * area;
+}
+
+static void print_laser(const simulation *run, int number) {
+    static const char *const energy_units[] = {" J/m^2", " J/m", " J"};
+    const pic_setup *setup = &run->setup;
+    const pic_laser *laser = &setup->lasers[number];
+    const bool si = !run->work.settings->normalized;
+    printf("laser %d: from %s = %g", number, SPACE_AXES[setup->directions[laser->axis]], laser->plane);
+    if (laser->wavelength > 0)
+        printf(", %.4g cells a wavelength, peak field %.4g%s, energy %.4g%s",
+               simulation_cells_a_wavelength(setup, laser), fabs(laser->peak_field), si ? " V/m" : "",
+               energy_of(setup, laser), si ? energy_units[setup->grid.dimensions - 1] : "");
+    if (laser->waist > 0 && setup->grid.dimensions > 1)
+        printf(", Rayleigh length %.4g%s", M_PI * pow(laser->waist, 2) / laser->wavelength, si ? " m" : "");
+    putchar('\n');
+}
+
+/* A bunch is no plasma, so a box comes before any other source. */
+static const moving_species *quickest_plasma(const simulation *run) {
+    const moving_species *found = NULL;
+    for (int only_boxes = 1; only_boxes >= 0 && !found; only_boxes--) {
+        double highest = 0;
+        for (const moving_species *next = run->species; next < run->species + run->setup.species_count; next++) {
+            const double frequency = simulation_plasma_frequency(run, next);
+            if (frequency > highest && (!only_boxes || (next->species->config->source.kind == SOURCE_BOX && next->scales.drift < run->setup.c))) {
+                highest = frequency;
+                found = next;
+            }
+        }
+    }
+    return found;
+}
+
+void summary_print_scales(const simulation *run) {
+    const pic_setup *setup = &run->setup;
+    const int64_t steps = run->work.settings->steps;
+    const char *metres = run->work.settings->normalized ? "" : " m";
+    const moving_species *plasma = quickest_plasma(run);
+    for (int number = 0; number < setup->laser_count; number++)
+        print_laser(run, number);
+    if (plasma && PIC_SOLVERS[setup->solver]->staggered)
+        printf("plasma wavelength: %.4g%s, where species %s is densest\n",
+               2 * M_PI * setup->c / simulation_plasma_frequency(run, plasma), metres,
+               plasma->species->config->name);
+    if (pic_has_window(setup))
+        printf("distance covered: %.4g%s, by the window along %s\n", window_distance(setup, steps),
+               metres, SPACE_AXES[setup->directions[setup->window.axis]]);
+    else if (setup->laser_count > 0)
+        printf("distance covered: %.4g%s, by light\n", setup->c * setup->dt * (double)steps, metres);
+}
+
 void summary_print_phases(const job *work) {
     const job_times *times = &work->times;
     const feed_times *input = &times->feed;
@@ -217,6 +278,8 @@ void summary_print_results(context *ctx, const job *work) {
         else
             printf("species %s: %" PRId64 " particles, %s", next->config->name, next->source.count,
                    is_file ? context_format(ctx, "from %s", next->source.label) : "generated");
+        if (config_window_fills(work->settings, &next->config->source))
+            fputs(", and more where the window goes", stdout);
         if (is_file && next->source.is_particle)
             fputs("; only those with a particleStatus of 1 are selected", stdout);
         if (s < work->output_count)

@@ -36,6 +36,9 @@ void progress_print_rate(const progress *of, int64_t step);
 void summary_print_setup(const job *work);
 void summary_print_sharing(const simulation *run);
 
+/* What one would work out by hand: of each laser, of the plasma and of the window. */
+void summary_print_scales(const simulation *run);
+
 /* job_compute, which says first that the input is streamed, if it is, and then how far it is. */
 bool compute_with_progress(context *ctx, job *work, bool only_check, bool quiet);
 

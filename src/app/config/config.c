@@ -63,7 +63,7 @@ bool config_load(context *ctx, const char *file, const char *const *overrides, c
     return json_load(ctx, file, overrides, &loaded->text, &root) && (loaded->tree = root.item) &&
            json_object(root, NAMES("precision", "units", "accumulate", "memory_limit", "constants",
                                    "grid", "shape", "species", "deposits", "time", "fields",
-                                   "output", "$schema")) &&
+                                   "window", "output", "$schema")) &&
            json_string(json_member(root, "$schema"), &schema) && read_switches(root, loaded) &&
            read_constants(json_member(root, "constants"), loaded) &&
            read_output(json_member(root, "output"), loaded) &&
@@ -71,6 +71,7 @@ bool config_load(context *ctx, const char *file, const char *const *overrides, c
            read_fields(json_member(root, "fields"), loaded) &&
            read_shape(json_member(root, "shape"), loaded, &loaded->shape) &&
            read_time(json_member(root, "time"), loaded) &&
+           read_window(json_member(root, "window"), loaded) &&
            read_species(json_member(root, "species"), loaded) &&
            read_deposits(json_member(root, "deposits"), loaded) &&
            (!config_simulates(loaded) ||

@@ -128,7 +128,15 @@ typedef struct output_config {
     double checkpoint_minutes;                      /* 0: never by the clock */
 } output_config;
 
+typedef struct laser_config {
+    const char *path;
+    pic_laser given; /* without its programs */
+    double a0;
+    expression field[3];
+} laser_config;
+
 typedef struct fields_config {
+    laser_config *lasers;
     expression external[6], initial[6]; /* E, then B */
     expression potential;
     bool self_field;
@@ -144,7 +152,7 @@ typedef struct config {
     silt_accumulation accumulation;
     int64_t memory_limit; /* 0: what fits */
     int64_t steps;
-    pic_setup setup; /* without its species; whole only where there are steps */
+    pic_setup setup; /* without its species and lasers; whole only where there are steps */
     fields_config fields;
     constant_table constants;
     grid_config grid;
@@ -170,6 +178,9 @@ unit config_si_unit(const config *settings, const char *symbols);
 
 /* The grid as libsilt takes it. An "auto" bound holds a placeholder. */
 silt_grid config_library_grid(const grid_config *grid, shape_config shape);
+
+/* Whether the source reaches beyond the grid, to where a window goes. */
+bool config_window_fills(const config *settings, const source_config *source);
 
 static inline bool config_simulates(const config *settings) { return settings->steps > 0; }
 

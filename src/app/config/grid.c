@@ -41,8 +41,8 @@ static bool read_extent(json object, const config *settings, int axis, grid_conf
                        along->upper, object.path, axis, along->lower);
 }
 
-bool read_walls(json value, const char *const *words, pic_wall walls[PIC_SIDES]) {
-    static const pic_wall kinds[] = {PIC_PERIODIC, PIC_OPEN, PIC_REFLECT};
+bool read_walls(json value, const char *const *words, pic_wall walls[PIC_SIDES], bool layered[PIC_SIDES]) {
+    static const pic_wall kinds[] = {PIC_PERIODIC, PIC_OPEN, PIC_REFLECT, PIC_OPEN};
     if (!value.item)
         return true;
     TRY(!cJSON_IsArray(value.item) ||
@@ -51,6 +51,7 @@ bool read_walls(json value, const char *const *words, pic_wall walls[PIC_SIDES])
         int kind = 0;
         TRY(json_choice(json_entry_or_all(value, side), words, &kind));
         walls[side] = kinds[kind];
+        layered[side] = kind == LENGTH_OF(kinds) - 1;
     }
     return pic_is_wall(walls[PIC_BELOW]) == pic_is_wall(walls[PIC_ABOVE]) ||
            JSON_REFUSE(value, "an axis is \"periodic\" on both sides, or on neither");
@@ -62,7 +63,7 @@ static bool read_axis(json object, const config *settings, int axis, grid_config
     int centering = 0;
     walls[PIC_BELOW] = walls[PIC_ABOVE] = PIC_OPEN;
     if (!read_extent(object, settings, axis, grid) ||
-        !read_walls(boundary, NAMES("periodic", "open", "reflect"), walls) ||
+        !read_walls(boundary, NAMES("periodic", "open", "reflect"), walls, (bool[PIC_SIDES]){0}) ||
         !json_choice(json_entry_or_all(json_member(object, "centering"), axis),
                      NAMES("node", "cell"), &centering))
         return false;

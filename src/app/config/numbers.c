@@ -69,6 +69,11 @@ bool read_number(json value, const config *settings, double *number) {
     return result != NULL;
 }
 
+bool read_positive(json value, const config *settings, double *number) {
+    return read_number(value, settings, number) &&
+           (!value.item || *number > 0 || JSON_REFUSE(value, "must be above 0, not %g", *number));
+}
+
 bool read_whole_number(json value, const config *settings, int64_t least, int64_t most,
                        int64_t *number) {
     double real = 0;

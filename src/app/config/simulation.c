@@ -8,8 +8,15 @@ static bool read_e_and_b(json object, expression components[6]) {
            read_three_expressions(json_member(object, "B"), components + 3);
 }
 
-static bool read_field_walls(json boundary, config *settings) {
+enum { MOST_LAYER_CELLS = 1000, MOST_FILTER_PASSES = 1000 };
+
+/* Only a Yee grid has layers. For the electrostatic solver, such a wall is simply open. */
+static bool read_field_walls(json fields, config *settings) {
+    const json boundary = json_member(fields, "boundary");
     const grid_config *grid = &settings->grid;
+    int64_t cells = 10;
+    TRY(read_whole_number(json_member(fields, "pml_cells"), settings, 2, MOST_LAYER_CELLS, &cells));
+    cells *= PIC_SOLVERS[settings->setup.solver]->staggered;
     memcpy(settings->setup.walls, grid->walls, sizeof grid->walls);
     memcpy(settings->setup.field_walls, grid->walls, sizeof grid->walls);
     TRY(!cJSON_IsArray(boundary.item) || grid->dimensions == 0 ||
@@ -17,12 +24,27 @@ static bool read_field_walls(json boundary, config *settings) {
     for (int axis = 0; axis < grid->dimensions; axis++) {
         const json entry = json_entry_or_all(boundary, axis);
         pic_wall *walls = settings->setup.field_walls[axis];
-        TRY(read_walls(entry, NAMES("periodic", "open", "conductor"), walls));
+        bool layered[PIC_SIDES] = {false, false};
+        TRY(read_walls(entry, NAMES("periodic", "open", "conductor", "pml"), walls, layered));
+        for (int side = 0; side < PIC_SIDES; side++)
+            settings->setup.layers[axis][side] = layered[side] ? (int)cells : 0;
         if (pic_is_wall(walls[PIC_BELOW]) != pic_is_wall(grid->walls[axis][PIC_BELOW]))
             return JSON_REFUSE(entry,
                                "axis %d is periodic for only one of particles and fields; make it "
                                "\"periodic\" here and in grid.boundary, or in neither",
                                axis);
+    }
+    return true;
+}
+
+static bool read_filter(json passes, config *settings) {
+    const int dimensions = settings->grid.dimensions;
+    TRY(!cJSON_IsArray(passes.item) || dimensions == 0 ||
+        json_list(passes, dimensions, dimensions, "(one for each of grid.cells)"));
+    for (int axis = 0; axis < dimensions; axis++) {
+        int64_t count = 0;
+        TRY(read_whole_number(json_entry_or_all(passes, axis), settings, 0, MOST_FILTER_PASSES, &count));
+        settings->setup.filter[axis] = (int)count;
     }
     return true;
 }
@@ -36,7 +58,7 @@ bool read_fields(json object, config *settings) {
     for (int kind = 0; kind < PIC_SOLVER_KINDS; kind++)
         names[kind] = PIC_SOLVERS[kind]->name;
     if (!json_object(object, NAMES("solver", "boundary", "potential", "external", "initial",
-                                   "self_field", "relativistic")) ||
+                                   "self_field", "relativistic", "lasers", "filter", "pml_cells")) ||
         !json_choice(json_member(object, "solver"), names, &solver))
         return false;
     fields->self_field = true;
@@ -44,17 +66,12 @@ bool read_fields(json object, config *settings) {
     settings->setup.relativistic = solver != PIC_ELECTROSTATIC || !settings->normalized;
     settings->has_self_field = self_field.item != NULL;
     settings->has_relativistic = relativistic.item != NULL;
-    return read_field_walls(json_member(object, "boundary"), settings) &&
+    return read_field_walls(object, settings) && read_filter(json_member(object, "filter"), settings) && read_lasers(json_member(object, "lasers"), settings) &&
            read_expression(json_member(object, "potential"), &fields->potential) &&
            read_e_and_b(json_member(object, "external"), fields->external) &&
            read_e_and_b(json_member(object, "initial"), fields->initial) &&
            json_bool(self_field, &fields->self_field) &&
            json_bool(relativistic, &settings->setup.relativistic);
-}
-
-static bool read_positive(json value, const config *settings, double *number) {
-    return read_number(value, settings, number) &&
-           (!value.item || *number > 0 || JSON_REFUSE(value, "must be above 0, not %g", *number));
 }
 
 static double yee_limit(const config *settings) {
@@ -136,6 +153,19 @@ static bool check_field_walls(json root, const config *settings) {
                                   "that axis's walls \"conductor\" in fields.boundary");
 }
 
+static bool check_solver_has(json root, config *settings) {
+    const pic_setup *setup = &settings->setup;
+    const json fields = json_member(root, "fields");
+    if (setup->solver == PIC_NO_SOLVER && setup->filter[0] + setup->filter[1] + setup->filter[2] > 0)
+        return JSON_REFUSE(json_member(fields, "filter"),
+                           "only a solver has a charge and current to filter; set fields.solver");
+    if (PIC_SOLVERS[setup->solver]->staggered)
+        return check_lasers(json_member(fields, "lasers"), settings) && check_window(root, settings);
+    return (setup->laser_count == 0 && !pic_has_window(setup)) ||
+           JSON_REFUSE(setup->laser_count > 0 ? json_member(fields, "lasers") : json_member(root, "window"),
+                       "needs the electromagnetic solver; set fields.solver to \"electromagnetic\"");
+}
+
 static bool check_stability(json time, const config *settings) {
     const double limit = yee_limit(settings);
     const json cfl = json_member(time, "cfl");
@@ -163,7 +193,7 @@ bool check_simulation(json root, config *settings) {
     complete_setup(settings);
     for (int d = 0; d < settings->deposit_count; d++)
         TRY(check_fixed_bounds(root.ctx, settings->deposits[d].grid));
-    TRY(check_field_walls(root, settings));
+    TRY(check_field_walls(root, settings) && check_solver_has(root, settings));
     if (settings->setup.solver == PIC_NO_SOLVER)
         return !(fields->initial[0].tree || fields->initial[3].tree) ||
                REFUSE(root.ctx, "fields.initial: only a solver has fields to start from; set "

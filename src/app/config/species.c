@@ -126,8 +126,7 @@ static bool read_box(json object, const config *settings, box_config *box) {
            read_box_bounds(object, settings, box);
 }
 
-/* Three numbers are x, y and z; fewer follow the axes of the grid. */
-static bool read_point(json list, const config *settings, double least, double point[3]) {
+bool read_point(json list, const config *settings, double least, double point[3]) {
     int directions[3] = {0, 1, 2};
     const int length = json_length(list);
     const bool follows_grid = cJSON_IsArray(list.item) && length < 3 &&

@@ -223,9 +223,9 @@ static expression_step *emit(const node *tree, int target, column_home home,
     if (tree->op == OP_COLUMN && tree->column->uniform) {
         step.op = OP_NUMBER;
         step.number = tree->column->value;
-    } else if (tree->op == OP_COLUMN && home == IN_ATTRIBUTES) {
+    } else if (tree->op == OP_COLUMN && home >= IN_ATTRIBUTES) {
         step.op = OP_VARIABLE;
-        step.number = PIC_VARIABLES + tree->column->attribute;
+        step.number = home == IN_VARIABLES ? tree->column->variable : PIC_VARIABLES + tree->column->attribute;
     } else if (tree->op == OP_COLUMN) {
         const stored_column numbers = column_numbers(tree->column, home == ON_DEVICE);
         step.column = numbers.data;

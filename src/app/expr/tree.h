@@ -11,6 +11,7 @@ typedef struct column {
     bool uniform;     /* for now every row holds `value`, and there are no arrays */
     bool counts_rows; /* it holds the numbers of the source's rows */
     int attribute;    /* its number in a time step that carries it, or 0 */
+    int variable;     /* that a time step which makes particles gives it as */
     double value;
     void *host, *device;
     /* A source's column has its file's type, and may lie in records. A stride of 0 stands for
@@ -100,7 +101,7 @@ const node *expression_bind(context *ctx, const expression *parsed, name_lookup 
 
 /* ---- From a bound tree to bytecode, and running that on the CPU ---- */
 
-typedef enum column_home { ON_HOST, ON_DEVICE, IN_ATTRIBUTES } column_home;
+typedef enum column_home { ON_HOST, ON_DEVICE, IN_ATTRIBUTES, IN_VARIABLES } column_home;
 
 /* Gives `tree->steps` steps on the host, which read the columns from there. */
 expression_step *program_compile(context *ctx, const node *tree, column_home home);

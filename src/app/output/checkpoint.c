@@ -1,7 +1,8 @@
 /* Root attributes hold the format, the step and the fingerprints. Each array is a dataset with a
  * digest of its own, since HDF5 does not notice damage to data.
  *
- * The dataset "flows" has the words of a pic_flows. A saved field has a dataset for each component.
+ * The dataset "flows" has the words of a pic_flows, and "layers" those of any matched layers.
+ * A saved field has a dataset for each component.
  * Species N has two, of 64-bit words: speciesN has the pic_rows of its living particles, and
  * speciesN_header its scales and its attributes' keys. */
 #include "app/output/checkpoint.h"
@@ -77,6 +78,12 @@ static stored_array flows_array(pic_flows *flows) {
         "flows", H5T_NATIVE_UINT64, words, {0, words}, {0, ranks_leading() ? words : 0}, flows};
 }
 
+static stored_array layers_array(const checkpoint *with, pic_words_held layers) {
+    return (stored_array){"layers", H5T_NATIVE_UINT64, layers.count, layers.held,
+                          fields_are_written_here(&with->run->setup) ? layers.held : (row_range){0, 0},
+                          device_download(with->ctx, &with->run->work.device, layers.words, layers.held.count, WORD)};
+}
+
 static stored_array rows_array(const checkpoint *with, int index, const pic_state *state,
                                int64_t first, int64_t total) {
     const int64_t width = (int64_t)state->row_bytes / WORD;
@@ -136,6 +143,14 @@ static bool write_field(const checkpoint *with, const pic_field *of, int compone
            write_array(with, array);
 }
 
+static bool write_layers(const checkpoint *with) {
+    const pic_words_held layers = pic_layer_words(with->run->core);
+    if (layers.count == 0)
+        return true;
+    const stored_array array = layers_array(with, layers);
+    return array.data && write_array(with, array);
+}
+
 static bool fill_checkpoint(context *ctx, hid_t file, const void *contents) {
     const simulation *run = contents;
     const checkpoint with = {.ctx = ctx, .run = run, .file = file};
@@ -148,7 +163,7 @@ static bool fill_checkpoint(context *ctx, hid_t file, const void *contents) {
            write_word(file, "step", (uint64_t)pic_step_number(run->core)) &&
            write_word(file, "gpu", run->work.device.gpu) && pic_read_flows(run->core, &flows) &&
            write_array(&with, flows_array(&flows)) &&
-           for_each_part(&with, write_species, write_field);
+           for_each_part(&with, write_species, write_field) && write_layers(&with);
 }
 
 bool checkpoint_write(context *ctx, const simulation *run, output_folder *folder) {
@@ -201,6 +216,15 @@ static bool read_field(const checkpoint *with, const pic_field *of, int componen
     const stored_array array = field_array(with, of, component);
     return read_array(with, array) &&
            pic_field_write(with->run->core, of->name, component, array.data);
+}
+
+static bool read_layers(const checkpoint *with) {
+    const pic_words_held layers = pic_layer_words(with->run->core);
+    if (layers.count == 0)
+        return true;
+    const stored_array array = layers_array(with, layers);
+    return read_array(with, array) && device_copy(with->ctx, &with->run->work.device, layers.words,
+                                                  array.data, (size_t)layers.held.count * WORD);
 }
 
 /* A rank's share of the particles, with the attributes that the run which saved them had. */
@@ -314,7 +338,7 @@ static int saved_number(const saved_species *saved, uint64_t key) {
 static bool take_from_source(const checkpoint *with, const moving_species *of, int number,
                              const pic_state *into) {
     const row_range held = of->species->source.held;
-    if (source_emits(&of->species->source))
+    if (source_grows(&of->species->source))
         return REFUSE(with->ctx,
                       "--resume: the output reads a column of species '%s' that %s does not hold, "
                       "such as `id` or a coordinate that the grid lacks; leave that out",
@@ -448,7 +472,7 @@ bool checkpoint_restore(context *ctx, const simulation *run) {
     pic_flows flows = {{{0}}};
     const bool restored = open_checkpoint(&with) && check_device(&with) &&
                           (with.version == 1 || read_array(&with, flows_array(&flows))) &&
-                          for_each_part(&with, read_species, read_field) &&
+                          for_each_part(&with, read_species, read_field) && read_layers(&with) &&
                           pic_resume(run->core, (int64_t)with.step, &flows);
     context_release_to(ctx, mark);
     return restored;

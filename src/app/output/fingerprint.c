@@ -171,9 +171,12 @@ static uint64_t add_other_keys(simulation *run, json section, const char *exempt
         const char *key = cJSON_IsObject(section.item) ? entry.item->string : NULL;
         if (key && (json_is_description(entry) || strstr(exempt, context_format(ctx, " %s ", key))))
             continue;
-        /* A flux has no particles yet, so only its text tells what they will be. */
-        const bool emits = key && strcmp(key, "source") == 0 && json_member(entry, "flux").item;
-        const char *inner = emits ? "" : key ? exempt_keys_of(key) : exempt;
+        /* Only a source's text tells what the particles will be that it has yet to make. */
+        bool grows = false;
+        for (int s = 0; s < run->setup.species_count; s++)
+            grows |= source_grows(&run->work.species[s].source) &&
+                     strcmp(entry.path, run->work.settings->species[s].source.path) == 0;
+        const char *inner = grows ? "" : key ? exempt_keys_of(key) : exempt;
         if (inner) {
             sum += add_other_keys(run, entry, inner);
             continue;

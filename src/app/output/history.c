@@ -9,15 +9,17 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "runtime/names.h"
 #include "app/output/output.h"
 
-enum { PAGE_BYTES = 4096, LONGEST_ROW = 320, MAX_ROW_BYTES = 2 * LONGEST_ROW + 1 };
+enum { PAGE_BYTES = 4096, LONGEST_NUMBER = 25, FIRST_COLUMN_COUNT = 8 };
 
 #define FIRST_COLUMNS                                                                              \
     "step,time,particles,charge,kinetic_energy,electric_energy,magnetic_energy,gauss_residual"
 
+/* Each species' columns follow. */
 static const char HEADER[] =
-    FIRST_COLUMNS ",charge_in,charge_out,kinetic_energy_in,kinetic_energy_out,field_energy_out\n";
+    FIRST_COLUMNS ",charge_in,charge_out,kinetic_energy_in,kinetic_energy_out,field_energy_out";
 
 /* An earlier history. Users add notes to it, and their editors change its line ends. */
 typedef struct earlier {
@@ -42,7 +44,7 @@ static line_kind kind_of(const char *line, size_t length, int64_t step, int colu
     return commas + 1 >= columns && strtoll(line, NULL, 10) < step ? EARLY_ROW : ROW_TO_DROP;
 }
 
-static earlier read_earlier(context *ctx, const char *path, int64_t step) {
+static earlier read_earlier(context *ctx, const char *path, int64_t step, int columns) {
     FILE *stream = fopen(path, "rb");
     earlier found = {.is_stub = true, .end = ""};
     char *line = NULL;
@@ -54,9 +56,9 @@ static earlier read_earlier(context *ctx, const char *path, int64_t step) {
         length -= length > 0 && line[length - 1] == '\r';
         const char *header = strstr(line, FIRST_COLUMNS);
         found.is_stub &= found.length == 0 && !is_ended && strncmp(line, HEADER, length) == 0;
-        found.has_flows |= header && strncmp(header, HEADER, strlen(HEADER) - 1) == 0;
+        found.has_flows |= header && strncmp(header, HEADER, strlen(HEADER)) == 0;
         found.has_header |= header != NULL;
-        const line_kind kind = kind_of(line, length, step, 8 + found.has_flows * PIC_FLOWS);
+        const line_kind kind = kind_of(line, length, step, found.has_flows ? columns : FIRST_COLUMN_COUNT);
         is_cut |= kind == ROW_TO_DROP;
         found.length += is_cut ? 0 : bytes;
         if (kind != ROW_TO_DROP && (is_cut || !is_ended))
@@ -75,7 +77,7 @@ static earlier read_earlier(context *ctx, const char *path, int64_t step) {
 
 bool history_is_foreign(const char *path) {
     context trial = {0};
-    const earlier found = read_earlier(&trial, path, -1);
+    const earlier found = read_earlier(&trial, path, -1, FIRST_COLUMN_COUNT);
     const bool is_ours = !trial.message && (found.has_header || found.is_stub);
     context_discard(&trial);
     return !is_ours;
@@ -111,23 +113,37 @@ static bool open_file(context *ctx, history *of, const char *path) {
            fail_to_write(ctx, of);
 }
 
+static const char *header_of(context *ctx, const config *settings) {
+    const char *header = HEADER;
+    for (int s = 0; s < settings->species_count; s++) {
+        const char *name = settings->species[s].name;
+        header = context_format(ctx, "%s,%s_charge,%s_mean_energy,%s_energy_spread", header, name, name, name);
+        for (int axis = 0; axis < settings->grid.dimensions; axis++)
+            header = context_format(ctx, "%s,%s_emittance_%s", header, name,
+                                    SPACE_AXES[settings->setup.directions[axis]]);
+    }
+    return context_format(ctx, "%s\n", header);
+}
+
 /* The file gets its name only once it has its header. */
 static bool create_file(context *ctx, history *of) {
     const char *unfinished = context_format(ctx, "%s" UNFINISHED, of->path);
-    if (open_file(ctx, of, unfinished) && append_line(ctx, of, HEADER) && history_flush(ctx, of) &&
+    if (open_file(ctx, of, unfinished) && append_line(ctx, of, header_of(ctx, of->settings)) && history_flush(ctx, of) &&
         (rename(unfinished, of->path) == 0 || fail_to_write(ctx, of)))
         return true;
     unlink(unfinished);
     return false;
 }
 
-history *history_open(context *ctx, const char *path, int64_t step) {
+history *history_open(context *ctx, const config *settings, int64_t step) {
+    const char *path = output_path(ctx, settings, HISTORY_NAME);
+    const int columns = FIRST_COLUMN_COUNT + PIC_FLOWS + settings->species_count * (3 + settings->grid.dimensions);
     history *opened = context_allocate(ctx, 1, sizeof *opened);
-    const earlier found = read_earlier(ctx, path, step);
+    const earlier found = read_earlier(ctx, path, step, columns);
     const bool goes_on = found.has_header && !found.is_stub;
     *opened = (history){.path = path,
                         .length = goes_on ? found.length : 0,
-                        .flows = !goes_on || found.has_flows ? PIC_FLOWS : 0};
+                        .columns = !goes_on || found.has_flows ? columns : FIRST_COLUMN_COUNT, .settings = settings};
     if (ctx->message)
         return NULL;
     if (goes_on)
@@ -137,23 +153,51 @@ history *history_open(context *ctx, const char *path, int64_t step) {
     return create_file(ctx, opened) ? opened : NULL;
 }
 
+static void pad_last_number(char *line, int bytes) {
+    char *number = strrchr(line, ','), *end = number + strcspn(number, "e");
+    const bool has_point = strchr(number, '.') != NULL;
+    memmove(end + bytes, end, strlen(end) + 1);
+    memset(end, '0', (size_t)bytes);
+    *end = has_point ? '0' : '.';
+}
+
+/* All but the step, the time and the particles. */
+static const double *numbers_of(context *ctx, const config *settings, const pic_measures *row) {
+    const double totals[] = {row->charge, row->kinetic_energy, row->electric_energy,
+                             row->magnetic_energy, row->gauss_residual};
+    const size_t most = LENGTH_OF(totals) + PIC_FLOWS + 6 * (size_t)settings->species_count;
+    double *numbers = context_allocate(ctx, most, sizeof *numbers);
+    double *next = numbers + LENGTH_OF(totals) + PIC_FLOWS;
+    memcpy(numbers, totals, sizeof totals);
+    memcpy(numbers + LENGTH_OF(totals), row->flows, sizeof row->flows);
+    for (const pic_moments *of = row->species; of < row->species + settings->species_count; of++) {
+        *next++ = of->charge;
+        *next++ = of->mean_energy;
+        *next++ = of->energy_spread;
+        for (int axis = 0; axis < settings->grid.dimensions; axis++)
+            *next++ = of->emittance[axis];
+    }
+    return numbers;
+}
+
 bool history_append(context *ctx, history *to, int64_t step, double time, const pic_measures *row) {
-    char line[MAX_ROW_BYTES];
-    double numbers[5 + PIC_FLOWS] = {row->charge, row->kinetic_energy, row->electric_energy,
-                                     row->magnetic_energy, row->gauss_residual};
-    const double *last = numbers + 4 + to->flows;
-    memcpy(numbers + 5, row->flows, sizeof row->flows);
-    int start =
-        snprintf(line, sizeof line, "%" PRId64 ",%.17g,%" PRId64 ",", step, time, row->particles);
-    for (const double *next = numbers; next < last; next++)
-        start += snprintf(line + start, sizeof line - (size_t)start, "%.17g,", *next);
+    const struct cleanup *mark = ctx->cleanups;
+    const int longest = LONGEST_NUMBER * to->columns;
+    const size_t room = 2 * (size_t)longest + 1;
+    char *line = context_allocate(ctx, room, 1);
+    const double *numbers = numbers_of(ctx, to->settings, row);
+    int length = snprintf(line, room, "%" PRId64 ",%.17g,%" PRId64, step, time, row->particles);
+    for (int k = 0; k < to->columns - 3; k++)
+        length += snprintf(line + length, room - (size_t)length, ",%.17g", numbers[k]);
     /* A kill can stop a write between two pages. So a row that ends near a page's end fills that
-     * page with leading zeros, and the next one starts on a new page. */
-    const int digits = snprintf(NULL, 0, "%.17g", *last);
-    const int left = PAGE_BYTES - 1 - (int)((to->length + start + digits) % PAGE_BYTES);
-    snprintf(line + start, sizeof line - (size_t)start, "%0*.17g\n",
-             digits + (left < LONGEST_ROW ? left : 0), *last);
-    return append_line(ctx, to, line);
+     * page, and the next one starts on a new page. The filling is zeros at the end of a fraction. */
+    const int left = PAGE_BYTES - 1 - (int)((to->length + length) % PAGE_BYTES);
+    if (left > 0 && left < longest)
+        pad_last_number(line, left);
+    memcpy(line + strlen(line), "\n", 2);
+    const bool appended = append_line(ctx, to, line);
+    context_release_to(ctx, mark);
+    return appended;
 }
 
 bool history_flush(context *ctx, const history *of) {

@@ -2,8 +2,7 @@
 #ifndef SILT_APP_OUTPUT_HISTORY_H
 #define SILT_APP_OUTPUT_HISTORY_H
 
-#include "runtime/context.h"
-#include "pic/pic.h"
+#include "app/config/config.h"
 
 #define HISTORY_NAME "history.csv"
 
@@ -11,7 +10,8 @@ typedef struct history {
     const char *path;
     int descriptor;
     int64_t length; /* of the whole rows */
-    int flows;      /* that a row ends with; a file that release 0.1.0 began has none */
+    int columns;    /* a file that release 0.1.0 began has only the first few */
+    const config *settings;
 } history;
 
 /* Whether something is there that Silt did not write. */
@@ -19,7 +19,7 @@ bool history_is_foreign(const char *path);
 
 /* Creates the file, or keeps its rows from before `step`. The context owns the result, which is
  * NULL after an error. */
-history *history_open(context *ctx, const char *path, int64_t step);
+history *history_open(context *ctx, const config *settings, int64_t step);
 
 bool history_append(context *ctx, history *to, int64_t step, double time, const pic_measures *row);
 bool history_flush(context *ctx, const history *of);

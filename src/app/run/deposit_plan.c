@@ -114,7 +114,7 @@ static bool plan_mesh(context *ctx, deposit *of) {
 
 /* A source that is known to be empty does not affect the choice. */
 static bool may_have_rows(const deposit_part *part) {
-    return part->species->source.count > 0 || source_emits(&part->species->source);
+    return part->species->source.count > 0 || source_grows(&part->species->source);
 }
 
 static bool is_number(const node *tree, double number) {

@@ -1,4 +1,4 @@
-/* A simulation's fields: their initial values and potentials from expressions, and their meshes in
+/* A simulation's fields: their initial values, potentials and lasers from expressions, and their meshes in
  * the output. */
 #include "runtime/names.h"
 #include "app/run/simulation.h"
@@ -33,14 +33,25 @@ static const node *lookup_in_step(context *ctx, void *scope, const char *path, c
                : found;
 }
 
-static bool plan_potential(context *ctx, simulation *run) {
-    const expression *parsed = &run->work.settings->fields.potential;
+static bool plan_program(context *ctx, simulation *run, const expression *parsed, pic_program *program) {
     if (!parsed->tree)
         return true;
     const node *tree = expression_bind(ctx, parsed, lookup_in_step, run);
     TRY(tree && (isfinite(tree->number) ||
                  REFUSE(ctx, "%s: \"%.100s\" is not a finite number", parsed->path, parsed->text)));
-    run->setup.potential = (pic_program){program_compile(ctx, tree, IN_ATTRIBUTES), tree->steps};
+    *program = (pic_program){program_compile(ctx, tree, IN_ATTRIBUTES), tree->steps};
+    return true;
+}
+
+static bool plan_lasers(context *ctx, simulation *run) {
+    pic_laser *lasers = context_allocate(ctx, (size_t)run->setup.laser_count, sizeof *lasers);
+    run->setup.lasers = lasers;
+    for (int k = 0; k < run->setup.laser_count; k++) {
+        const laser_config *wanted = &run->work.settings->fields.lasers[k];
+        lasers[k] = wanted->given;
+        for (int i = 0; i < 3; i++)
+            TRY(plan_program(ctx, run, &wanted->field[i], &lasers[k].field[i]));
+    }
     return true;
 }
 
@@ -77,7 +88,7 @@ bool fields_plan(context *ctx, simulation *run) {
     const expression *initial = run->work.settings->fields.initial;
     for (int i = 0; i < 6; i++)
         TRY(!initial[i].tree || (run->initial[i] = expression_bind(ctx, &initial[i], lookup, run)));
-    return plan_potential(ctx, run) && check_mesh_names(ctx, run) &&
+    return plan_program(ctx, run, &run->work.settings->fields.potential, &run->setup.potential) && plan_lasers(ctx, run) && check_mesh_names(ctx, run) &&
            check_axis_units(ctx, run->work.settings);
 }
 
@@ -122,7 +133,8 @@ static bool refuse_sample(context *ctx, const simulation *run, const expression 
                   parsed->path, parsed->text, place);
 }
 
-static bool write_initial(context *ctx, simulation *run, int index) {
+/* `largest` is of E and c*B: anywhere, and in the last cell before a window's front. */
+static bool write_initial(context *ctx, simulation *run, int index, double largest[2]) {
     const char *name = index < 3 ? "E" : "B";
     const pic_layout layout = pic_field_layout(&run->setup, name, index % 3);
     const int64_t count = held_samples(layout);
@@ -130,21 +142,33 @@ static bool write_initial(context *ctx, simulation *run, int index) {
     const double *values = program_values(ctx, run->initial[index], count);
     if (!values)
         return false;
-    for (int64_t sample = 0; sample < count; sample++)
+    const int axis = run->setup.window.axis;
+    const silt_axis *along = &run->setup.grid.axes[axis];
+    const double *places = run->sample_positions[run->setup.directions[axis]].host;
+    const double front = along->upper - 0.75 * (along->upper - along->lower) / (double)along->cells;
+    for (int64_t sample = 0; sample < count; sample++) {
+        const double size = fabs(values[sample]) * (index < 3 ? 1 : run->setup.c);
         if (!isfinite(values[sample]))
             return refuse_sample(ctx, run, &run->work.settings->fields.initial[index], sample);
+        largest[0] = fmax(largest[0], size);
+        largest[1] = places[sample] > front ? fmax(largest[1], size) : largest[1];
+    }
     return pic_field_write(run->core, name, index % 3, values);
 }
 
 bool fields_write_initial(context *ctx, simulation *run) {
     const struct cleanup *mark = ctx->cleanups;
+    double largest[2] = {0, 0};
     for (int i = 0; i < 6; i++) {
-        if (run->initial[i] && !write_initial(ctx, run, i))
+        if (run->initial[i] && !write_initial(ctx, run, i, largest))
             return false;
         context_release_to(ctx, mark);
     }
     memset(run->sample_positions, 0, sizeof run->sample_positions);
-    return true;
+    TRY(ranks_reduce(ctx, largest, 2, RANKS_MAX_REALS));
+    return !pic_has_window(&run->setup) || largest[1] <= 0.05 * largest[0] ||
+           REFUSE(ctx, "fields.initial: the field reaches the front of the window, which would cut "
+                       "it off; give a static field as fields.external, or lengthen the grid");
 }
 
 /* A component that must be padded is held twice. */
@@ -207,6 +231,7 @@ static mesh describe_mesh(context *ctx, const simulation *run, const pic_field *
         made.shape[axis] = nodes.samples[axis];
         made.axis_units[axis] = given ? unit_parse(given) : config_si_unit(settings, "m");
     }
+    made.grid.axes[run->setup.window.axis] = window_axis_now(run);
     made.samples = made.planes.count * mesh_plane_samples(&made);
     return made;
 }

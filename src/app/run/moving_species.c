@@ -156,7 +156,7 @@ pic_species moving_species_describe(context *ctx, moving_species *of) {
                         .pusher = pusher_of(wanted, &from->settings->setup),
                         .frozen = wanted->frozen,
                         .neutralised = !wanted->self_field};
-    if (source_emits(from)) /* a resumed run's output could not look them up */
+    if (source_grows(from)) /* a resumed run's output could not look them up */
         node_mark_columns(of->start[START_WEIGHT]);
     of->attributes =
         context_allocate(ctx, (size_t)from->column_count + OTHER_ATTRIBUTES, sizeof(attribute));
@@ -189,9 +189,7 @@ double moving_species_observed_bytes(const moving_species *of) {
     int columns = of->last_attribute + 1;
     for (int i = 0; i < LENGTH_OF(of->observed); i++)
         columns += of->observed[i].used;
-    return of->species->is_selected
-               ? 8.0 * columns * (double)source_largest_share(&of->species->source)
-               : 0;
+    return of->species->is_selected ? 8.0 * columns : 0;
 }
 
 /* Deposits read the columns on the device, and the particle output on the host. */

@@ -43,6 +43,7 @@ typedef struct moving_species {
     column observed[PIC_TIME], phase; /* the former by the time step's variables */
     motion at_output;
     plasma_scales scales;
+    double density_ahead; /* the greatest that a window will meet */
 } moving_species;
 
 /* From here on, the species' names mean the columns that moving_species_observe fills. */
@@ -66,6 +67,6 @@ void moving_species_drop_source(context *ctx, const moving_species *of);
 /* Has the species hold this rank's living particles, in memory that the context owns. */
 bool moving_species_observe(context *ctx, moving_species *of, const device *on,
                             pic_simulation *core);
-double moving_species_observed_bytes(const moving_species *of);
+double moving_species_observed_bytes(const moving_species *of); /* a particle */
 
 #endif

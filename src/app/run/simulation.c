@@ -2,6 +2,7 @@
 
 #include "app/output/checkpoint.h"
 #include "app/output/fingerprint.h"
+#include "app/sources/generate.h"
 
 bool simulation_plan(context *ctx, const config *settings, simulation *planned) {
     const size_t count = (size_t)settings->species_count;
@@ -18,7 +19,7 @@ bool simulation_plan(context *ctx, const config *settings, simulation *planned) 
     for (int s = 0; s < settings->species_count; s++)
         described[s] = moving_species_describe(ctx, &planned->species[s]);
     fingerprints_take_of_setup(ctx, planned);
-    return job_prepare(ctx, &planned->work);
+    return job_prepare(ctx, &planned->work) && window_plan(ctx, planned, described);
 }
 
 /* ---- Warnings ---- */
@@ -27,6 +28,8 @@ bool simulation_plan(context *ctx, const config *settings, simulation *planned) 
 #define MAX_PLASMA_PHASE 0.5
 /* Wider cells heat a plasma until its Debye length catches up. */
 #define MAX_DEBYE_LENGTHS_A_CELL M_PI
+/* With fewer, a laser's group velocity is wrong by several percent. */
+#define LEAST_CELLS_A_WAVELENGTH 10
 /* A particle this much lighter than the heaviest keeps only about 15 bits of its current. */
 #define MAX_FLOAT32_CHARGE_SPAN 4096.0
 
@@ -64,6 +67,44 @@ static void warn_of_charge_span(context *ctx, const moving_species *of) {
             of->species->config->name, span);
 }
 
+/* A box knows its density, where a deposit would add noise to it. */
+double simulation_plasma_frequency(const simulation *run, const moving_species *of) {
+    const pic_setup *setup = &run->setup;
+    const pic_species *own = &setup->species[of->index];
+    const source_config *wanted = &of->species->config->source;
+    double density = pic_peak_density(run->core, of->index);
+    if (wanted->kind == SOURCE_BOX && density > 0) {
+        int64_t divisions[3];
+        density = of->scales.heaviest / box_site_volume(&of->species->source, divisions);
+    }
+    const bool is_ahead = !own->charges && !own->frozen && own->charge != 0 && !of->species->weight;
+    return sqrt(fmax(density * of->scales.charge_to_mass,
+                     is_ahead ? of->density_ahead * own->charge * own->charge / own->mass : 0) /
+                setup->eps0);
+}
+
+double simulation_cells_a_wavelength(const pic_setup *setup, const pic_laser *laser) {
+    double cells = INFINITY;
+    for (int axis = 0; axis < setup->grid.dimensions; axis++) {
+        const silt_axis *along = &setup->grid.axes[axis];
+        cells = fmin(cells, laser->wavelength * (double)along->cells / (along->upper - along->lower) /
+                                fabs(laser->direction[setup->directions[axis]]));
+    }
+    return cells;
+}
+
+static void warn_of_lasers(context *ctx, const pic_setup *setup) {
+    for (int i = 0; i < setup->laser_count; i++) {
+        const pic_laser *laser = &setup->lasers[i];
+        const double cells = simulation_cells_a_wavelength(setup, laser);
+        if (laser->wavelength > 0 && cells < LEAST_CELLS_A_WAVELENGTH * (1 - 1e-9))
+            context_warn(ctx,
+                         "fields.lasers.%d has %.3g cells a wavelength, so it will travel too "
+                         "slowly; raise grid.cells to give it %d or more",
+                         i, cells, LEAST_CELLS_A_WAVELENGTH);
+    }
+}
+
 /* Where the cells, the step or float32 are too coarse for the plasma at step 0. */
 static void warn_of_resolution(context *ctx, const simulation *run) {
     const pic_setup *setup = &run->setup;
@@ -77,9 +118,7 @@ static void warn_of_resolution(context *ctx, const simulation *run) {
          next++) {
         /* A beam is heavier by gamma. On its own, its B also cancels all but 1/gamma^2 of its E. */
         const double gamma = setup->relativistic ? hypot(1, next->scales.drift / setup->c) : 1;
-        const double own =
-            sqrt(pic_peak_density(run->core, next->index) * next->scales.charge_to_mass /
-                 setup->eps0 / pow(gamma, charged == 1 ? 3 : 1));
+        const double own = simulation_plasma_frequency(run, next) / pow(gamma, charged == 1 ? 1.5 : 0.5);
         frequency = hypot(frequency, own);
         if (own > 0 && (charged > 1 || gamma < 2))
             warn_of_debye_length(ctx, next, own * gamma, widest_cell(&setup->grid));
@@ -152,6 +191,21 @@ static void warn_if_not_cut(context *ctx, const simulation *run) {
 
 /* ---- Starting and looking ---- */
 
+/* A rank's particles, once a box has filled the window. */
+static int64_t full_rows(const simulation *run, int index) {
+    const silt_grid *grid = &run->setup.grid;
+    const pic_box *box = run->setup.species[index].box;
+    double rows = (double)box->per_cell / ranks_count();
+    for (int a = 0; a < grid->dimensions; a++) {
+        const silt_axis *along = &grid->axes[a];
+        const double length = a == run->setup.window.axis
+                                  ? box->upper[a] - box->lower[a]
+                                  : fmin(box->upper[a], along->upper) - fmax(box->lower[a], along->lower);
+        rows *= (double)along->cells * fmin(length / (along->upper - along->lower), 1);
+    }
+    return (int64_t)rows;
+}
+
 /* Loading, observing and checkpointing each borrow memory, but never at the same time. */
 static bool estimate_memory(context *ctx, simulation *run) {
     job *work = &run->work;
@@ -160,7 +214,8 @@ static bool estimate_memory(context *ctx, simulation *run) {
     for (int s = 0; s < run->setup.species_count; s++) {
         const double row_bytes = sizeof(pic_row) + 8.0 * (run->species[s].last_attribute + 1);
         rows[s] = source_largest_share(&work->species[s].source);
-        observed += moving_species_observed_bytes(&run->species[s]);
+        rows[s] = run->species[s].density_ahead > 0 ? silt_max(rows[s], full_rows(run, s)) : rows[s];
+        observed += moving_species_observed_bytes(&run->species[s]) * (double)rows[s];
         largest_state = fmax(largest_state, (double)rows[s] * row_bytes);
     }
     TRY(pic_memory(ctx, &work->device, &run->setup, rows, &work->extra_backend_bytes));
@@ -179,6 +234,7 @@ bool simulation_start(context *ctx, simulation *run, silt_backend wanted, bool r
     TRY((resuming || check_net_charge(ctx, run)) && fields_write_initial(ctx, run) &&
         pic_start(run->core) && warn_of_float32(ctx, run));
     warn_if_not_cut(ctx, run);
+    warn_of_lasers(ctx, &run->setup);
     warn_of_resolution(ctx, run);
     TRY(!resuming || checkpoint_restore(ctx, run));
     for (int s = 0; s < run->setup.species_count; s++)
@@ -207,6 +263,7 @@ bool simulation_step(context *ctx, simulation *run) {
 
 bool simulation_observe(context *ctx, simulation *run) {
     run->clock.value = simulation_time(run);
+    window_move_deposits(run);
     for (int s = 0; s < run->setup.species_count; s++)
         TRY(moving_species_observe(ctx, &run->species[s], &run->work.device, run->core));
     return true;

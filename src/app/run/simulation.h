@@ -37,16 +37,34 @@ bool simulation_observe(context *ctx, simulation *run);
 /* The context owns the arrays. */
 bool simulation_snapshot(context *ctx, simulation *run, snapshot *contents);
 
+/* Of the species where it is densest, also ahead of a window; 0 without a solver. */
+double simulation_plasma_frequency(const simulation *run, const moving_species *of);
+
+/* Of a Gaussian pulse, along the axis that resolves it least. */
+double simulation_cells_a_wavelength(const pic_setup *setup, const pic_laser *laser);
+
 static inline double simulation_time(const simulation *run) {
     return (double)pic_step_number(run->core) * run->setup.dt;
 }
 
-/* ---- fields.c: initial values from expressions, and meshes for the output ---- */
+/* ---- fields.c: initial values and lasers from expressions, and meshes for the output ---- */
 
 bool fields_plan(context *ctx, simulation *run);
 bool fields_write_initial(context *ctx, simulation *run);
 double fields_output_bytes(const simulation *run);
 bool fields_add_meshes(context *ctx, const simulation *run, snapshot *contents);
+
+/* ---- window.c ---- */
+
+/* Gives a box to each species that the window brings more of. */
+bool window_plan(context *ctx, simulation *run, pic_species *described);
+
+/* Both also work without a window. */
+double window_distance(const pic_setup *setup, int64_t step);
+silt_axis window_axis_now(const simulation *run);
+
+/* Has the deposits on the simulation's own grid follow the window. */
+void window_move_deposits(simulation *run);
 
 /* Where every rank holds the whole grid, rank 0 writes it. */
 static inline bool fields_are_written_here(const pic_setup *setup) {

@@ -4,20 +4,11 @@
 
 #include <stdint.h>
 
+#include "pic/sampling.h"
 #include "app/sources/source.h"
 
-/* Numbers for generated particles. Each depends only on its arguments, so particles can be made in
- * any order, by any number of threads or processes. */
-
-/* Streams of one seed are independent. */
-double sample_uniform(uint64_t seed, int stream, int64_t index); /* inside (0, 1) */
-double sample_normal(uint64_t seed, int stream, int64_t index);
-
-/* Component 0, 1 or 2 of a Halton sequence of `count` points, mapped to a standard normal. */
-double sample_quiet_normal(int component, int64_t index, int64_t count);
-
 /* The order of a generated source's columns, which also numbers its random streams. */
-enum { POSITION_COLUMNS = 0, MOMENTUM_COLUMNS = 3, WEIGHT_COLUMN = 6, GENERATED_COLUMNS = 7 };
+enum { POSITION_COLUMNS = PIC_POSITION_STREAMS, MOMENTUM_COLUMNS = PIC_MOMENTUM_STREAMS, WEIGHT_COLUMN = 6, GENERATED_COLUMNS = 7 };
 
 /* Trees are NULL where the config has none. */
 typedef struct generator {
@@ -46,5 +37,8 @@ bool generator_evaluate(context *ctx, const source *from, const expression *pars
 
 bool generator_draw_momenta(context *ctx, const source *from, bool quiet, row_range rows,
                             void *const *into);
+
+/* Also gives the lattice of a quiet start, by grid axis. */
+double box_site_volume(const source *from, int64_t divisions[3]);
 
 #endif

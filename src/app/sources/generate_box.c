@@ -79,7 +79,7 @@ static void place_particles(const source *from, int64_t first, block *into) {
             const double fraction =
                 wanted->box.quiet
                     ? ((double)(site % along->divisions) + 0.5) / (double)along->divisions
-                    : sample_uniform(wanted->seed, stream, first + i);
+                    : pic_uniform(wanted->seed, stream, first + i);
             const double in_cells = (double)(along->first + cell % along->cells) + fraction;
             into->columns[stream][i] = grid->axes[axis].lower + in_cells * along->spacing;
             cell /= along->cells;
@@ -119,6 +119,14 @@ static void keep_rows(const source *from, block *of,
 static double volume_of_site(const source *from, const box_axis axes[3]) {
     return axes[0].spacing * axes[1].spacing * axes[2].spacing /
            (double)from->species->source.box.per_cell;
+}
+
+double box_site_volume(const source *from, int64_t divisions[3]) {
+    box_axis axes[3];
+    lay_out(from, axes);
+    for (int axis = 0; axis < 3; axis++)
+        divisions[axis] = axes[axis].divisions;
+    return volume_of_site(from, axes);
 }
 
 static bool fill_block(context *ctx, const source *from, int64_t index, block *into) {
@@ -222,6 +230,13 @@ bool box_open(context *ctx, source *opened) {
     box_axis axes[3];
     lay_out(opened, axes);
     const int64_t cells = axes[0].cells * axes[1].cells * axes[2].cells;
+    const grid_config *grid = &opened->settings->grid;
+    double slice = (double)box->per_cell; /* the sites that a window makes at once */
+    for (int axis = 0; axis < grid->dimensions; axis++)
+        slice *= axis == opened->settings->setup.window.axis ? 1 : (double)grid->axes[axis].cells;
+    if (source_grows(opened) && slice > INT32_MAX)
+        return REFUSE(ctx, "%s.per_cell: too large; a window may meet 2^31 particles in one move",
+                      opened->label);
     if (cells > SILT_MAX_PARTICLES / box->per_cell)
         return REFUSE(ctx, "%s.per_cell: too large; the limit is %lld particles", opened->label,
                       SILT_MAX_PARTICLES);

@@ -53,7 +53,7 @@ static double place_on_wall(const source *from, row_range rows, void *const *int
 #pragma omp parallel for schedule(static) if (rows.count > 4096)
         for (int64_t i = 0; i < rows.count; i++) {
             const int64_t row = rows.first + i, cell = row / stride % along->cells;
-            const double fraction = sample_uniform(from->species->source.seed, stream, row);
+            const double fraction = pic_uniform(from->species->source.seed, stream, row);
             positions[i] =
                 axis == flux->axis ? wall : along->lower + ((double)cell + fraction) * spacing;
         }
@@ -87,7 +87,7 @@ static bool draw_normal_momenta(context *ctx, const source *from, int normal, ro
     for (int64_t i = 0; i < rows.count; i++) {
         const double drift = inward * momenta[i] / spreads[i];
         const double uniform =
-            sample_uniform(wanted->seed, MOMENTUM_COLUMNS + normal, rows.first + i);
+            pic_uniform(wanted->seed, MOMENTUM_COLUMNS + normal, rows.first + i);
         if (drift < 0x1p40) /* else the spread is lost in rounding */
             momenta[i] = inward * spreads[i] * crossing_speed(drift, uniform);
     }
@@ -103,7 +103,7 @@ static void fly(const source *from, row_range rows, void *const *into) {
         const double square = u[0][i] * u[0][i] + u[1][i] * u[1][i] + u[2][i] * u[2][i];
         const double gamma = setup->relativistic ? sqrt(1 + square / (setup->c * setup->c)) : 1;
         const double age =
-            setup->dt * sample_uniform(from->species->source.seed, AGE_STREAM, rows.first + i);
+            setup->dt * pic_uniform(from->species->source.seed, AGE_STREAM, rows.first + i);
         for (int axis = 0; axis < setup->grid.dimensions; axis++) {
             const int direction = setup->directions[axis];
             ((double *)into[POSITION_COLUMNS + direction])[i] += age * u[direction][i] / gamma;

@@ -192,4 +192,9 @@ static inline bool source_emits(const source *from) {
     return from->species->source.kind == SOURCE_FLUX;
 }
 
+/* Whether particles are made during the run, which then have no row in the source. */
+static inline bool source_grows(const source *from) {
+    return source_emits(from) || config_window_fills(from->settings, &from->species->source);
+}
+
 #endif

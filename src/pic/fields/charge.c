@@ -2,7 +2,7 @@
 #include "pic/loop.h"
 
 /* Empties one of a node's totals, and gives it per whole cell's volume: a sample on a mirror has
- * half of that. `along` is the axis on which it is staggered, or -1. */
+ * half of that, unless a layer lies behind. `along` is the axis on which it is staggered, or -1. */
 SILT_INLINE double take_total(const pic_mesh *mesh, const pic_node *node, int component,
                               int along) {
     int64_t *words = pic_total_at(mesh, node->entry, component * pic_words(mesh));
@@ -14,7 +14,8 @@ SILT_INLINE double take_total(const pic_mesh *mesh, const pic_node *node, int co
     }
     SILT_UNROLL
     for (int a = 0; a < 3; a++)
-        total *= a != along && pic_on_wall(&mesh->axes[a], node->at[a], PIC_REFLECT) ? 2 : 1;
+        total *= a != along && pic_on_wall(&mesh->axes[a], node->at[a], PIC_REFLECT) &&
+                         !pic_on_layer(&mesh->axes[a], node->at[a]) ? 2 : 1;
     return total;
 }
 
@@ -26,7 +27,7 @@ typedef struct collection {
 } collection;
 
 PIC_LOOP(collect_current, collection) {
-    const pic_node node = pic_node_of(mesh, index);
+    const pic_node node = pic_current_node_of(mesh, index);
     SILT_UNROLL
     for (int a = 0; a < 3; a++)
         pic_put(mesh, with->field, node.entry, a,
@@ -66,10 +67,19 @@ bool pic_add_scalars(pic_simulation *simulation, double *to, const double *base,
 bool pic_collect(pic_simulation *simulation, int species, bool currents, bool add) {
     const double density =
         simulation->populations[species].scales.charge / PIC_FULL_SCALE / simulation->frame.volume;
-    const collection into = {pic_field_named(simulation, currents ? "J" : "rho")->data,
-                             density * (currents ? simulation->setup.c : 1), add,
-                             simulation->populations[species].rho};
-    return (currents ? collect_current : collect_charge)(simulation, pic_nodes(simulation), into);
+    double *own = simulation->populations[species].rho;
+    void *sum = pic_field_named(simulation, currents ? "J" : "rho")->data;
+    if (currents)
+        return collect_current(simulation, pic_current_nodes(simulation),
+                               (collection){sum, density * simulation->setup.c, add, NULL});
+    if (!pic_has_filter(&simulation->setup))
+        return collect_charge(simulation, pic_nodes(simulation),
+                              (collection){sum, density, add, own});
+    const pic_field share = {.data = own ? own : pic_field_named(simulation, "one rho")->data};
+    return collect_charge(simulation, pic_nodes(simulation),
+                          (collection){share.data, density, false, NULL}) &&
+           pic_filter(simulation, &share) &&
+           pic_add_scalars(simulation, sum, add ? sum : NULL, 1, share.data);
 }
 
 bool pic_collect_charge(pic_simulation *simulation, int species, bool add) {

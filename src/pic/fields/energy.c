@@ -10,8 +10,8 @@ typedef struct charge_fields {
 /* Puts E^2, B^2 and Gauss's residual in the totals. Samples on a wall count half. */
 PIC_LOOP(diagnose, charge_fields) {
     const pic_node node = pic_node_of(mesh, index);
-    double on_node[3], between[3], electric = 0, magnetic = 0, divergence = 0;
-    bool inner = true;
+    double on_node[3], between[3], electric = 0, magnetic = 0;
+    bool inner = fabs(with->background[node.entry]) <= DBL_MAX;
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
         const pic_axis *axis = &mesh->axes[a];
@@ -29,9 +29,8 @@ PIC_LOOP(diagnose, charge_fields) {
         const double h = pic_get(mesh, mesh->b, node.entry, a);
         electric += e * e * between[a] * on_node[b] * on_node[c];
         magnetic += h * h * on_node[a] * between[b] * between[c];
-        divergence += pic_slope(mesh, mesh->e, node.entry, a, a, 0);
     }
-    const double residual = mesh->staggered ? mesh->eps0 * divergence - with->rho[node.entry] -
+    const double residual = mesh->staggered ? mesh->eps0 * pic_divergence(mesh, node.entry) - with->rho[node.entry] -
                                                   with->background[node.entry]
                                             : with->unsolved[node.entry];
     pic_put_in_totals(mesh, node.entry, 0, electric);

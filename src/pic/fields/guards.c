@@ -124,6 +124,11 @@ SILT_INLINE void fold_component(const pic_mesh *mesh, const pic_node *node, int 
     for (int a = 0; a < 3; a++) {
         const bool along = current && a == component;
         const image found = image_along(&mesh->axes[a], node->at[a], along);
+        /* The current through the wall of a matched layer stays, half a cell outside. */
+        if (along && found.beyond && pic_on_layer(&mesh->axes[a], node->at[a] + (node->at[a] < 0))) {
+            at[a] = node->at[a];
+            continue;
+        }
         at[a] = found.sample;
         factor *= found.beyond ? 0 : along && found.mirrored ? -1 : 1;
     }
@@ -176,16 +181,20 @@ static pic_buffer halo_of(const pic_simulation *simulation, void *array, size_t 
                         (size_t)(guards + over_face) * plane_bytes};
 }
 
-static bool fill(pic_simulation *simulation, const pic_field *field, bool odd) {
+bool pic_exchange_halos(pic_simulation *simulation, const pic_field *field) {
     const size_t size = pic_entry_bytes(simulation, field);
-    TRY(fill_guards(simulation, boundary(simulation, FIELD_GUARDS),
-                    (guarded_field){field->data, field->vector, field->axial, odd}));
     for (int side = 0; side < PIC_SIDES; side++)
         if (simulation->slab.neighbours[side] >= 0)
             TRY(pic_post(simulation, RANKS_FIELDS, side,
                          halo_of(simulation, field->data, size, FIELD_GUARDS, side, true),
                          halo_of(simulation, field->data, size, FIELD_GUARDS, side, false)));
     return pic_await(simulation, RANKS_FIELDS);
+}
+
+static bool fill(pic_simulation *simulation, const pic_field *field, bool odd) {
+    return fill_guards(simulation, boundary(simulation, FIELD_GUARDS),
+                       (guarded_field){field->data, field->vector, field->axial, odd}) &&
+           pic_exchange_halos(simulation, field);
 }
 
 bool pic_fill_guards(pic_simulation *simulation, const char *name) {

@@ -3,11 +3,17 @@
  * The guards make B vanish on a wall. On an open one it is truly an outgoing wave's share of E
  * (Silver-Mueller), which amounts to damping E. That alone would also drain a static field, so each
  * sample has a drive: what keeps it steady in the fields that the run starts with. The wall then
- * absorbs only the difference from those. A fast beam's drive travels along the wall with it. */
-#include "pic/fields/yee.h"
+ * absorbs only the difference from those. A fast beam's drive travels along the wall with it.
+ *
+ * A wall with a matched layer takes its outer B from there instead, and gives the layer its E. Both
+ * are again the difference from the fields that are held. */
+#include "pic/fields/pml.h"
 #include "pic/flows.h"
 
 enum { FACES = 3 * PIC_SIDES, NODES_TOGETHER = 16 };
+
+/* A node of a face has a drive for each component of E, and then the E that is held. */
+enum { HELD_E = 3, HELD_NUMBERS = 6 };
 
 /* The nodes of the whole grid's open faces, face by face. */
 typedef struct open_faces {
@@ -17,7 +23,7 @@ typedef struct open_faces {
 } open_faces;
 
 typedef struct pic_held_field {
-    double *drives; /* three for each node of the open faces */
+    double *drives; /* for each node of the open faces */
     int axis;       /* that it moves along, or -1, */
     double speed;   /* by so many cells a step */
 } pic_held_field;
@@ -61,6 +67,36 @@ SILT_INLINE face_node face_node_of(const pic_mesh *mesh, const open_faces *faces
     return found;
 }
 
+/* What the layers add to a step's change of E, which took B beyond them from the guards. Without
+ * data, their B is 0. */
+SILT_INLINE double change_by_layers(const pic_mesh *mesh, const pic_shell *layer,
+                                    const pic_node *node, int a) {
+    double change = 0;
+    SILT_UNROLL
+    for (int turn = 1; turn <= 2; turn++) {
+        const int n = (a + turn) % 3, m = 3 - a - n;
+        const bool below = node->at[n] == 0;
+        int32_t beyond[3] = {node->at[0], node->at[1], node->at[2]};
+        if (!pic_on_layer(&mesh->axes[n], node->at[n]))
+            continue;
+        beyond[n] -= below;
+        const double b = layer->data ? pic_layer_get(mesh, layer, beyond, PIC_LAYER_B, m) : 0;
+        change += ((turn == 1) == below ? -mesh->c : mesh->c) * mesh->axes[n].light_step *
+                  (b - pic_get(mesh, mesh->b, pic_entry_at(mesh, beyond), m));
+    }
+    return change;
+}
+
+/* The damping that would do to a head-on wave what the layers do. */
+SILT_INLINE double damping_by_layers(const pic_mesh *mesh, const pic_node *node, int a) {
+    double damping = 0;
+    SILT_UNROLL
+    for (int n = 0; n < 3; n++)
+        if (n != a && pic_on_layer(&mesh->axes[n], node->at[n]))
+            damping += 0.5 * mesh->axes[n].light_step;
+    return damping;
+}
+
 typedef struct holding {
     open_faces faces;
     pic_held_field held;
@@ -87,23 +123,25 @@ SILT_INLINE double drive_beneath_wave(const pic_mesh *mesh, const face_node *on,
 PIC_LOOP(hold_fields, holding) {
     const face_node on = face_node_of(mesh, &with->faces, index);
     const int64_t entry = on.node.entry;
+    const pic_shell no_layer = {{0}, {0}, {0}, {0}, NULL};
+    double *numbers = with->held.drives + HELD_NUMBERS * (int64_t)index;
     int64_t ahead = 0;
     SILT_UNROLL
     for (int a = 0; a < 3; a++)
         ahead = a == with->held.axis ? mesh->axes[a].stride : ahead;
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
-        const double damping = pic_damping(mesh, &on.node, a);
-        if (!on.is_own || damping == 0)
+        const double damping = pic_damping(mesh, on.node.at, a);
+        if (!on.is_own || !pic_lies_along_open_wall(mesh, on.node.at, a))
             continue;
         const double rise =
             pic_get(mesh, mesh->e, entry + ahead, a) - pic_get(mesh, mesh->e, entry - ahead, a);
-        const double of_b = -pic_change_of_e(mesh, NULL, entry, a);
+        const double of_b = -pic_change_of_e(mesh, NULL, entry, a) - change_by_layers(mesh, &no_layer, &on.node, a);
         const double of_e =
             2 * damping * pic_get(mesh, mesh->e, entry, a) - 0.5 * with->held.speed * rise;
-        with->held.drives[3 * (int64_t)index + a] +=
-            with->factor *
-            (with->is_wave ? drive_beneath_wave(mesh, &on, a, of_b, damping) : of_e + of_b);
+        const double of_waves = damping + damping_by_layers(mesh, &on.node, a);
+        numbers[a] += with->factor * (with->is_wave ? drive_beneath_wave(mesh, &on, a, of_b, of_waves) : of_e + of_b);
+        numbers[HELD_E + a] += with->is_wave ? 0 : with->factor * pic_get(mesh, mesh->e, entry, a);
     }
 }
 
@@ -112,26 +150,37 @@ typedef struct absorbing {
     const pic_held_field *held;
     int held_count;
     const void *j;
+    pic_shell layer;
     double steps;      /* to the middle of this one */
     double per_square; /* eps0 times the volume of a cell */
     pic_flows *flows;
 } absorbing;
 
-/* A moving field has no drive on the walls at the ends of its axis, where it simply leaves. */
-SILT_INLINE void add_drives(const absorbing *with, const pic_held_field *held, const face_node *on,
-                            uint32_t number, double drives[3]) {
-    const double *own = held->drives + 3 * (int64_t)number;
+/* Adds three of the held numbers, from `first` on, as they are after so many steps. A field that
+ * moves, or that a window moves past, has none on the walls at the ends of that axis. */
+SILT_INLINE void add_held(const pic_mesh *mesh, const absorbing *with, const pic_held_field *held,
+                          const face_node *on, uint32_t number, int first, double steps,
+                          double sums[3]) {
+    const double *own = held->drives + HELD_NUMBERS * (int64_t)number + first;
     int64_t nodes = 1, at = 0, stride = 0;
+    double from = 0;
     bool wraps = true;
     SILT_UNROLL
-    for (int a = 0; a < 3; a++)
+    for (int a = 0; a < 3; a++) {
+        const double moved = mesh->axes[a].moved;
         if (a == held->axis) {
             nodes = with->faces.nodes[a];
             at = on->whole[a];
-            stride = 3 * on->strides[a];
+            stride = HELD_NUMBERS * on->strides[a];
             wraps = with->faces.wraps[a];
+            from = (double)at + moved - held->speed * steps;
+        } else if (moved > 0) {
+            if (on->whole[a] == 0 || on->whole[a] + moved >= with->faces.nodes[a] - 1)
+                return;
+            own += HELD_NUMBERS * on->strides[a] * (int64_t)moved;
         }
-    const double from = (double)at - held->speed * with->steps, below = floor(from);
+    }
+    const double below = floor(from);
     for (int k = 0; k < 2 && (wraps || (at > 0 && at < nodes - 1)); k++) {
         const int64_t node = (int64_t)below + k;
         const int64_t source = wraps ? (node % nodes + nodes) % nodes : node;
@@ -139,7 +188,7 @@ SILT_INLINE void add_drives(const absorbing *with, const pic_held_field *held, c
             continue;
         SILT_UNROLL
         for (int a = 0; a < 3; a++)
-            drives[a] += (k ? from - below : 1 - (from - below)) * own[(source - at) * stride + a];
+            sums[a] += (k ? from - below : 1 - (from - below)) * own[(source - at) * stride + a];
     }
 }
 
@@ -147,16 +196,20 @@ SILT_INLINE void add_drives(const absorbing *with, const pic_held_field *held, c
 SILT_INLINE double absorb_at(const pic_mesh *mesh, const absorbing *with, uint32_t number) {
     const face_node on = face_node_of(mesh, &with->faces, number);
     const pic_node *node = &on.node;
-    double drives[3] = {0, 0, 0}, taken = 0;
+    double drives[3] = {0, 0, 0}, held_e[3] = {0, 0, 0}, taken = 0;
     if (!on.is_own || !on.is_first)
         return 0;
-    for (int k = 0; k < with->held_count; k++)
-        add_drives(with, &with->held[k], &on, number, drives);
+    for (int k = 0; k < with->held_count; k++) {
+        add_held(mesh, with, &with->held[k], &on, number, 0, with->steps, drives);
+        if (with->layer.data)
+            add_held(mesh, with, &with->held[k], &on, number, HELD_E, with->steps + 0.5, held_e);
+    }
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
-        const double damping = pic_damping(mesh, node, a);
-        if (damping == 0)
+        const double damping = pic_damping(mesh, node->at, a);
+        if (!pic_lies_along_open_wall(mesh, node->at, a))
             continue;
+        drives[a] += change_by_layers(mesh, &with->layer, node, a);
         const double was = pic_get(mesh, mesh->e, node->entry, a);
         const double change = pic_change_of_e(mesh, with->j, node->entry, a) + drives[a];
         const double next = ((1 - damping) * was + change) / (1 + damping);
@@ -168,6 +221,10 @@ SILT_INLINE double absorb_at(const pic_mesh *mesh, const absorbing *with, uint32
                 share *= pic_on_field_wall(axis, node->at[across], PIC_OPEN) ? 0.5 : 0;
         }
         pic_put_checked(mesh, mesh->e, node->entry, a, next);
+        if (share > 0 && damping_by_layers(mesh, node, a) > 0)
+            pic_put(mesh, with->layer.data,
+                    PIC_LAYER_VECTORS * pic_shell_number(&with->layer, node->at), a,
+                    next - held_e[a]);
         taken += share * 0.5 * (was + next) * (damping * (was + next) - drives[a]);
     }
     return taken;
@@ -182,6 +239,39 @@ PIC_LOOP(absorb_waves, absorbing) {
         taken =
             pic_flow_gather(sum, taken, with->per_square * absorb_at(mesh, with, (uint32_t)number));
     pic_flow_flush(sum, taken);
+}
+
+SILT_INLINE void add_to(const pic_mesh *mesh, void *vectors, int64_t entry, int a, double value) {
+    pic_put(mesh, vectors, entry, a, pic_get(mesh, vectors, entry, a) + value);
+}
+
+/* A beam's drive is a current along the wall. Where a layer's wall ends in another, that current goes
+ * on as the beam's own does, or it would leave a charge on the edge. */
+PIC_LOOP(pass_drives_on, absorbing) {
+    const face_node on = face_node_of(mesh, &with->faces, index);
+    void *layer = with->layer.data;
+    for (int k = 0; k < with->held_count && on.is_own && on.is_first; k++) {
+        const pic_held_field *held = &with->held[k];
+        const int step = held->speed > 0 ? 1 : -1;
+        SILT_UNROLL
+        for (int a = 0; a < 3; a++) {
+            int32_t at[3] = {on.node.at[0], on.node.at[1], on.node.at[2]};
+            double drives[3] = {0, 0, 0};
+            at[a] += step;
+            if (a != held->axis || !pic_on_layer(&mesh->axes[a], at[a]) ||
+                damping_by_layers(mesh, &on.node, a) == 0)
+                continue;
+            add_held(mesh, with, held, &on, index, 0, with->steps, drives);
+            if (step < 0) { /* the wall's first sample has no drive of its own */
+                add_to(mesh, mesh->e, pic_entry_at(mesh, at), a, drives[a]);
+                add_to(mesh, layer, PIC_LAYER_VECTORS * pic_shell_number(&with->layer, at), a, drives[a]);
+                at[a]--;
+            }
+            const int64_t first = PIC_LAYER_VECTORS * pic_shell_number(&with->layer, at);
+            add_to(mesh, layer, first + PIC_LAYER_E, a, drives[a]);
+            add_to(mesh, layer, first + PIC_LAYER_E_PART, a, -drives[a]);
+        }
+    }
 }
 
 #if PIC_HOST
@@ -207,7 +297,7 @@ static open_faces faces_of(const pic_simulation *simulation) {
 }
 
 static int64_t drive_count(const pic_simulation *simulation) {
-    return 3 * (int64_t)faces_of(simulation).ends[FACES - 1];
+    return HELD_NUMBERS * (int64_t)faces_of(simulation).ends[FACES - 1];
 }
 
 static bool hold(pic_simulation *simulation, pic_held_field held, double factor, bool is_wave) {
@@ -263,12 +353,15 @@ bool pic_absorb_waves(pic_simulation *simulation) {
                              simulation->held,
                              simulation->held_count,
                              pic_field_named(simulation, "J")->data,
+                             simulation->layer,
                              (double)simulation->step + 0.5,
                              counts ? simulation->setup.eps0 * simulation->frame.volume : 0,
                              simulation->flows};
     const int64_t groups = silt_divide_up(walls.faces.ends[FACES - 1], NODES_TOGETHER);
-    return groups == 0 ||
-           absorb_waves(simulation, (pic_range){(uint32_t)groups, NULL, NODES_TOGETHER}, walls);
+    TRY(groups == 0 ||
+        absorb_waves(simulation, (pic_range){(uint32_t)groups, NULL, NODES_TOGETHER}, walls));
+    return !walls.layer.data || walls.held_count < 2 ||
+           pass_drives_on(simulation, pic_up_to(walls.faces.ends[FACES - 1]), walls);
 }
 
 #endif

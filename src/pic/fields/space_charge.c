@@ -242,12 +242,9 @@ static bool place_potential(pic_simulation *simulation) {
     const pic_program given = simulation->setup.potential;
     if (given.step_count == 0)
         return true;
-    pic_expressions potential = {
-        .programs = {{pic_place(simulation, given.steps, given.step_count, sizeof *given.steps),
-                      given.step_count}},
-        .spacing = {1, 1, 1}};
+    pic_expressions potential = {.spacing = {1, 1, 1}};
     memcpy(potential.directions, simulation->frame.directions, sizeof potential.directions);
-    return potential.programs[0].steps &&
+    return pic_place_program(simulation, &given, potential.programs) &&
            (simulation->potential = pic_place(simulation, &potential, 1, sizeof potential));
 }
 

@@ -26,7 +26,7 @@ PIC_LOOP(advance_e, yee_fields) {
     for (int a = 0; a < 3; a++) {
         const double change = pic_change_of_e(mesh, with->j, node.entry, a);
         next[a] =
-            pic_get(mesh, with->e, node.entry, a) + (pic_damping(mesh, &node, a) == 0 ? change : 0);
+            pic_get(mesh, with->e, node.entry, a) + (pic_lies_along_open_wall(mesh, node.at, a) ? 0 : change);
     }
     SILT_UNROLL
     for (int a = 0; a < 3; a++)
@@ -82,9 +82,11 @@ static bool advance(pic_simulation *simulation) {
     const pic_range nodes = pic_nodes(simulation);
     const yee_fields fields = {simulation->mesh.e, simulation->mesh.b,
                                pic_field_named(simulation, "J")->data};
-    return advance_half_b(simulation, nodes, fields) && pic_fill_odd_guards(simulation, "B") &&
-           advance_e(simulation, nodes, fields) && pic_absorb_waves(simulation) &&
-           pic_fill_guards(simulation, "E") && advance_half_b(simulation, nodes, fields) &&
+    TRY(pic_add_sources(simulation, true, 0) && advance_half_b(simulation, nodes, fields) &&
+        pic_fill_odd_guards(simulation, "B"));
+    TRY(advance_e(simulation, nodes, fields) && pic_add_sources(simulation, false, 0.5) &&
+        pic_absorb_waves(simulation) && pic_fill_guards(simulation, "E"));
+    return pic_add_sources(simulation, true, 1) && advance_half_b(simulation, nodes, fields) &&
            pic_fill_guards(simulation, "B");
 }
 
@@ -117,7 +119,7 @@ static bool warn_of_divergence(pic_simulation *simulation, const char *name) {
                      "fields.initial.%s has a divergence, %.2g%% of its steepest slope, that no "
                      "charge accounts for, so a static ghost field will stay where it starts. A "
                      "focused pulse needs a component along its path too, as real lasers have: "
-                     "give the field as the curl of a potential",
+                     "launch it by fields.lasers, or give it as the curl of a potential",
                      name, 100 * share);
     return true;
 }
@@ -138,7 +140,7 @@ static const pic_field FIELDS[] = {
     {.name = "B", .unit = "T", .vector = true, .axial = true, .saved = true},
     {.name = "J", .unit = "A/m^2", .vector = true, .saved = true, .time = -0.5},
     {.name = "rho", .unit = "C/m^3"},
-    {.name = "background"},
+    {.name = "background", .saved_under_window = true},
     {0}};
 
 const pic_solver PIC_YEE_SOLVER = {

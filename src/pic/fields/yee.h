@@ -25,12 +25,26 @@ SILT_INLINE double pic_change_of_e(const pic_mesh *mesh, const void *j, int64_t 
            (j ? mesh->dt / mesh->eps0 * pic_get(mesh, j, entry, a) : 0);
 }
 
-/* c*dt over the spacing, for each open wall that component `a` of E lies along. */
-SILT_INLINE double pic_damping(const pic_mesh *mesh, const pic_node *node, int a) {
+SILT_INLINE double pic_divergence(const pic_mesh *mesh, int64_t entry) {
+    double divergence = 0;
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++)
+        divergence += pic_slope(mesh, mesh->e, entry, a, a, 0);
+    return divergence;
+}
+
+SILT_INLINE bool pic_lies_along_open_wall(const pic_mesh *mesh, const int32_t at[3], int a) {
+    const int b = (a + 1) % 3, c = (a + 2) % 3;
+    return pic_on_field_wall(&mesh->axes[b], at[b], PIC_OPEN) ||
+           pic_on_field_wall(&mesh->axes[c], at[c], PIC_OPEN);
+}
+
+/* c*dt over the spacing, for each absorbing wall that component `a` of E lies along. */
+SILT_INLINE double pic_damping(const pic_mesh *mesh, const int32_t at[3], int a) {
     double damping = 0;
     SILT_UNROLL
     for (int across = 0; across < 3; across++)
-        if (across != a && pic_on_field_wall(&mesh->axes[across], node->at[across], PIC_OPEN))
+        if (across != a && pic_on_absorber(&mesh->axes[across], at[across]))
             damping += mesh->axes[across].light_step;
     return damping;
 }

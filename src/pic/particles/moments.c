@@ -3,21 +3,27 @@
 #include "pic/loop.h"
 #include "pic/particles/sweep.h"
 
+/* Of one particle: its position in cells, u/c, kinetic energy over c^2, and |weight|. */
+enum { POSITION = 0, MOMENTUM = 3, ENERGY = 6, WEIGHT, QUANTITIES };
+
 typedef struct page_sums {
     pic_store store;
     pic_sweep sweep;
     int64_t *sums;
+    const void *centred; /* see pic_sweep */
+    double least[QUANTITIES], inverse_range[QUANTITIES];
 } page_sums;
 
 typedef struct page_slots {
     int64_t first, end;
+    int64_t number; /* of the first particle, in the order of an observation */
 } page_slots;
 
 SILT_INLINE page_slots slots_of_page(const pic_paging *paging, uint32_t entry) {
     const uint32_t tile = paging->page_tiles[entry];
     const int64_t first = (int64_t)paging->pages[entry] * PIC_PAGE;
     const int64_t before = (int64_t)(entry - paging->first[tile]) * PIC_PAGE;
-    const page_slots slots = {first, first + silt_min(paging->counts[tile] - before, PIC_PAGE)};
+    const page_slots slots = {first, first + silt_min(paging->counts[tile] - before, PIC_PAGE), paging->before[tile] + before};
     return slots;
 }
 
@@ -34,6 +40,106 @@ SILT_INLINE double share_of_charge(const pic_mesh *mesh, const page_sums *with, 
     return fabs(pic_real_in(mesh, pic_record_at(store, store->pool, slot), PIC_RECORD_WEIGHT) *
                 with->sweep.charge_share *
                 pic_factor(pic_attributes_at(store, store->pool, slot), with->sweep.charges));
+}
+
+/* Pages take turns among the copies of the sums, so that few wait for one another. */
+SILT_INLINE int64_t *copy_of_sums(const page_sums *with, uint32_t page) {
+    return with->sums + (ptrdiff_t)(page % PIC_MOMENT_COPIES) * PIC_MOST_MOMENTS;
+}
+
+/* In two words, as a float64 run sums its current. */
+SILT_INLINE void add_term(int64_t sum[2], double quanta) {
+    const double shifted = quanta + SILT_ROUNDER;
+    sum[0] += silt_low_word(shifted);
+    sum[1] += silt_low_word((quanta - (shifted - SILT_ROUNDER)) * 0x1p26 + SILT_ROUNDER);
+}
+
+SILT_INLINE void read_quantities(const pic_mesh *mesh, const page_sums *with, int64_t slot,
+                                 int64_t number, double values[QUANTITIES]) {
+    const pic_store *store = &with->store;
+    char *record = pic_record_at(store, store->pool, slot);
+    double square = 0;
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++) {
+        values[POSITION + a] = pic_cells_from_start(&mesh->axes[a], *pic_cell_in(mesh, record)) +
+                               pic_real_in(mesh, record, a);
+        values[MOMENTUM + a] = pic_get(mesh, with->centred, number, a);
+        square += values[MOMENTUM + a] * values[MOMENTUM + a];
+    }
+    /* gamma - 1, without the cancellation */
+    values[ENERGY] = pic_factor(pic_attributes_at(store, store->pool, slot), with->sweep.masses) *
+                     square / (1 + (mesh->relativistic ? sqrt(1 + square) : 1));
+    values[WEIGHT] = fabs(pic_real_in(mesh, record, PIC_RECORD_WEIGHT));
+}
+
+/* The sums are the keys of each quantity's greatest and least. */
+PIC_LOOP(find_extremes, page_sums) {
+    const page_slots slots = slots_of_page(&with->store.now, index);
+    double ends[2][QUANTITIES], values[QUANTITIES];
+    read_quantities(mesh, with, slots.first, slots.number, ends[0]);
+    SILT_UNROLL
+    for (int k = 0; k < QUANTITIES; k++)
+        ends[1][k] = ends[0][k];
+    for (int64_t i = 0; i < slots.end - slots.first; i++) {
+        read_quantities(mesh, with, slots.first + i, slots.number + i, values);
+        values[ENERGY] = values[ENERGY] <= DBL_MAX ? values[ENERGY] : HUGE_VAL;
+        SILT_UNROLL
+        for (int k = 0; k < QUANTITIES; k++) {
+            ends[0][k] = values[k] < ends[0][k] ? ends[0][k] : values[k];
+            ends[1][k] = values[k] > ends[1][k] ? ends[1][k] : values[k];
+        }
+    }
+    SILT_UNROLL
+    for (int k = 0; k < 2 * QUANTITIES; k++)
+        pic_word_raise((uint64_t *)copy_of_sums(with, index) + k,
+                       silt_extreme_key(silt_double_bits(ends[k % 2][k / 2]), SILT_FLOAT64, k % 2));
+}
+
+/* Quantities are taken from their least and over their range, so a cold beam has no spread at all.
+ * The first three sums keep the weight's sign. */
+enum {
+    CHARGE_SUM,
+    SIGNED_WEIGHT_SUM,
+    SIGNED_ENERGY_SUM,
+    FIRST_MOMENTS,
+    SECOND_MOMENTS = FIRST_MOMENTS + QUANTITIES, /* all but the weight's */
+    CROSS_MOMENTS = SECOND_MOMENTS + WEIGHT,
+    BEAM_SUMS = CROSS_MOMENTS + 3
+};
+
+PIC_LOOP(sum_moments, page_sums) {
+    const pic_store *store = &with->store;
+    const page_slots slots = slots_of_page(&store->now, index);
+    int64_t sums[BEAM_SUMS][2] = {{0}};
+    for (int64_t i = 0; i < slots.end - slots.first; i++) {
+        const int64_t slot = slots.first + i;
+        double values[QUANTITIES];
+        read_quantities(mesh, with, slot, slots.number + i, values);
+        SILT_UNROLL
+        for (int k = 0; k < QUANTITIES; k++)
+            values[k] = (values[k] - with->least[k]) * with->inverse_range[k];
+        const double weight =
+            pic_real_in(mesh, pic_record_at(store, store->pool, slot), PIC_RECORD_WEIGHT);
+        const double charge =
+            weight * with->sweep.charge_share *
+            pic_factor(pic_attributes_at(store, store->pool, slot), with->sweep.charges);
+        const double quanta = values[WEIGHT] * PIC_FULL_SCALE;
+        add_term(sums[CHARGE_SUM], charge * PIC_FULL_SCALE);
+        add_term(sums[SIGNED_WEIGHT_SUM], copysign(quanta, weight));
+        add_term(sums[SIGNED_ENERGY_SUM], copysign(quanta, weight) * values[ENERGY]);
+        add_term(sums[FIRST_MOMENTS + WEIGHT], quanta);
+        SILT_UNROLL
+        for (int k = 0; k < WEIGHT; k++) {
+            add_term(sums[FIRST_MOMENTS + k], quanta * values[k]);
+            add_term(sums[SECOND_MOMENTS + k], quanta * values[k] * values[k]);
+        }
+        SILT_UNROLL
+        for (int a = 0; a < 3; a++)
+            add_term(sums[CROSS_MOMENTS + a], quanta * values[POSITION + a] * values[MOMENTUM + a]);
+    }
+    SILT_UNROLL
+    for (int k = 0; k < 2 * BEAM_SUMS; k++)
+        pic_total_add(copy_of_sums(with, index) + k, sums[k / 2][k % 2]);
 }
 
 /* Each is weighted by |charge|, and has two words. */
@@ -55,15 +161,12 @@ PIC_LOOP(sum_velocities, page_sums) {
             terms[SQUARE_SUM] += terms[VELOCITY_SUMS + a] * terms[VELOCITY_SUMS + a];
         }
         SILT_UNROLL
-        for (int k = 0; k < DRIFT_SUMS; k++) {
-            const double term = quanta * terms[k], shifted = term + SILT_ROUNDER;
-            sums[k][0] += silt_low_word(shifted);
-            sums[k][1] += silt_low_word((term - (shifted - SILT_ROUNDER)) * 0x1p26 + SILT_ROUNDER);
-        }
+        for (int k = 0; k < DRIFT_SUMS; k++)
+            add_term(sums[k], quanta * terms[k]);
     }
     SILT_UNROLL
     for (int k = 0; k < 2 * DRIFT_SUMS; k++)
-        pic_total_add(&with->sums[k], sums[k / 2][k % 2]);
+        pic_total_add(copy_of_sums(with, index) + k, sums[k / 2][k % 2]);
 }
 
 /* Below this share of what it is added to, float32 rounds a change by about 1%. */
@@ -83,7 +186,7 @@ SILT_INLINE double kick_along_u(const pic_mesh *mesh, const page_sums *with, int
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
         cell[a] = pic_cell_along(&mesh->axes[a], *pic_cell_in(mesh, record));
-        probe.cells[a] = mesh->axes[a].first + cell[a] + pic_real_in(mesh, record, a);
+        probe.cells[a] = pic_cells_from_start(&mesh->axes[a], *pic_cell_in(mesh, record)) + pic_real_in(mesh, record, a);
     }
     SILT_UNROLL
     for (int a = 0; a < 3; a++)
@@ -115,22 +218,96 @@ PIC_LOOP(count_unresolved, page_sums) {
     }
     SILT_UNROLL
     for (int k = 0; k < 4; k++)
-        pic_total_add(&with->sums[k], counts[k]);
+        pic_total_add(copy_of_sums(with, index) + k, counts[k]);
 }
 
 #if PIC_HOST
 
-static bool sum_pages(pic_simulation *simulation, int species,
-                      bool (*loop)(pic_simulation *, pic_range, page_sums), void *sums,
-                      size_t bytes) {
-    const pic_store *store = &simulation->populations[species].store;
+typedef bool page_loop(pic_simulation *simulation, pic_range pages, page_sums with);
+
+static page_sums pages_of(const pic_simulation *simulation, int species) {
+    const pic_population *population = &simulation->populations[species];
+    return (page_sums){.store = population->store,
+                       .sweep = pic_sweep_for(simulation, species, PIC_OBSERVE, 0),
+                       .sums = simulation->moments,
+                       .centred = population->centred};
+}
+
+/* Joins the copies and the ranks, by adding or by taking the greatest. */
+static bool sum_pages(pic_simulation *simulation, page_loop *loop, page_sums with,
+                      ranks_reduction how, uint64_t sums[PIC_MOST_MOMENTS]) {
+    const pic_store *store = &with.store;
     const pic_range pages = {store->pool_pages, &store->now.first[pic_grid_tiles(store)], PIC_PAGE};
-    const page_sums with = {*store, pic_sweep_for(simulation, species, PIC_OBSERVE, 0),
-                            simulation->moments};
-    return pic_clear(simulation, with.sums, bytes) && loop(simulation, pages, with) &&
-           pic_copy(simulation, sums, with.sums, bytes) &&
-           ranks_reduce(simulation->ctx, sums, (int64_t)(bytes / sizeof(int64_t)),
-                        RANKS_SUM_INTEGERS);
+    uint64_t copies[PIC_MOMENT_COPIES][PIC_MOST_MOMENTS];
+    TRY(pic_clear(simulation, with.sums, sizeof copies) && loop(simulation, pages, with) &&
+        pic_copy(simulation, copies, with.sums, sizeof copies));
+    for (int k = 0; k < PIC_MOST_MOMENTS; k++) {
+        sums[k] = 0;
+        for (int copy = 0; copy < PIC_MOMENT_COPIES; copy++)
+            sums[k] = how == RANKS_SUM_INTEGERS   ? sums[k] + copies[copy][k]
+                      : copies[copy][k] > sums[k] ? copies[copy][k]
+                                                  : sums[k];
+    }
+    return ranks_reduce(simulation->ctx, sums, PIC_MOST_MOMENTS, how);
+}
+
+static bool sum_terms(pic_simulation *simulation, page_loop *loop, page_sums with, int count,
+                      double *sums) {
+    uint64_t words[PIC_MOST_MOMENTS];
+    TRY(sum_pages(simulation, loop, with, RANKS_SUM_INTEGERS, words));
+    for (ptrdiff_t k = 0; k < count; k++)
+        sums[k] = (double)(int64_t)words[2 * k] + (double)(int64_t)words[2 * k + 1] * 0x1p-26;
+    return true;
+}
+
+static bool find_ranges(pic_simulation *simulation, page_sums *with, double ranges[QUANTITIES]) {
+    uint64_t keys[PIC_MOST_MOMENTS];
+    TRY(sum_pages(simulation, find_extremes, *with, RANKS_MAX_UNSIGNED, keys));
+    for (ptrdiff_t k = 0; k < QUANTITIES; k++) {
+        with->least[k] =
+            k == WEIGHT ? 0 : silt_bits_double(silt_extreme_term(keys[2 * k + 1], SILT_FLOAT64, true));
+        ranges[k] =
+            silt_bits_double(silt_extreme_term(keys[2 * k], SILT_FLOAT64, false)) - with->least[k];
+        with->inverse_range[k] = ranges[k] >= DBL_MIN ? 1 / ranges[k] : 0;
+        if (!isfinite(ranges[k]))
+            return STOP(simulation->ctx, SILT_ERROR_OVERFLOW,
+                        "an energy or a density is not finite at step %lld",
+                        (long long)simulation->step);
+    }
+    return true;
+}
+
+bool pic_find_moments(pic_simulation *simulation, int species, pic_moments *moments) {
+    const pic_population *population = &simulation->populations[species];
+    const double per_energy = population->mass * simulation->setup.c * simulation->setup.c;
+    page_sums with = pages_of(simulation, species);
+    double ranges[QUANTITIES], sums[BEAM_SUMS], means[WEIGHT], variances[WEIGHT];
+    *moments = (pic_moments){0};
+    if (pic_count(simulation, species) == 0)
+        return true;
+    TRY(find_ranges(simulation, &with, ranges) &&
+        sum_terms(simulation, sum_moments, with, BEAM_SUMS, sums));
+    const double total = sums[FIRST_MOMENTS + WEIGHT];
+    if (total == 0)
+        return true;
+    for (int k = 0; k < WEIGHT; k++) {
+        means[k] = sums[FIRST_MOMENTS + k] / total;
+        variances[k] = fmax(sums[SECOND_MOMENTS + k] / total - means[k] * means[k], 0);
+    }
+    moments->charge = sums[CHARGE_SUM] / PIC_FULL_SCALE * population->scales.charge;
+    moments->kinetic_energy =
+        (sums[SIGNED_WEIGHT_SUM] * with.least[ENERGY] + sums[SIGNED_ENERGY_SUM] * ranges[ENERGY]) /
+        PIC_FULL_SCALE * per_energy * ranges[WEIGHT] * population->scales.weight;
+    moments->mean_energy = (with.least[ENERGY] + means[ENERGY] * ranges[ENERGY]) * per_energy;
+    moments->energy_spread = sqrt(variances[ENERGY]) * ranges[ENERGY] * per_energy;
+    for (int a = pic_slab_axis(simulation); a < 3; a++) {
+        const int x = POSITION + a, u = MOMENTUM + a;
+        const double cross = sums[CROSS_MOMENTS + a] / total - means[x] * means[u];
+        moments->emittance[a - pic_slab_axis(simulation)] =
+            sqrt(fmax(variances[x] * variances[u] - cross * cross, 0)) * ranges[x] * ranges[u] *
+            simulation->frame.spacing[a];
+    }
+    return true;
 }
 
 /* The sums resolve beta^2 to about 1e-16. */
@@ -138,12 +315,9 @@ static bool sum_pages(pic_simulation *simulation, int species,
 
 bool pic_find_drift(pic_simulation *simulation, int species, double beta[3]) {
     const pic_population *population = &simulation->populations[species];
-    int64_t words[DRIFT_SUMS][2] = {{0}};
-    double sums[DRIFT_SUMS], square = 0;
+    double sums[DRIFT_SUMS] = {0}, square = 0;
     TRY(population->frozen || population->scales.charge == 0 ||
-        sum_pages(simulation, species, sum_velocities, words, sizeof words));
-    for (int k = 0; k < DRIFT_SUMS; k++)
-        sums[k] = (double)words[k][0] + (double)words[k][1] * 0x1p-26;
+        sum_terms(simulation, sum_velocities, pages_of(simulation, species), DRIFT_SUMS, sums));
     for (int a = 0; a < 3; a++) {
         beta[a] = sums[WEIGHT_SUM] > 0 ? sums[VELOCITY_SUMS + a] / sums[WEIGHT_SUM] : 0;
         square += beta[a] * beta[a];
@@ -155,9 +329,11 @@ bool pic_find_drift(pic_simulation *simulation, int species, double beta[3]) {
 }
 
 bool pic_count_unresolved(pic_simulation *simulation, int species, pic_unresolved *counts) {
-    *counts = (pic_unresolved){0};
-    return simulation->populations[species].frozen ||
-           sum_pages(simulation, species, count_unresolved, counts, sizeof *counts);
+    uint64_t sums[PIC_MOST_MOMENTS] = {0};
+    TRY(simulation->populations[species].frozen ||
+        sum_pages(simulation, count_unresolved, pages_of(simulation, species), RANKS_SUM_INTEGERS, sums));
+    memcpy(counts, sums, sizeof *counts);
+    return true;
 }
 
 #endif

@@ -64,8 +64,7 @@ PIC_INLINE pic_probe SILT_TYPED(pic_probe_of)(const pic_mesh *mesh, const PIC_RE
     pic_probe probe = {{0, 0, 0}, {0, 0, 0}, time, attributes};
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
-        probe.cells[a] = mesh->axes[a].first + pic_cell_along(&mesh->axes[a], particle->cell) +
-                         (double)particle->fraction[a];
+        probe.cells[a] = pic_cells_from_start(&mesh->axes[a], particle->cell) + particle->fraction[a];
         probe.momentum[a] = particle->momentum[a];
     }
     return probe;
@@ -205,22 +204,15 @@ PIC_INLINE void SILT_TYPED(pic_advance)(const pic_mesh *mesh, const pic_sweep *s
 
 PIC_INLINE void SILT_TYPED(pic_report)(const pic_mesh *mesh, const pic_store *store,
                                        const pic_sweep *sweep, const PIC_RECORD *particle,
-                                       const uint64_t *attributes, int64_t place,
-                                       SILT_REAL charge_share) {
+                                       const uint64_t *attributes, int64_t place) {
     const pic_probe probe = SILT_TYPED(pic_probe_of)(mesh, particle, attributes, 0);
-    if (sweep->tallies) {
-        const double mass = sweep->mass_share * pic_factor(attributes, sweep->masses);
-        SILT_REAL *tally = (SILT_REAL *)sweep->tallies + 2 * place;
-        tally[0] = charge_share;
-        /* gamma - 1, without the cancellation */
-        tally[1] = (SILT_REAL)mass * particle->weight * SILT_TYPED(pic_square)(particle->momentum) /
-                   (1 + SILT_TYPED(pic_gamma)(mesh, particle->momentum));
-    }
     SILT_ROLLED
     for (int k = 0; sweep->attributes && k < store->attribute_count; k++)
         sweep->attributes[k * sweep->count + place] = attributes[k];
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
+        if (sweep->centred)
+            ((SILT_REAL *)sweep->centred)[3 * place + a] = particle->momentum[a];
         if (sweep->position[a]) /* rounding must not put a particle on the upper edge outside it */
             sweep->position[a][place] =
                 fmin(sweep->lower[a] + probe.cells[a] * sweep->spacing[a], sweep->upper[a]);
@@ -262,7 +254,7 @@ PIC_INLINE void SILT_TYPED(pic_visit)(const pic_mesh *mesh, const pic_store *sto
         if (mesh->width > 0 && sweep->deposits)
             SILT_TYPED(pic_deposit_charge)(mesh, patch, stencils, charge);
         const int64_t place = (int64_t)store->now.before[tile] + index;
-        SILT_TYPED(pic_report)(mesh, store, sweep, &particle, attributes, place, share);
+        SILT_TYPED(pic_report)(mesh, store, sweep, &particle, attributes, place);
         return;
     }
     if (sweep->action == PIC_ADVANCE)

@@ -208,14 +208,25 @@ static bool load_rows(const loading *load) {
 /* Records hold their weights over a scale, which is raised once they outgrow it by this much. */
 #define MOST_SCALED_WEIGHT 0x1p20
 
-/* The quanta may grow between steps. */
+bool pic_widen_scales(pic_simulation *simulation, int species, double largest[3]) {
+    pic_population *population = &simulation->populations[species];
+    pic_scales *scales = &population->scales;
+    TRY(ranks_reduce(simulation->ctx, largest, 3, RANKS_MAX_REALS));
+    *scales = (pic_scales){scales->weight > 0 ? scales->weight : largest[0],
+                           fmax(scales->charge, largest[1]), fmax(scales->mass, largest[2])};
+    if (largest[0] <= MOST_SCALED_WEIGHT * scales->weight)
+        return true;
+    const int shift = ilogb(largest[0]) - ilogb(scales->weight); /* so that no weight is rounded */
+    scales->weight = ldexp(scales->weight, shift);
+    return pic_scale_weights(simulation, population, ldexp(1, -shift));
+}
+
 static bool widen_scales(pic_simulation *simulation, int species, const pic_particles *from) {
     pic_population *population = &simulation->populations[species];
     const int own = population->sweep.charges;
     const double *charges = own ? from->attributes[own] : NULL;
     const double *masses = own ? from->attributes[population->sweep.masses] : NULL;
-    pic_scales *scales = &population->scales;
-    double weight = 0, charge = scales->charge, mass = scales->mass;
+    double weight = 0, charge = 0, mass = 0;
 #pragma omp parallel for reduction(max : weight, charge, mass) if (from->count > 4096)
     for (int64_t i = 0; i < from->count; i++) {
         if (from->mask && !from->mask[i])
@@ -225,15 +236,7 @@ static bool widen_scales(pic_simulation *simulation, int species, const pic_part
         charge = fmax(charge, size * fabs(value_at(charges, i, population->charge)));
         mass = fmax(mass, size * fabs(value_at(masses, i, population->mass)));
     }
-    double largest[] = {weight, charge, mass};
-    TRY(ranks_reduce(simulation->ctx, largest, LENGTH_OF(largest), RANKS_MAX_REALS));
-    *scales =
-        (pic_scales){scales->weight > 0 ? scales->weight : largest[0], largest[1], largest[2]};
-    if (largest[0] <= MOST_SCALED_WEIGHT * scales->weight)
-        return true;
-    const int shift = ilogb(largest[0]) - ilogb(scales->weight); /* so that no weight is rounded */
-    scales->weight = ldexp(scales->weight, shift);
-    return pic_scale_weights(simulation, population, ldexp(1, -shift));
+    return pic_widen_scales(simulation, species, (double[]){weight, charge, mass});
 }
 
 bool pic_append(pic_simulation *simulation, int species, const pic_particles *from) {

@@ -132,6 +132,7 @@ typedef struct particle_choice {
     uint32_t kept_bits, new_bits; /* of a packed one's cell */
     const uint8_t *mask;
     double factor;
+    int axis;
 } particle_choice;
 
 SILT_INLINE int64_t slot_of(const pic_store *store, uint32_t number) {
@@ -158,10 +159,23 @@ PIC_LOOP(scale_weights, particle_choice) {
             with->factor * pic_real_in(mesh, record, PIC_RECORD_WEIGHT));
 }
 
+PIC_LOOP(shift_cells, particle_choice) {
+    const pic_store *store = &with->store;
+    uint32_t *cell = pic_cell_in(mesh, pic_record_at(store, store->pool, slot_of(store, index)));
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++) {
+        const pic_axis *axis = &mesh->axes[a];
+        if (a == with->axis)
+            *cell = pic_cell_along(axis, *cell) > 0           ? *cell - (1U << axis->first_bit)
+                    : axis->walls[PIC_BELOW] == PIC_NEIGHBOUR ? *cell | mesh->exits[PIC_BELOW]
+                                                              : pic_gone_from(*cell);
+    }
+}
+
 /* The departures' tiles are the last, so their pages simply join the free ones. */
 PIC_LOOP(drop_departures, pic_store) {
     const uint32_t end = pic_grid_tiles(with), tile = end + index;
-    with->now.counts[tile] = 0;
+    with->now.counts[tile] = with->traffic->departures[index] = 0;
     with->now.before[tile + 1] = with->now.before[end];
     with->now.first[tile + 1] = with->now.first[end];
 }
@@ -219,16 +233,16 @@ static void lay_out(const pic_mesh *mesh, pic_population *population, size_t *by
     store->arriving = store->leaving ? store->leaving + tiles : NULL;
     store->first_hole = silt_arena_take(&scratch, tiles + 1, sizeof(uint32_t));
     store->grown = silt_arena_take(&scratch, tiles + 1, sizeof(uint32_t));
-    population->tallies = silt_arena_take(&scratch, 2 * capacity, (size_t)pic_real_size(mesh));
+    population->centred = memory[PIC_SCRATCH]; /* which is idle between steps */
     bytes[PIC_RECORDS] = (size_t)store->pool_pages * PIC_PAGE * (size_t)store->record_size;
     bytes[PIC_ATTRIBUTES] = (size_t)store->pool_pages * PIC_PAGE * attribute_bytes;
     bytes[PIC_PAGINGS] = pagings.used;
-    bytes[PIC_SCRATCH] = scratch.used;
+    bytes[PIC_SCRATCH] = (size_t)silt_max((int64_t)scratch.used, 3 * capacity * pic_real_size(mesh));
 }
 
 static bool choose_capacity(const pic_simulation *simulation, pic_population *population,
                             int64_t count) {
-    const bool varies = simulation->slab.cut || population->count > 0;
+    const bool varies = simulation->slab.cut || population->count > 0 || pic_has_window(&simulation->setup);
     population->capacity =
         silt_min(count + (varies ? count / SPARE_FRACTION + LEAST_SPARE : 0), MOST_PARTICLES);
     return count <= MOST_PARTICLES ||
@@ -360,6 +374,14 @@ bool pic_drop_departures(pic_simulation *simulation, const pic_population *popul
 static bool evict(pic_simulation *simulation, int species) {
     const pic_sweep sweep = pic_sweep_for(simulation, species, PIC_EVICT, 0);
     return pic_run_sweep(simulation, species, &sweep) && pic_migrate(simulation, species);
+}
+
+bool pic_shift_particles(pic_simulation *simulation, int species, int axis) {
+    const pic_population *population = &simulation->populations[species];
+    return population->count == 0 ||
+           (shift_cells(simulation, pic_up_to(population->count),
+                        (particle_choice){.store = population->store, .axis = axis}) &&
+            evict(simulation, species));
 }
 
 bool pic_finish_migration(pic_simulation *simulation) {

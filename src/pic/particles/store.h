@@ -97,6 +97,11 @@ SILT_INLINE int32_t pic_cell_along(const pic_axis *axis, uint32_t cell) {
     return (int32_t)(cell >> axis->first_bit & ((1U << axis->bits) - 1));
 }
 
+/* From where the whole grid's cell 0 lay at t = 0. */
+SILT_INLINE double pic_cells_from_start(const pic_axis *axis, uint32_t cell) {
+    return axis->moved + (axis->first + pic_cell_along(axis, cell));
+}
+
 SILT_INLINE uint32_t pic_tile_of(const pic_mesh *mesh, uint32_t cell) {
     uint32_t tile = 0;
     SILT_UNROLL

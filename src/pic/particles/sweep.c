@@ -17,10 +17,7 @@ static bool place_programs(pic_simulation *simulation, const pic_program *progra
         const pic_program *given = &programs[number];
         if (number == PIC_OMEGA ? given->step_count == 0 : is_uniform(given))
             continue;
-        expressions.programs[number] = (pic_program){
-            pic_place(simulation, given->steps, given->step_count, sizeof *given->steps),
-            given->step_count};
-        TRY(expressions.programs[number].steps);
+        TRY(pic_place_program(simulation, given, &expressions.programs[number]));
         sweep->evaluates_fields |= number != PIC_OMEGA;
     }
     for (int plane = 0; plane < 6; plane++) {
@@ -52,7 +49,7 @@ bool pic_describe_species(pic_simulation *simulation, int species) {
         .frozen = given->frozen,
         .neutralised = given->neutralised};
     return place_programs(simulation, given->programs, &population->sweep) &&
-           pic_reserve(simulation, population, 0);
+           pic_describe_injector(simulation, species) && pic_reserve(simulation, population, 0);
 }
 
 pic_sweep pic_sweep_for(const pic_simulation *simulation, int species, pic_action action,
@@ -131,35 +128,29 @@ bool pic_observe(pic_simulation *simulation, int species, const pic_observation 
         sweep.momentum[a] = into->momentum[frame->directions[a]];
         sweep.lower[a] = frame->lower[a];
         sweep.spacing[a] = frame->spacing[a];
-        sweep.upper[a] = frame->upper[a];
+        sweep.upper[a] = frame->upper[a] + simulation->mesh.axes[a].moved * frame->spacing[a];
     }
     return pic_run_sweep(simulation, species, &sweep) &&
            device_wait(simulation->ctx, &simulation->device);
 }
 
-/* One sweep gives the tallies and, if it is out of date, rho. */
+/* One sweep gives the momenta at the positions' time and, if it is out of date, rho. */
 static bool measure_species(pic_simulation *simulation, int species, pic_measures *measures) {
-    const pic_population *population = &simulation->populations[species];
-    const pic_mesh *mesh = &simulation->mesh;
-    const silt_array tallies = {.data = population->tallies,
-                                .type = mesh->wide ? SILT_FLOAT64 : SILT_FLOAT32,
-                                .components = 2};
     pic_sweep sweep = pic_sweep_for(simulation, species, PIC_OBSERVE, 0.5);
-    double sums[2];
-    sweep.tallies = population->tallies;
-    sweep.deposits = mesh->width > 0 && !simulation->has_rho;
-    TRY(pic_run_sweep(simulation, species, &sweep));
-    TRY(!sweep.deposits || pic_collect_charge(simulation, species, species > 0));
-    TRY(pic_reduce(simulation, tallies, population->count, SILT_SUM, sums) &&
-        ranks_reduce(simulation->ctx, sums, LENGTH_OF(sums), RANKS_SUM_REALS));
+    pic_moments *moments = &simulation->measured[species];
+    sweep.centred = simulation->populations[species].centred;
+    sweep.deposits = simulation->mesh.width > 0 && !simulation->has_rho;
+    TRY(pic_run_sweep(simulation, species, &sweep) &&
+        (!sweep.deposits || pic_collect_charge(simulation, species, species > 0)) &&
+        pic_find_moments(simulation, species, moments));
     measures->particles += pic_count(simulation, species);
-    measures->charge += sums[0] * population->scales.charge;
-    measures->kinetic_energy += sums[1] * population->scales.mass * mesh->c * mesh->c;
+    measures->charge += moments->charge;
+    measures->kinetic_energy += moments->kinetic_energy;
     return true;
 }
 
 bool pic_measure(pic_simulation *simulation, pic_measures *measures) {
-    *measures = (pic_measures){0};
+    *measures = (pic_measures){.species = simulation->measured};
     for (int species = 0; species < simulation->setup.species_count; species++)
         TRY(measure_species(simulation, species, measures));
     simulation->has_rho = true;

@@ -34,7 +34,7 @@ typedef struct pic_sweep {
     double uniform_fields[6];
     const pic_expressions *expressions;
     /* What PIC_OBSERVE writes for each of `count` particles; each may be NULL. */
-    void *tallies; /* charge and kinetic energy */
+    void *centred; /* u/c at the positions' time, in the run's precision */
     double *position[3], *momentum[3];
     uint64_t *attributes;
     int64_t count;
@@ -47,7 +47,7 @@ typedef struct pic_probe {
 } pic_probe;
 
 SILT_RARE double pic_evaluate(const pic_expressions *expressions, int program, pic_probe probe) {
-    double variables[PIC_VARIABLES], registers[EXPRESSION_REGISTERS];
+    double variables[PIC_VARIABLES];
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
         const int direction = expressions->directions[a];
@@ -55,18 +55,7 @@ SILT_RARE double pic_evaluate(const pic_expressions *expressions, int program, p
         variables[PIC_UX + direction] = probe.momentum[a] * expressions->c;
     }
     variables[PIC_TIME] = probe.time;
-    registers[0] = 0;
-    for (int number = 0; number < expressions->programs[program].step_count; number++) {
-        const expression_step step = expressions->programs[program].steps[number];
-        if (step.op != OP_VARIABLE)
-            expression_run_step(step, 0, 1, registers);
-        else if (step.number < PIC_VARIABLES)
-            registers[step.target] = variables[(int)step.number];
-        else
-            registers[step.target] =
-                silt_bits_double(probe.attributes[(int)step.number - PIC_VARIABLES]);
-    }
-    return registers[0];
+    return pic_interpret(&expressions->programs[program], variables, probe.attributes);
 }
 
 /* Planes 0 to 5 are E and B in the grid's frame. */

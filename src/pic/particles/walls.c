@@ -10,7 +10,7 @@ typedef struct wall_crossing {
     double charge_scale, mass_scale;
     pic_flows *flows;
     pic_batch entering;
-    int axis, side; /* of the wall that those come from */
+    int axis, side; /* of the wall that those come from; no axis (-1) if a window made them */
     bool collects_clouds;
 } wall_crossing;
 
@@ -44,8 +44,13 @@ SILT_INLINE double weights_between(const pic_stencil_f64 *stencil, int first, in
     return sum;
 }
 
+SILT_INLINE int leads_to_layer(const pic_axis *axis, int side) {
+    return axis->layers[side] > 0 && axis->walls[side] == PIC_OPEN;
+}
+
 /* Deposits the current that spreads `charge` from a wall's nodes, along axis `normal`, into the
- * particle's cloud. Without it, a cloud would leave its inner part behind as a fixed charge. */
+ * particle's cloud. Without it, a cloud would leave its inner part behind as a fixed charge. At a
+ * matched layer, the charge comes from one node further out. */
 SILT_INLINE void spread_from_wall(const pic_mesh *mesh, char *record, int normal, int side,
                                   double charge) {
     pic_stencil_f64 stencils[3];
@@ -55,22 +60,28 @@ SILT_INLINE void spread_from_wall(const pic_mesh *mesh, char *record, int normal
         const int32_t cell = pic_cell_along(&mesh->axes[a], *pic_cell_in(mesh, record));
         stencils[a] = SILT_F64(pic_stencil_at)(mesh, a, cell + (int32_t)whole, reach - whole);
     }
+    const int32_t extents[3] = {stencils[0].nodes + (normal == 0), stencils[1].nodes + (normal == 1),
+                                stencils[2].nodes + (normal == 2)};
     SILT_ROLLED
-    for (int at = 0; at < stencils[0].nodes * stencils[1].nodes * stencils[2].nodes; at++) {
+    for (int at = 0; at < extents[0] * extents[1] * extents[2]; at++) {
         double quanta = charge * PIC_FULL_SCALE;
         int32_t node[3];
-        pic_unravel((uint32_t)at, stencils[1].nodes, stencils[2].nodes, node);
+        pic_unravel((uint32_t)at, extents[1], extents[2], node);
         SILT_UNROLL
         for (int a = 0; a < 3; a++) {
             const pic_axis *axis = &mesh->axes[a];
-            const int k = node[a];
-            node[a] += stencils[a].first;
+            const int k = node[a] - (a == normal);
+            const int32_t wall = side == PIC_ABOVE ? axis->cells + leads_to_layer(axis, PIC_ABOVE)
+                                                   : -leads_to_layer(axis, PIC_BELOW);
+            node[a] = stencils[a].first + k;
             quanta *=
                 a != normal ? weights_between(&stencils[a], k, k + 1)
-                : node[a] >= (side == PIC_ABOVE ? axis->cells : 0)
+                : node[a] >= wall
                     ? axis->light_steps_a_cell * weights_between(&stencils[a], k + 1, mesh->width)
                     : -axis->light_steps_a_cell * weights_between(&stencils[a], 0, k + 1);
         }
+        if (quanta == 0) /* as it is beyond the guard cells */
+            continue;
         const double whole = rint(quanta);
         int64_t *total = pic_total_at(mesh, pic_entry_at(mesh, node), normal * pic_words(mesh));
         pic_total_add(total, (int64_t)whole);
@@ -85,6 +96,8 @@ PIC_LOOP(account_entering, wall_crossing) {
     if (*pic_cell_in(mesh, record) >= PIC_GONE)
         return;
     const double charge = account(mesh, with, record, attributes, false);
+    if (with->axis < 0)
+        return;
     if (mesh->staggered) {
         spread_from_wall(mesh, record, with->axis, with->side, charge);
     } else if (mesh->width > 0 && mesh->wide) {
@@ -134,10 +147,10 @@ bool pic_has_open_wall(const pic_mesh *mesh) {
     return has;
 }
 
-/* A linear cloud has left the grid by the time that its particle has. */
+/* A linear cloud has left the grid by the time that its particle has, but is not yet in a layer. */
 bool pic_collects_clouds(const pic_simulation *simulation) {
     const pic_mesh *mesh = &simulation->mesh;
-    return mesh->staggered && mesh->width > 2 && pic_has_open_wall(mesh) &&
+    return mesh->staggered && (mesh->width > 2 || pic_has_layers(&simulation->setup)) && pic_has_open_wall(mesh) &&
            !simulation->setup.first_scheme;
 }
 

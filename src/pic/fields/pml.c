@@ -1,0 +1,335 @@
+/* Perfectly matched layers outside the grid (Berenger, J. Comput. Phys. 114, 185, 1994).
+ *
+ * They hold only the difference from the fields that the run starts with, so a static field stays.
+ * open_walls.c joins them to the grid: it reads their B, and gives them E on the walls. Their B is
+ * half a step behind their E, and a conductor closes them.
+ *
+ * Particles end at the wall. Their current runs on through the layer at c and fades as a wave does,
+ * so they leave no charge behind (Lehe et al., Phys. Rev. E 106, 045306, 2022). */
+#include "pic/fields/pml.h"
+
+/* The loss rate at a layer's back, in c over the spacing. It rises as the cube of the depth. A
+ * higher one reflects more from the layer's cells, and a lower one from its back. */
+#define GREATEST_LOSS 2.4
+
+SILT_INLINE void node_in_shell(const pic_shell *shell, int64_t number, int32_t at[3]) {
+    bool in_hole = true;
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++) {
+        const int64_t whole = pic_slice_nodes(shell->extents, a);
+        const int64_t ring = whole - pic_slice_nodes(shell->hole_extents, a);
+        const int64_t before = (shell->hole_first[a] - shell->first[a]) * whole;
+        const int64_t after = before + shell->hole_extents[a] * ring;
+        const bool is_past = in_hole && number >= after;
+        in_hole &= number >= before && number < after;
+        number -= is_past ? after : in_hole ? before : 0;
+        const uint32_t each = (uint32_t)(in_hole ? ring : whole);
+        /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the ring has this node */
+        at[a] = (int32_t)((uint32_t)number / each) +
+                (is_past   ? shell->hole_first[a] + shell->hole_extents[a]
+                 : in_hole ? shell->hole_first[a]
+                           : shell->first[a]);
+        number = (uint32_t)number % each;
+    }
+}
+
+/* Where a node lies along one axis. Index 1 is for the samples that are staggered along it. */
+typedef struct layer_place {
+    int layer;          /* the cells of the one on its side */
+    int half_cells[2];  /* deep in that */
+    bool is_last;       /* so those samples lie beyond the wall */
+    bool is_conducting; /* so E along it is 0 */
+} layer_place;
+
+SILT_INLINE layer_place place_along(const pic_axis *axis, int32_t node) {
+    const int below = axis->layers[PIC_BELOW], above = axis->layers[PIC_ABOVE];
+    const int32_t past = node - axis->cells;
+    layer_place place = {node < 0 ? below : above, {0, 0},
+                         pic_is_wall(axis->walls[PIC_ABOVE]) && past == above,
+                         pic_on_field_wall(axis, node, PIC_CONDUCTOR)};
+    if (place.layer == 0 || (node >= 0 && past < 0))
+        return place;
+    place.half_cells[0] = 2 * (node < 0 ? -node : past);
+    place.half_cells[1] = place.half_cells[0] + (node < 0 ? -1 : 1);
+    place.is_conducting = place.half_cells[0] == 2 * place.layer;
+    return place;
+}
+
+SILT_INLINE bool is_outside(const layer_place places[3], bool electric, int a) {
+    return places[a].half_cells[electric] + places[(a + 1) % 3].half_cells[!electric] +
+               places[(a + 2) % 3].half_cells[!electric] > 0;
+}
+
+SILT_INLINE bool is_zero(const layer_place places[3], bool electric, int a) {
+    const layer_place *b = &places[(a + 1) % 3], *c = &places[(a + 2) % 3];
+    return electric ? places[a].is_last || b->is_conducting || c->is_conducting
+                    : b->is_last || c->is_last;
+}
+
+/* Over a step, a part becomes keeps*itself + gains*(what it would gain without a loss). */
+typedef struct layer_loss {
+    double keeps, gains;
+} layer_loss;
+
+SILT_INLINE layer_loss loss_at(const pic_axis *axis, const layer_place *place, bool staggered) {
+    layer_loss loss = {1, 1};
+    if (place->half_cells[staggered] == 0)
+        return loss;
+    const double depth = place->half_cells[staggered], whole = 2.0 * place->layer;
+    const double cube = whole * whole * whole;
+    loss.gains = cube / (cube + 0.5 * GREATEST_LOSS * axis->light_step * depth * depth * depth);
+    loss.keeps = 2 * loss.gains - 1;
+    return loss;
+}
+
+typedef struct layer_update {
+    pic_shell shell;
+    uint32_t first; /* of the rank's own nodes */
+    const void *j;
+} layer_update;
+
+/* E across a layer has no loss, and so needs no part. That place holds the current instead, as what
+ * it takes from E in a step. */
+SILT_INLINE bool holds_current(const layer_place places[3], int a) {
+    return places[a].half_cells[1] > 0 &&
+           places[(a + 1) % 3].half_cells[0] + places[(a + 2) % 3].half_cells[0] == 0;
+}
+
+/* Moves it outwards along the whole line from a wall's first sample. */
+SILT_INLINE void carry_current(const pic_mesh *mesh, const layer_update *with, const int32_t wall[3],
+                               layer_place place, int a) {
+    const pic_axis *axis = &mesh->axes[a];
+    int32_t at[3] = {wall[0], wall[1], wall[2]};
+    double behind = mesh->dt / mesh->eps0 * pic_get(mesh, with->j, pic_entry_at(mesh, at), a);
+    for (int k = 0; k < place.layer; k++, at[a] += wall[a] < 0 ? -1 : 1) {
+        const int64_t own = PIC_LAYER_VECTORS * pic_shell_number(&with->shell, at) + PIC_LAYER_E_PART;
+        const double was = pic_get(mesh, with->shell.data, own, a);
+        place.half_cells[1] = 2 * k;
+        const double gains = loss_at(axis, &place, true).gains;
+        pic_put(mesh, with->shell.data, own, a,
+                k == 0 ? behind : (was + axis->light_step * (behind - was)) * gains / (2 - gains));
+        behind = was;
+    }
+}
+
+SILT_INLINE void advance_node(const pic_mesh *mesh, const layer_update *with, uint32_t index,
+                              bool electric) {
+    const pic_shell *shell = &with->shell;
+    const int64_t number = (int64_t)with->first + index;
+    const int64_t own = PIC_LAYER_VECTORS * number + (electric ? PIC_LAYER_E : PIC_LAYER_B);
+    const double factor = electric ? mesh->c * mesh->c * mesh->dt : -mesh->dt;
+    int32_t at[3];
+    layer_place places[3];
+    layer_loss losses[3];
+    pic_layer_link links[3];
+    node_in_shell(shell, number, at);
+    SILT_UNROLL
+    for (int n = 0; n < 3; n++) {
+        places[n] = place_along(&mesh->axes[n], at[n]);
+        losses[n] = loss_at(&mesh->axes[n], &places[n], !electric);
+        links[n] = pic_layer_link_of(mesh, shell, at, number, electric ? PIC_LAYER_B : PIC_LAYER_E, n);
+    }
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++) {
+        const int b = (a + 1) % 3, c = (a + 2) % 3;
+        const bool has_current = holds_current(places, a);
+        if (!electric && has_current && places[a].half_cells[1] == 1)
+            carry_current(mesh, with, at, places[a], a);
+        if (!is_outside(places, electric, a) || is_zero(places, electric, a))
+            continue;
+        const double was = pic_get(mesh, shell->data, own, a);
+        const double stored = pic_get(mesh, shell->data, own + PIC_LAYER_E_PART, a);
+        const double source = electric && has_current ? stored : 0, part = stored - source;
+        const double of_b = losses[b].keeps * part + losses[b].gains * factor * pic_layer_slope(mesh, shell, &links[b], c);
+        const double of_c = losses[c].keeps * (was - part) -
+                            losses[c].gains * (factor * pic_layer_slope(mesh, shell, &links[c], b) + source);
+        /* An absorbing wall that runs along the layer acts here as it does on the grid. */
+        const double damping = electric ? pic_damping(mesh, at, a) : 0;
+        const double next = damping > 0 ? (of_b + of_c - damping * was) / (1 + damping) : of_b + of_c;
+        pic_put_checked(mesh, shell->data, own, a, next);
+        /* Parts that lose alike are not told apart, or a static field would make them drift. */
+        if (!(electric && has_current))
+        pic_put(mesh, shell->data, own + PIC_LAYER_E_PART, a,
+                losses[b].gains == losses[c].gains ? 0 : losses[b].gains == 1 ? next - of_c : of_b);
+    }
+}
+
+PIC_LOOP(advance_layer_b, layer_update) { advance_node(mesh, with, index, false); }
+PIC_LOOP(advance_layer_e, layer_update) { advance_node(mesh, with, index, true); }
+
+typedef struct layer_shift {
+    pic_shell shell;
+    uint32_t first;
+    void *shifted;
+    int axis;
+} layer_shift;
+
+/* What comes from the grid is taken for a wave along the window's axis. */
+SILT_INLINE void shift_sample(const pic_mesh *mesh, const layer_shift *with, const int32_t from[3],
+                              const layer_place places[3], bool electric, int a, double sample[2]) {
+    const int vector = electric ? PIC_LAYER_E : PIC_LAYER_B, b = (a + 1) % 3, c = (a + 2) % 3;
+    const int64_t entry = pic_entry_at(mesh, from);
+    const bool outside = is_outside(places, electric, a);
+    if (outside || (electric && (pic_on_layer(&mesh->axes[b], from[b]) || pic_on_layer(&mesh->axes[c], from[c]))))
+        sample[0] = pic_layer_get(mesh, &with->shell, from, vector, a);
+    else
+        sample[0] = electric ? pic_get(mesh, mesh->e, entry, a)
+                             : pic_get(mesh, mesh->b, entry, a) + 0.5 * mesh->dt * pic_curl(mesh, mesh->e, entry, a, 1);
+    sample[1] = outside ? pic_layer_get(mesh, &with->shell, from, vector + PIC_LAYER_E_PART, a)
+                : b == with->axis ? sample[0] : 0;
+}
+
+PIC_LOOP(shift_layer, layer_shift) {
+    const int64_t number = (int64_t)with->first + index;
+    int32_t from[3];
+    layer_place here[3], there[3];
+    bool is_deep = false, is_at_front = false, is_at_edge = false;
+    node_in_shell(&with->shell, number, from);
+    SILT_UNROLL
+    for (int n = 0; n < 3; n++) {
+        here[n] = place_along(&mesh->axes[n], from[n]);
+        from[n] += n == with->axis;
+        there[n] = place_along(&mesh->axes[n], from[n]);
+        is_deep |= there[n].half_cells[0] > 0;
+        is_at_front |= n == with->axis && here[n].is_last;
+        is_at_edge |= n == with->axis && (here[n].is_conducting || (here[n].half_cells[0] == 0) != (there[n].half_cells[0] == 0));
+    }
+    if (is_deep && !is_at_front && !is_at_edge) { /* as most nodes are */
+        const int64_t source = pic_shell_number(&with->shell, from);
+        SILT_UNROLL
+        for (int k = 0; k < 3 * PIC_LAYER_VECTORS; k++)
+            pic_put(mesh, with->shifted, PIC_LAYER_VECTORS * number, k,
+                    pic_get(mesh, with->shell.data, PIC_LAYER_VECTORS * source, k));
+        return;
+    }
+    SILT_UNROLL
+    for (int k = 0; k < 6; k++) {
+        const int64_t to = PIC_LAYER_VECTORS * number + (k < 3 ? PIC_LAYER_E : PIC_LAYER_B);
+        double sample[2] = {0, 0};
+        if (!is_at_front && !is_zero(here, k < 3, k % 3) && !is_zero(there, k < 3, k % 3))
+            shift_sample(mesh, with, from, there, k < 3, k % 3, sample);
+        if (k < 3 && holds_current(here, k) != holds_current(there, k))
+            sample[1] = 0;
+        pic_put(mesh, with->shifted, to, k % 3, sample[0]);
+        pic_put(mesh, with->shifted, to + PIC_LAYER_E_PART, k % 3, sample[1]);
+    }
+}
+
+#if PIC_HOST
+
+bool pic_has_layers(const pic_setup *setup) {
+    bool has = false;
+    for (int a = 0; a < setup->grid.dimensions; a++)
+        has |= setup->layers[a][PIC_BELOW] > 0 || setup->layers[a][PIC_ABOVE] > 0;
+    return has;
+}
+
+static pic_shell shell_of(const pic_axis axes[3]) {
+    pic_shell shell = {0};
+    for (int a = 0; a < 3; a++) {
+        const pic_axis *axis = &axes[a];
+        const int below = axis->layers[PIC_BELOW], above = axis->layers[PIC_ABOVE];
+        const int32_t end = axis->nodes + above + (axis->walls[PIC_ABOVE] == PIC_NEIGHBOUR);
+        shell.first[a] = -below - (axis->walls[PIC_BELOW] == PIC_NEIGHBOUR);
+        shell.extents[a] = end - shell.first[a];
+        shell.hole_first[a] = below > 0 ? 1 : shell.first[a];
+        shell.hole_extents[a] = (above > 0 ? axis->cells : end) - shell.hole_first[a];
+    }
+    return shell;
+}
+
+/* The nodes before a plane across the grid's first axis. */
+static int64_t nodes_before(const pic_simulation *simulation, const pic_shell *shell,
+                            int32_t plane) {
+    int32_t at[3] = {shell->first[0], shell->first[1], shell->first[2]};
+    at[pic_slab_axis(simulation)] = plane;
+    return pic_shell_number(shell, at);
+}
+
+static int64_t node_count(const pic_simulation *simulation, const pic_shell *shell) {
+    const int a = pic_slab_axis(simulation);
+    return nodes_before(simulation, shell, shell->first[a] + shell->extents[a]);
+}
+
+static int64_t node_bytes(const pic_simulation *simulation) {
+    return (int64_t)PIC_LAYER_VECTORS * 3 * pic_real_size(&simulation->mesh);
+}
+
+static row_range own_nodes(const pic_simulation *simulation) {
+    const pic_axis *axis = &simulation->mesh.axes[pic_slab_axis(simulation)];
+    const int64_t first = nodes_before(simulation, &simulation->layer, -axis->layers[PIC_BELOW]);
+    const int32_t end = axis->nodes + axis->layers[PIC_ABOVE];
+    return (row_range){first, nodes_before(simulation, &simulation->layer, end) - first};
+}
+
+bool pic_lay_out_layers(pic_simulation *simulation, silt_arena *arena) {
+    simulation->layer = shell_of(simulation->mesh.axes);
+    const int64_t nodes = node_count(simulation, &simulation->layer);
+    const size_t size = (size_t)node_bytes(simulation);
+    simulation->layer.data = silt_arena_take(arena, nodes, size);
+    simulation->spare_layer =
+        silt_arena_take(arena, pic_has_window(&simulation->setup) ? nodes : 0, size);
+    return nodes <= UINT32_MAX ||
+           STOP(simulation->ctx, SILT_ERROR_TOO_LARGE,
+                "fields.pml_cells: the matched layers are too large; they may have 2^32 nodes");
+}
+
+pic_words_held pic_layer_words(const pic_simulation *simulation) {
+    const pic_frame *frame = &simulation->frame;
+    const pic_axis *own = &simulation->mesh.axes[pic_slab_axis(simulation)];
+    const int64_t words = node_bytes(simulation) / (int64_t)sizeof(uint64_t);
+    const row_range nodes = own_nodes(simulation);
+    if (!simulation->layer.data)
+        return (pic_words_held){0};
+    pic_axis axes[3] = {0};
+    for (int a = 0; a < 3; a++) {
+        axes[a].cells = frame->cells[a];
+        axes[a].nodes = frame->cells[a] + pic_is_wall(frame->walls[a][PIC_ABOVE]);
+        memcpy(axes[a].layers, frame->layers[a], sizeof axes[a].layers);
+    }
+    const pic_shell whole = shell_of(axes);
+    const int64_t first = nodes_before(simulation, &whole, own->first - own->layers[PIC_BELOW]);
+    return (pic_words_held){node_count(simulation, &whole) * words,
+                            {first * words, nodes.count * words},
+                            (uint64_t *)simulation->layer.data + nodes.first * words};
+}
+
+static pic_buffer plane_of(const pic_simulation *simulation, int32_t plane) {
+    const int64_t first = nodes_before(simulation, &simulation->layer, plane);
+    const int64_t count = nodes_before(simulation, &simulation->layer, plane + 1) - first;
+    return (pic_buffer){(char *)simulation->layer.data + first * node_bytes(simulation),
+                        (size_t)(count * node_bytes(simulation))};
+}
+
+static bool exchange_planes(pic_simulation *simulation) {
+    const int32_t cells = simulation->slab.cells;
+    for (int side = 0; side < PIC_SIDES; side++)
+        TRY(simulation->slab.neighbours[side] < 0 ||
+            pic_post(simulation, RANKS_FIELDS, side,
+                     plane_of(simulation, side == PIC_BELOW ? 0 : cells - 1),
+                     plane_of(simulation, side == PIC_BELOW ? -1 : cells)));
+    return pic_await(simulation, RANKS_FIELDS);
+}
+
+bool pic_shift_layers(pic_simulation *simulation, int axis) {
+    const row_range own = own_nodes(simulation);
+    const layer_shift shift = {simulation->layer, (uint32_t)own.first, simulation->spare_layer,
+                               axis};
+    TRY(exchange_planes(simulation) && shift_layer(simulation, pic_up_to(own.count), shift));
+    simulation->spare_layer = simulation->layer.data;
+    simulation->layer.data = shift.shifted;
+    return true;
+}
+
+static bool advance(pic_simulation *simulation) {
+    const row_range own = own_nodes(simulation);
+    const pic_range nodes = {(uint32_t)own.count, NULL, PIC_LAYER_VECTORS};
+    const layer_update update = {simulation->layer, (uint32_t)own.first,
+                                 pic_field_named(simulation, "J")->data};
+    return exchange_planes(simulation) && advance_layer_b(simulation, nodes, update) &&
+           exchange_planes(simulation) && advance_layer_e(simulation, nodes, update);
+}
+
+const pic_stage PIC_MATCHED_LAYERS = {.applies = pic_has_layers, .advance = advance};
+
+#endif
