@@ -82,6 +82,10 @@ def constant(value: Any, shape: tuple[int, ...]) -> Stored:
     return Stored(shape, np.asarray(value).dtype, lambda box: np.full(box_shape(box), value))
 
 
+def in_memory(values: Array) -> Stored:
+    return Stored(values.shape, values.dtype, lambda box: values[box])
+
+
 def joined(real: Stored, imaginary: Stored) -> Stored:
     dtype = np.result_type(real.dtype, np.complex64)
 

@@ -5,6 +5,7 @@ import math
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colorbar import Colorbar
+from matplotlib.colors import LinearSegmentedColormap, to_rgba
 from matplotlib.figure import Figure
 
 from .arrays import Array
@@ -17,6 +18,10 @@ from .units import typeset
 ARROWS_ACROSS = 22
 SHORTEST_ARROW = 0.08
 MOST_STRETCH = 4.5
+LASER_COLOUR = "#00d0ff"
+LASER_COLOURS = LinearSegmentedColormap.from_list(
+    "laser", [to_rgba(LASER_COLOUR, 0), to_rgba(LASER_COLOUR, 0.9)]
+)
 PHASE_TICKS = {-math.pi: "\u2212π", 0: "0", math.pi: "π"}
 
 
@@ -37,10 +42,15 @@ def arrangement(picture: Picture) -> tuple[int, int, float, float]:
     ratio = shape_ratio(axes) or 0.75
     height = min(5.0 * ratio, 4.8 if ratio > 1.2 else 4.0)
     columns = 1 if ratio < 0.6 and count < 4 else math.ceil(math.sqrt(count))
-    return math.ceil(count / columns), columns, height / ratio + 1.9, height + 0.6
+    return (
+        math.ceil(count / columns),
+        columns,
+        height / ratio + (2.8 if picture.panels[0].envelope else 1.9),
+        height + 0.6,
+    )
 
 
-def figure_for(picture: Picture, dpi: int) -> Figure:
+def figure_for(picture: Picture, dpi: int = 130) -> Figure:
     rows, columns, width, height = arrangement(picture)
     title_width = min(0.095 * len(picture.title) + 0.5, 10)
     return new_figure(max(columns * width, title_width), rows * height + 0.35, dpi)
@@ -76,9 +86,30 @@ def draw_curves(chart: Axes, panel: Panel, scale: Scale) -> None:
     chart.set(xlabel=across, ylabel=value_label(panel, scale))
     if panel.is_phase:
         chart.set_yticks(list(PHASE_TICKS), list(PHASE_TICKS.values()))
+    if panel.envelope:
+        (layer,) = panel.envelope.layers
+        limits, twin = chart.get_xlim(), chart.twinx()
+        twin.fill_between(
+            layer.axes[0].coordinates * factor,
+            layer.values,
+            color=LASER_COLOUR,
+            alpha=0.35,
+            linewidth=0,
+        )
+        twin.set(
+            xlim=limits,
+            ylim=(0, 1.04 * scale.envelope),
+            ylabel=label(layer.name, panel.envelope.unit),
+        )
+        twin.ticklabel_format(axis="y", scilimits=(-3, 4), useMathText=True)
     if len(panel.layers) > 1:
         columns = math.ceil(len(panel.layers) / 14)
-        chart.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, ncols=columns)
+        chart.legend(
+            loc="upper left",
+            bbox_to_anchor=(1.15 if panel.envelope else 1, 1),
+            frameon=False,
+            ncols=columns,
+        )
 
 
 def arrow_parts(panel: Panel, picks: tuple[slice, ...], scale: Scale) -> list[Array]:
@@ -121,14 +152,39 @@ def style_colour_bar(bar: Colorbar, panel: Panel, scale: Scale) -> None:
         bar.ax.yaxis.set_offset_position("left")
 
 
+def edges(axis: Axis, factor: float) -> tuple[float, float]:
+    first, last = axis.coordinates[[0, -1]]
+    return (first - axis.spacing / 2) * factor, (last + axis.spacing / 2) * factor
+
+
+def draw_envelope(
+    chart: Axes, envelope: Panel, factors: list[float], top: float, thinness: float
+) -> None:
+    (layer,) = envelope.layers
+    extent = (*edges(layer.axes[0], factors[0]), *edges(layer.axes[1], factors[1]))
+    image = chart.imshow(
+        layer.values.T,
+        LASER_COLOURS,
+        vmin=0,
+        vmax=top,
+        aspect="auto",
+        origin="lower",
+        extent=extent,
+        interpolation="bilinear",
+    )
+    bar = chart.figure.colorbar(image, aspect=thinness, pad=0.02)
+    style_colour_bar(bar, envelope, Scale("linear", 0, top, ""))
+
+
 def draw_image(chart: Axes, panel: Panel, scale: Scale) -> None:
     (layer,) = panel.layers
-    labels, places, extent = [], [], []
+    labels, factors, places, extent = [], [], [], []
     for axis in layer.axes:
         text, factor = prefixed(axis.name, axis.unit, axis.coordinates)
         labels.append(text)
         places.append(axis.coordinates * factor)
-        extent.append(places[-1][[0, -1]] + np.array([-0.5, 0.5]) * axis.spacing * factor)
+        factors.append(factor)
+        extent.append(edges(axis, factor))
     # Clipping gives 0 a colour on a log scale, so that grey means empty alone.
     values = np.clip(scale.sign * layer.values.T, scale.low, scale.high)
     image = chart.imshow(
@@ -137,15 +193,17 @@ def draw_image(chart: Axes, panel: Panel, scale: Scale) -> None:
         scale.norm(),
         aspect="auto",
         origin="lower",
-        extent=(extent[0][0], extent[0][1], extent[1][0], extent[1][1]),
+        extent=(*extent[0], *extent[1]),
         interpolation="nearest" if panel.is_phase or min(values.shape) < 100 else None,
     )
     chart.set(xlabel=labels[0], ylabel=labels[1], box_aspect=shape_ratio(layer.axes))
     chart.ticklabel_format(scilimits=(-3, 4), useMathText=True)
     chart.locator_params(steps=[1, 2, 5, 10])
     draw_arrows(chart, panel, places, scale)
-    chart.set(xlim=extent[0], ylim=extent[1])
     thinness = 22 * min(shape_ratio(layer.axes) or 1, 1)
+    if panel.envelope:
+        draw_envelope(chart, panel.envelope, factors, scale.envelope, thinness)
+    chart.set(xlim=extent[0], ylim=extent[1])
     style_colour_bar(chart.figure.colorbar(image, aspect=thinness, pad=0.03), panel, scale)
 
 

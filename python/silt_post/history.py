@@ -15,6 +15,7 @@ from .figures import label, new_figure, prefixed, save, style_chart
 from .fitting import LEAST_POINTS, Fit, fit_wave
 from .history_table import ENERGIES, History, read_history
 from .output import HISTORY, open_step, series_in
+from .phase_space import MEV
 from .units import Unit, quantity, typeset
 
 SHOWN_DECADES = 14
@@ -31,12 +32,12 @@ def find_table(path: Path) -> Path:
     return table
 
 
-def units_beside(table: Path) -> tuple[Unit, Unit]:
-    """Of time and of energy. Only the run's HDF5 files tell whether they are SI."""
+def units_beside(table: Path, *symbols: str) -> list[Unit]:
+    """Only the run's HDF5 files tell whether they are SI."""
     for file in series_in(table.parent).values():
         with open_step(file) as step:
-            return step.unit("s"), step.unit("J")
-    return Unit(vague="arbitrary"), Unit(vague="arbitrary")
+            return [step.unit(symbol) for symbol in symbols]
+    return [Unit(vague="arbitrary")] * len(symbols)
 
 
 def total_energy(history: History) -> Array:
@@ -128,13 +129,47 @@ def draw_history(history: History, fit: Fit | None, time_unit: Unit, energy_unit
     return figure
 
 
+def draw_species(history: History, name: str, table: Path) -> Figure:
+    time_unit, charge_unit, energy_unit, length_unit = units_beside(table, "s", "C", "MeV", "m")
+    per_energy = 1 if energy_unit.vague else 1 / MEV
+    figure = new_figure(7.6, 6.8)
+    charts = figure.subplots(4, sharex=True)
+    across, factor = prefixed("time", time_unit, history["time"])
+    quantities = [
+        ("charge", charge_unit, 1),
+        ("mean_energy", energy_unit, per_energy),
+        ("energy_spread", energy_unit, per_energy),
+        ("emittance", length_unit, 1),
+    ]
+    for chart, (column, unit, scale) in zip(charts, quantities, strict=True):
+        style_chart(chart)
+        chart.margins(x=0)
+        chart.set_ylabel(label(column.replace("_", "\n"), unit))
+        for key in (key for key in history if key.startswith(f"species_{column}")):
+            values = history[key] * scale
+            chart.plot(history["time"] * factor, values, label=key[-1])
+            whole_name = unit.label(key.replace("species", name, 1))
+            print(f"{whole_name}: {values[0]:.7g} to {values[-1]:.7g}")
+    charts[-1].legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
+    charts[-1].set_xlabel(across)
+    figure.suptitle(name, fontsize=11)
+    return figure
+
+
 def run(arguments: Namespace) -> None:
     table = find_table(arguments.path)
-    path = Destination.of(arguments).path(table.stem, PICTURES)
-    history, fit = read_history(table), None
-    time_unit, energy_unit = units_beside(table)
+    stem = "_".join(filter(None, [table.stem, arguments.species]))
+    path = Destination.of(arguments).path(stem, PICTURES)
+    history, fit = read_history(table, arguments.species), None
+    fits = arguments.fit or arguments.energy or (arguments.start, arguments.end) != (None, None)
+    if arguments.species:
+        if fits:
+            raise BadInput("a fit is of the whole run's energies; leave out the species")
+        save(draw_species(history, arguments.species, table), path)
+        return
+    time_unit, energy_unit = units_beside(table, "s", "J")
     print_summary(history, time_unit, energy_unit)
-    if arguments.fit or arguments.energy or (arguments.start, arguments.end) != (None, None):
+    if fits:
         larger = max(ENERGIES[1:], key=lambda name: history[name].max())
         column = f"{arguments.energy}_energy" if arguments.energy else larger
         fit = fit_energy(history, column, arguments)

@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from .arrays import Array
-from .errors import BadInput, listing
+from .errors import BadInput, listing, unknown_name
 
 ENERGIES = ["kinetic_energy", "electric_energy", "magnetic_energy"]
 FLOWS = ["charge_in", "charge_out", "kinetic_energy_in", "kinetic_energy_out", "field_energy_out"]
 COLUMNS = ["step", "time", "particles", "charge", *ENERGIES, "gauss_residual", *FLOWS]
 NEEDED = ["time", *ENERGIES, "gauss_residual"]
+SPECIES_COLUMNS = ["charge", "mean_energy", "energy_spread", *(f"emittance_{a}" for a in "xyz")]
 History = dict[str, Array]
 
 
@@ -42,14 +43,16 @@ def find_header(path: Path, lines: list[str]) -> tuple[int, str, list[str]]:
     raise BadInput(f"{path} has no header with the columns of a history: {listing(COLUMNS)}")
 
 
-def parse_row(place: str, fields: list[str], names: list[str], mark: str) -> list[float]:
+def parse_row(
+    place: str, fields: list[str], names: list[str], known: list[str], mark: str
+) -> list[float]:
     if len(fields) < len(names) or any(field.strip() for field in fields[len(names) :]):
         raise BadInput(f"{place}: {len(fields)} fields under {len(names)} names; mend or remove it")
     # Beside decimal commas, 1.234 may be a thousand, but 1.234e-5 is not.
     number = rf"[-+]?((\d+([{mark}]\d*)?|[{mark}]\d+)(e[-+]?\d+)?|\d\.\d+e[-+]?\d+|nan|inf)"
     row = []
     for name, field in zip(names, fields, strict=False):
-        if name not in COLUMNS:
+        if name not in known:
             continue
         if not re.fullmatch(number, field.strip(), re.IGNORECASE):
             example = f"1234{mark}5 or 1{mark}5e-3"
@@ -66,7 +69,19 @@ def in_order_of_time(path: Path, history: History) -> History:
     return {name: values[order] for name, values in history.items()}
 
 
-def read_history(path: Path) -> History:
+def species_columns(path: Path, names: list[str], species: str | None) -> dict[str, str]:
+    if species is None:
+        return {}
+    present = [name.removesuffix("_mean_energy") for name in names if name.endswith("_mean_energy")]
+    if not present:
+        raise BadInput(f"{path} has no columns for a species; run its config again")
+    if species.lower() not in present:
+        raise unknown_name("species", species, present)
+    return {f"{species.lower()}_{name}": f"species_{name}" for name in SPECIES_COLUMNS}
+
+
+def read_history(path: Path, species: str | None = None) -> History:
+    """With a species, its columns too, as if its name were "species"."""
     lines = read_lines(path)
     try:
         header, separator, names = find_header(path, lines)
@@ -80,6 +95,9 @@ def read_history(path: Path) -> History:
     fractional = [index for index, name in enumerate(names) if name in NEEDED]
     commas = any("," in row[i] for row in rows.values() for i in fractional if i < len(row))
     mark = "," if commas else "."
-    table = np.array([parse_row(f"{path}:{n}", row, names, mark) for n, row in rows.items()])
-    known = [name for name in names if name in COLUMNS]
-    return in_order_of_time(path, dict(zip(known, table.T, strict=True)))
+    wanted = {name: name for name in COLUMNS} | species_columns(path, names, species)
+    known = [name for name in names if name in wanted]
+    table = np.array([parse_row(f"{path}:{n}", row, names, known, mark) for n, row in rows.items()])
+    return in_order_of_time(
+        path, {wanted[name]: column for name, column in zip(known, table.T, strict=True)}
+    )

@@ -12,7 +12,7 @@ from .destination import Destination, writing
 from .drawing import draw, figure_for
 from .errors import BadInput, Failure, listing
 from .output import Output, find_output, open_step
-from .panels import Picture, read_picture
+from .panels import Picture, read_picture, record_name
 from .scales import choose_scales
 
 
@@ -69,7 +69,7 @@ def film(files: list[Path], arguments: Namespace, writer: AbstractMovieWriter, p
 def run(arguments: Namespace) -> None:
     files = chosen_files(find_output(arguments.path), arguments)
     with open_step(files[-1]) as step:
-        arguments.record = step.mesh(arguments.record).name
+        arguments.record = record_name(step, arguments.record)
     path = Destination.of(arguments).path(arguments.record, (".gif", ".mp4"))
     try:
         film(files, arguments, writer_for(path, arguments.fps), path)

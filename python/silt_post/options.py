@@ -106,6 +106,19 @@ def add_selection(parser: Parser, only_projections: bool = False) -> None:
     )
 
 
+def add_particles(parser: Parser) -> None:
+    group = parser.add_argument_group("a species' histogram; --range chooses its particles")
+    group.add_argument(
+        "--axes",
+        type=lambda text: text.split(","),
+        metavar="A[,B]",
+        help="of x, y, z, ux, uy, uz, energy and its columns (default: such as z,uz)",
+    )
+    group.add_argument(
+        "--bins", type=count_up_to(4096), metavar="N", help="along each axis (default: up to 200)"
+    )
+
+
 def add_look(parser: Parser) -> None:
     group = parser.add_argument_group("the look")
     group.add_argument("--log", action="store_true", help="use a logarithmic scale")
@@ -113,7 +126,11 @@ def add_look(parser: Parser) -> None:
         "--limits", nargs=2, type=number, metavar=("LOW", "HIGH"), help="the ends of the scale"
     )
     group.add_argument("--colormap", metavar="NAME", help="one of Matplotlib's, such as viridis")
-    group.add_argument("--transpose", action="store_true", help="draw the first axis upwards")
+    group.add_argument("--transpose", action="store_true", help="swap the two axes")
+    group.add_argument("--envelope", action="store_true", help="draw the lasers' envelope on top")
+    group.add_argument(
+        "--comoving", action="store_true", help="measure places in the moving window"
+    )
     group.add_argument("--title", metavar="TEXT", help="replace the title")
     group.add_argument(
         "--dpi", type=count_up_to(1200), default=130, help="pixels an inch (default: 130)"

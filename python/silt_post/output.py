@@ -21,7 +21,10 @@ HISTORY = "history.csv"
 
 @dataclass(frozen=True)
 class Step:
-    """Its records can be read while its file is open."""
+    """Its records can be read while its file is open.
+
+    Each laser has the axis across its plane, and its wavelength or else 0.
+    """
 
     file: Path
     number: int
@@ -31,6 +34,16 @@ class Step:
     config: Json
     meshes: dict[str, Mesh]
     species: dict[str, Species]
+    lasers: list[tuple[str, float]]
+    window_distance: float
+
+    @property
+    def window_axis(self) -> str | None:
+        return (
+            str(self.config["window"]["axis"])
+            if self.simulates and "window" in self.config
+            else None
+        )
 
     def unit(self, si_symbol: str) -> Unit:
         normalized = self.config.get("units") == "normalized"
@@ -43,21 +56,31 @@ class Step:
         """With no name, the first deposit, or else the solver's E."""
         if not self.meshes:
             raise BadInput(f"{self.file} holds no mesh; add a deposit to the config")
-        if name in self.species and name not in self.meshes:
-            raise BadInput(f"'{name}' is a species; choose a mesh from {listing(self.meshes)}")
         parts = {key: part for mesh in self.meshes.values() for key, part in mesh.parts.items()}
         known = {**self.meshes, **parts, **self.meshes}
         if name is not None and name not in known:
             raise unknown_name("record", name, known)
         return known[name or next(iter(known))]
 
+    def species_named(self, name: str | None) -> Species | None:
+        """None where the name is not a species'. With no name, the first if there is no mesh."""
+        if name is None:
+            return None if self.meshes else next(iter(self.species.values()), None)
+        species = name.removeprefix("particles/")
+        if name in self.meshes:
+            return None
+        if species not in self.species and species in [
+            entry["name"] for entry in self.config.get("species", [])
+        ]:
+            raise BadInput(f"{self.file} lacks the particles of '{species}'; set output.particles")
+        return self.species.get(species)
+
     def records(self, name: str | None) -> list[Mesh | Species]:
         """With no name, all of them."""
         if name is None:
             return [*self.meshes.values(), *self.species.values()]
-        species = name.removeprefix("particles/")
-        if species in self.species and name not in self.meshes:
-            return [self.species[species]]
+        if species := self.species_named(name):
+            return [species]
         if not any(name in (mesh.name, *mesh.parts) for mesh in self.meshes.values()):
             raise unknown_name("record", name, [*self.meshes, *self.species])
         return [self.mesh(name)]
@@ -95,6 +118,14 @@ def read_step(file: Path, root: Any) -> Step:
         config=config,
         meshes={mesh.name: mesh for mesh in meshes if mesh},
         species={name: read_species(name, particles[name], normalized) for name in particles},
+        lasers=list(
+            zip(
+                texts(root, "siltLaserAxes"),
+                root.attrs.get("siltLaserWavelengths", []),
+                strict=True,
+            )
+        ),
+        window_distance=float(root.attrs.get("siltWindowDistance", 0)),
     )
 
 

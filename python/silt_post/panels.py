@@ -6,7 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .arrays import Array, widened
+from .envelope import laser_envelope
+from .errors import BadInput
 from .output import Step
+from .phase_space import binned
 from .records import Axis, Mesh
 from .units import Unit, symbol_unit
 from .view import Selection, describe, select
@@ -23,13 +26,14 @@ class Layer:
 
 @dataclass(frozen=True)
 class Panel:
-    """`arrows` are a vector's components along an image's two axes."""
+    """`arrows` are a vector's components along an image's two axes. `envelope` is the lasers'."""
 
     name: str
     unit: Unit
     layers: list[Layer]
     is_phase: bool = False
     arrows: tuple[Array, Array] | None = None
+    envelope: "Panel | None" = None
 
 
 @dataclass(frozen=True)
@@ -87,12 +91,53 @@ def panels_of(mesh: Mesh, transpose: bool) -> list[Panel]:
     return [Panel(layer.name, mesh.unit, [layer]) for layer in layers]
 
 
+def comoving(step: Step) -> Step:
+    """Its meshes on the simulation's grid, with the window's axis back where it began."""
+    if step.window_axis is None:
+        raise BadInput(f"--comoving follows a window, and the run of {step.file} has none")
+    meshes = {
+        name: mesh
+        if "grid" in mesh.recipe.entry
+        else mesh.shifted(step.window_axis, -step.window_distance)
+        for name, mesh in step.meshes.items()
+    }
+    return replace(step, meshes=meshes)
+
+
+def record_name(step: Step, name: str | None) -> str:
+    species = step.species_named(name)
+    return f"particles/{species.name}" if species else step.mesh(name).name
+
+
+def chosen_mesh(step: Step, arguments: Namespace) -> tuple[Mesh, Selection]:
+    species = step.species_named(arguments.record)
+    if species is None:
+        if arguments.axes or arguments.bins:
+            raise BadInput("--axes and --bins are for a species' particles; name one as the RECORD")
+        return step.mesh(arguments.record), Selection(
+            arguments.slice, arguments.project, arguments.range
+        )
+    if arguments.slice or arguments.project:
+        raise BadInput("particles have no slices or projections; choose some with --range")
+    back = step.window_distance if arguments.comoving else 0
+    return binned(step, species, arguments.axes, arguments.range, arguments.bins, back), Selection()
+
+
 def read_picture(step: Step, arguments: Namespace) -> Picture:
-    mesh = step.mesh(arguments.record)
+    step = comoving(step) if arguments.comoving else step
+    mesh, selection = chosen_mesh(step, arguments)
     # Curves of a 1-D mesh keep their own positions. Elsewhere components must share a plane.
     mesh = mesh.collocated() if len(mesh.axes) > 1 else mesh
-    selection = at_most_flat(mesh, Selection(arguments.slice, arguments.project, arguments.range))
-    panels = panels_of(select(mesh, selection), arguments.transpose)
+    selection = at_most_flat(mesh, selection)
+    shown = select(mesh, selection)
+    # A window moves to the right.
+    transpose = arguments.transpose != (shown.axes[-1].name == step.window_axis)
+    panels = panels_of(shown, transpose)
+    if arguments.envelope:
+        envelope = laser_envelope(step, mesh, selection)
+        (overlay,) = panels_of(envelope, transpose)
+        panels = [replace(panel, envelope=overlay) for panel in panels]
     when = [step.caption(mesh.time_offset)] if step.simulates else []
-    title = ", ".join([mesh.name, *describe(mesh, selection), *when])
+    frame = ["in the window"] if arguments.comoving else []
+    title = ", ".join([mesh.name, *describe(mesh, selection), *frame, *when])
     return Picture(title if arguments.title is None else arguments.title, panels)

@@ -6,14 +6,16 @@ from .destination import PICTURES, Destination
 from .drawing import draw, figure_for
 from .figures import save
 from .output import find_output, open_step
-from .panels import read_picture
+from .panels import read_picture, record_name
 from .scales import choose_scales
 
 
 def run(arguments: Namespace) -> None:
     output = find_output(arguments.path)
     with open_step(output.file(arguments.step)) as step:
-        stem = f"{step.mesh(arguments.record).name}_{step.number:06d}"
+        stem = "_".join(
+            [record_name(step, arguments.record), *(arguments.axes or []), f"{step.number:06d}"]
+        )
         path = Destination.of(arguments).path(stem, PICTURES)
         picture = read_picture(step, arguments)
     figure = figure_for(picture, arguments.dpi)

@@ -96,6 +96,13 @@ class Mesh:
             for part in components
         }
 
+    def shifted(self, name: str, distance: float) -> "Mesh":
+        def moved(axes: tuple[Axis, ...]) -> tuple[Axis, ...]:
+            return tuple(replace(a, lower=a.lower + distance * (a.name == name)) for a in axes)
+
+        components = tuple(replace(part, axes=moved(part.axes)) for part in self.components)
+        return replace(self, components=components)
+
     def collocated(self) -> "Mesh":
         """Along each axis on which the components are staggered, averages them to cell centres."""
         components = self.components

@@ -4,7 +4,7 @@ import math
 from argparse import Namespace
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import matplotlib
 import numpy as np
@@ -29,8 +29,11 @@ class Spread:
     low: float = math.inf
     high: float = -math.inf
     faint: float = math.inf
+    envelope: float = 0
 
     def include(self, panel: Panel) -> None:
+        if panel.envelope:
+            self.envelope = max(self.envelope, float(panel.envelope.layers[0].values.max()))
         for layer in panel.layers:
             values = layer.values[np.isfinite(layer.values)]
             self.low = values.min(initial=self.low)
@@ -43,13 +46,17 @@ class Spread:
 
 @dataclass(frozen=True)
 class Scale:
-    """`kind` is "linear", "log" or "symlog". With a `sign` of -1, the values are negated."""
+    """`kind` is "linear", "log" or "symlog". With a `sign` of -1, the values are negated.
+
+    `envelope` is the top of the lasers' own scale.
+    """
 
     kind: str
     low: float
     high: float
     colormap: str
     sign: int = 1
+    envelope: float = 0
 
     @property
     def linear_below(self) -> float:
@@ -109,4 +116,9 @@ def choose_scales(pictures: Iterable[Picture], arguments: Namespace) -> list[Sca
         panels = picture.panels
         for index, panel in enumerate(panels):
             spreads[index].include(panel)
-    return [choose_scale(panel, spreads[index], arguments) for index, panel in enumerate(panels)]
+    return [
+        replace(
+            choose_scale(panel, spreads[index], arguments), envelope=spreads[index].envelope or 1
+        )
+        for index, panel in enumerate(panels)
+    ]

@@ -11,13 +11,17 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from .destination import PICTURES, Destination
+from .drawing import draw, figure_for
 from .errors import BadInput, listing
 from .figures import label, new_figure, save, style_chart
 from .output import Step, find_output, open_step
+from .panels import Picture, panels_of
+from .phase_space import binned
 from .power import Corrections, Spectrum, bin_edges, box_volume, power_spectrum
-from .records import Mesh, cell_volume
+from .records import Mesh, Species, cell_volume
+from .scales import choose_scales
 from .shot_noise import cloud_gain, sum_of_squares
-from .tables import write_table
+from .tables import write_csv, write_table
 from .units import Unit, typeset
 from .view import Selection, describe, select, total_of
 from .window import parse_shape
@@ -141,9 +145,46 @@ def print_summary(found: Spectrum, mesh: Mesh, k_unit: Unit, power_unit: Unit) -
         print(f"not periodic in {listing(walls)}: a jump between opposite walls adds power")
 
 
+def write_energies(step: Step, species: Species, arguments: Namespace) -> None:
+    for option in ("contrast", "deconvolve", "shot_noise", "log_bins", "particles", "project"):
+        if getattr(arguments, option):
+            raise BadInput(
+                f"--{option.replace('_', '-')} is for a mesh, and {species.name} is a species"
+            )
+    if species.count == 0:
+        raise BadInput(
+            f"{step.file} has no particles of '{species.name}'; see output.particles, or choose another --step"
+        )
+    paths = paths_for(f"{species.name}_{step.number:06d}_energies", arguments)
+    mesh = binned(step, species, ["energy"], [], arguments.bins)
+    (axis,) = mesh.axes
+    peak = axis.coordinates[mesh.components[0].data.whole().argmax()]
+    print(
+        f"{axis.samples} bins, energy = {axis.lower:.6g} to {axis.unit.after(f'{axis.upper:.6g}')}"
+    )
+    print(f"most particles at {axis.unit.after(f'{peak:.6g}')}")
+    picture = Picture(
+        f"energy spectrum of {species.name}, {step.caption()}", panels_of(mesh, False)
+    )
+    for path in paths:
+        if path.suffix.lower() == ".csv":
+            write_csv(path, mesh)
+        else:
+            figure = figure_for(picture)
+            draw(
+                figure,
+                picture,
+                choose_scales([picture], Namespace(log=arguments.log, limits=None, colormap=None)),
+            )
+            save(figure, path)
+
+
 def run(arguments: Namespace) -> None:
     selection = Selection(projections=arguments.project)
     with open_step(find_output(arguments.path).file(arguments.step)) as step:
+        if species := step.species_named(arguments.record):
+            write_energies(step, species, arguments)
+            return
         whole = step.mesh(arguments.record)
         paths = paths_for(f"{whole.name}_{step.number:06d}_spectrum", arguments)
         mesh = select(whole, selection)

@@ -5,7 +5,7 @@ from pathlib import Path
 from . import options
 from .options import Parser
 
-MESH = "a mesh or a component, such as rho, E or E/x (default: the first deposit, or else E)"
+RECORD = "a mesh, a component such as E/x, or a species (default: the first deposit, or else E)"
 PICTURE = ".png, .pdf, .svg or .jpg"
 
 
@@ -16,15 +16,22 @@ def info(parser: Parser) -> None:
 
 
 def plot(parser: Parser) -> None:
-    options.add_source(parser, MESH)
+    options.add_source(parser, RECORD)
     options.add_step(parser)
     options.add_selection(parser)
+    options.add_particles(parser)
     options.add_look(parser)
     options.add_destination(parser, PICTURE)
 
 
 def history(parser: Parser) -> None:
     parser.add_argument("path", type=Path, metavar="OUTPUT", help="a run's folder, or its CSV file")
+    parser.add_argument(
+        "species",
+        nargs="?",
+        metavar="SPECIES",
+        help="draw its charge, energy, spread and emittance instead",
+    )
     group = parser.add_argument_group("the fit")
     group.add_argument(
         "--fit", action="store_true", help="fit the growth rate and frequency of a wave's amplitude"
@@ -46,7 +53,7 @@ def history(parser: Parser) -> None:
 
 
 def movie(parser: Parser) -> None:
-    options.add_source(parser, MESH)
+    options.add_source(parser, RECORD)
     parser.add_argument("--first", type=int, default=0, metavar="N", help="skip earlier steps")
     parser.add_argument("--last", type=int, metavar="N", help="skip later steps")
     parser.add_argument(
@@ -56,12 +63,13 @@ def movie(parser: Parser) -> None:
         "--fps", type=options.count_up_to(50), default=10, help="frames a second (default: 10)"
     )
     options.add_selection(parser)
+    options.add_particles(parser)
     options.add_look(parser)
     options.add_destination(parser, ".gif, or .mp4 where ffmpeg is installed")
 
 
 def spectrum(parser: Parser) -> None:
-    options.add_source(parser, MESH)
+    options.add_source(parser, RECORD)
     options.add_step(parser)
     for flag, meaning in {
         "--contrast": "take the spectrum of mesh/mean - 1",
@@ -81,6 +89,9 @@ def spectrum(parser: Parser) -> None:
         type=options.count_up_to(1e6),
         metavar="N",
         help="how many (default: one for each multiple of the lowest k, or 20 in log k)",
+    )
+    parser.add_argument(
+        "--log", action="store_true", help="draw a species' energies on a logarithmic scale"
     )
     options.add_selection(parser, only_projections=True)
     options.add_destination(parser, f".csv, {PICTURE}")
@@ -117,14 +128,22 @@ def export(parser: Parser) -> None:
 # The options, the purpose and an example of each.
 VERBS = {
     "info": (info, "list the steps, records, shapes, units and totals", "output --step 0"),
-    "plot": (plot, "draw a line, a slice or a projection", "output rho --project y --log"),
+    "plot": (
+        plot,
+        "draw a line, a slice, a projection or a phase space",
+        "output rho --project y --log",
+    ),
     "history": (
         history,
-        "draw the energies and Gauss's residual",
+        "draw the energies and Gauss's residual, or a species' history",
         "output --fit --from 14 --to 24",
     ),
     "movie": (movie, "draw every step on one scale", "output E/z -o pulse.mp4"),
-    "spectrum": (spectrum, "bin a mesh's power spectrum", "output rho --contrast --deconvolve"),
+    "spectrum": (
+        spectrum,
+        "bin a mesh's power spectrum, or a species' energies",
+        "output rho --contrast --deconvolve",
+    ),
     "compare": (compare, "tell whether two outputs agree", "cpu gpu --tolerance 1e-5"),
     "export": (export, "write NumPy, CSV or XDMF files", "output rho --slice z=0 -o rho.csv"),
 }

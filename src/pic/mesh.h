@@ -28,9 +28,9 @@ typedef struct pic_axis {
     /* A patch is a tile with the margins that its particles' fields and sums reach. */
     int field_margin, field_extent, sum_margin, sum_extent;
     pic_wall walls[PIC_SIDES], field_walls[PIC_SIDES];
-    int layers[PIC_SIDES]; /* cells of matched layer; its wall is open for the fields */
-    double moved;          /* the whole cells that a window has gone */
-    double inverse_spacing;                /* 0 on an axis that the grid lacks */
+    int layers[PIC_SIDES];  /* cells of matched layer; its wall is open for the fields */
+    double moved;           /* the whole cells that a window has gone */
+    double inverse_spacing; /* 0 on an axis that the grid lacks */
     double light_step, light_steps_a_cell; /* c*dt in cells, and its inverse */
 } pic_axis;
 
@@ -102,7 +102,8 @@ SILT_INLINE pic_node pic_node_of(const pic_mesh *mesh, uint32_t number) {
     return node;
 }
 
-/* The same with the guard nodes before each lower layer. They hold the current that leaves there. */
+/* The same with the guard nodes before each lower layer. They hold the current that leaves there.
+ */
 SILT_INLINE int32_t pic_current_nodes_along(const pic_axis *axis) {
     return axis->nodes + (axis->layers[PIC_BELOW] > 0);
 }

@@ -67,7 +67,7 @@ typedef struct pic_moments {
 typedef struct pic_measures {
     int64_t particles;
     double charge, kinetic_energy, electric_energy, magnetic_energy, gauss_residual;
-    double flows[PIC_FLOWS]; /* through the walls, since step 0 */
+    double flows[PIC_FLOWS];    /* through the walls, since step 0 */
     const pic_moments *species; /* which hold until the next measure */
 } pic_measures;
 
@@ -87,12 +87,12 @@ bool pic_count_unresolved(pic_simulation *simulation, int species, pic_unresolve
 /* A named array with guard cells. A scalar is float64, and a vector has the run's precision. */
 typedef struct pic_field {
     const char *name;
-    const char *unit; /* in SI; NULL for a field that is not written to the output */
-    bool vector;      /* on a Yee grid it lies on the cells' edges, */
-    bool axial;       /* or, like B, on their faces */
-    bool saved;       /* a checkpoint needs it */
+    const char *unit;        /* in SI; NULL for a field that is not written to the output */
+    bool vector;             /* on a Yee grid it lies on the cells' edges, */
+    bool axial;              /* or, like B, on their faces */
+    bool saved;              /* a checkpoint needs it */
     bool saved_under_window; /* without one, it stays as it starts */
-    double time;      /* in steps, from the particles' positions */
+    double time;             /* in steps, from the particles' positions */
     bool (*is_hidden)(const pic_setup *setup); /* from the output, despite its unit; may be NULL */
     void *data;
 } pic_field;

@@ -91,7 +91,7 @@ typedef struct pic_setup {
     pic_window window;        /* only on a Yee grid, like the lasers */
     int laser_count;
     const pic_laser *lasers; /* read only until the simulation has started */
-    int directions[3]; /* of the grid's axes, all different: 0 for x, 1 for y, 2 for z */
+    int directions[3];       /* of the grid's axes, all different: 0 for x, 1 for y, 2 for z */
     pic_solver_kind solver;
     bool float64, relativistic;
     /* For a run that release 0.1.0 began: all charge has the field that it would have at rest, and

@@ -33,7 +33,8 @@ static bool check_setup(context *ctx, const pic_setup *setup) {
         return REFUSE(ctx, "the electrostatic solver cannot take this mix of walls");
     if (setup->solver != PIC_NO_SOLVER && spline_width(setup->grid.shape) == 0)
         return REFUSE(ctx, "a solver needs a linear, quadratic or cubic shape");
-    if (!solver->staggered && (pic_has_layers(setup) || pic_has_window(setup) || setup->laser_count > 0))
+    if (!solver->staggered &&
+        (pic_has_layers(setup) || pic_has_window(setup) || setup->laser_count > 0))
         return REFUSE(ctx, "layers, lasers and a window need a Yee grid");
     if (!(setup->dt > 0 && setup->c > 0 && setup->eps0 > 0) || !isfinite(setup->dt))
         return REFUSE(ctx, "dt, c and eps0 must be positive");
@@ -177,7 +178,8 @@ static size_t lay_out(pic_simulation *simulation, void *memory) {
     silt_arena arena = {memory, 0};
     simulation->counters = silt_arena_take(&arena, 1, counter_bytes(simulation));
     simulation->reduced = silt_arena_take(&arena, MOST_REDUCED, sizeof(double));
-    simulation->moments = silt_arena_take(&arena, PIC_MOMENT_COPIES, PIC_MOST_MOMENTS * sizeof(int64_t));
+    simulation->moments =
+        silt_arena_take(&arena, PIC_MOMENT_COPIES, PIC_MOST_MOMENTS * sizeof(int64_t));
     simulation->flows = silt_arena_take(&arena, 1, sizeof(pic_flows));
     simulation->sweep_scratch = silt_arena_take(
         &arena, 1, simulation->kernels->sweep_scratch(&simulation->device.queue, mesh));
@@ -191,7 +193,9 @@ static size_t lay_out(pic_simulation *simulation, void *memory) {
         mesh->e = pic_field_named(simulation, "E")->data;
         mesh->b = pic_field_named(simulation, "B")->data;
     }
-    return !pic_has_layers(&simulation->setup) || pic_lay_out_layers(simulation, &arena) ? arena.used : 0;
+    return !pic_has_layers(&simulation->setup) || pic_lay_out_layers(simulation, &arena)
+               ? arena.used
+               : 0;
 }
 
 bool pic_memory(context *ctx, const device *on, const pic_setup *setup, const int64_t *counts,
@@ -265,10 +269,12 @@ void *pic_place(pic_simulation *simulation, const void *from, int64_t count, siz
 bool pic_place_program(pic_simulation *simulation, const pic_program *from, pic_program *placed) {
     *placed = *from;
     return from->step_count == 0 ||
-           (placed->steps = pic_place(simulation, from->steps, from->step_count, sizeof *from->steps));
+           (placed->steps =
+                pic_place(simulation, from->steps, from->step_count, sizeof *from->steps));
 }
 
-const pic_program *pic_place_programs(pic_simulation *simulation, const pic_program *from, int count) {
+const pic_program *pic_place_programs(pic_simulation *simulation, const pic_program *from,
+                                      int count) {
     pic_program *placed = context_allocate(simulation->ctx, (size_t)count, sizeof *placed);
     for (int k = 0; k < count; k++)
         if (!pic_place_program(simulation, &from[k], &placed[k]))

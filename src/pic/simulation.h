@@ -57,8 +57,6 @@ typedef struct pic_emission {
     int axis, side; /* of the mesh */
 } pic_emission;
 
-enum { PIC_MOST_MOMENTS = 48, PIC_MOMENT_COPIES = 32 };
-
 enum { PIC_RECORDS, PIC_ATTRIBUTES, PIC_PAGINGS, PIC_SCRATCH, PIC_ALLOCATIONS };
 
 /* The particles of one species on this rank. */
@@ -70,7 +68,7 @@ typedef struct pic_population {
     int64_t count, capacity;
     int64_t departures[PIC_SIDES], arrivals[PIC_SIDES]; /* between slabs, in this step */
     void *allocations[PIC_ALLOCATIONS];
-    void *centred; /* see pic_sweep */
+    void *centred;                       /* see pic_sweep */
     const struct pic_injector *injector; /* NULL if a window brings none of them */
     bool frozen, neutralised;
     pic_emission entering;
@@ -138,7 +136,8 @@ void *pic_place(pic_simulation *simulation, const void *from, int64_t count, siz
 
 /* The first leaves the program itself on the host, and only its steps on the device. */
 bool pic_place_program(pic_simulation *simulation, const pic_program *from, pic_program *placed);
-const pic_program *pic_place_programs(pic_simulation *simulation, const pic_program *from, int count);
+const pic_program *pic_place_programs(pic_simulation *simulation, const pic_program *from,
+                                      int count);
 
 /* Waits for the device. */
 bool pic_read_counters(pic_simulation *simulation);

@@ -40,7 +40,7 @@ static bool finish(pic_simulation *simulation) {
                     (long long)simulation->step, faults->source - 1);
     const char *fault = faults->potential ? "fields.potential is not finite on a conductor"
                         : faults->laser ? "the E of one of fields.lasers is not finite on its plane"
-                        : faults->field   ? "a field is not finite"
+                        : faults->field ? "a field is not finite"
                         : faults->particle
                             ? "a particle's momentum or amplitude, or a field at it, is not finite"
                         : faults->speed ? "a particle is faster than light; the electromagnetic "

@@ -14,9 +14,11 @@ static const char *example(const char *name) {
 }
 
 Test(examples, each_has_a_test) {
-    const char *tests = text("%s%s%s", read_file(in_source_tree("tests/driver/examples.c")),
-                             read_file(in_source_tree("tests/physics/space_charge_examples.c")),
-                             read_file(in_source_tree("tests/physics/examples.c")));
+    const char *tests =
+        text("%s%s%s%s", read_file(in_source_tree("tests/physics/accelerator_examples.c")),
+             read_file(in_source_tree("tests/driver/examples.c")),
+             read_file(in_source_tree("tests/physics/space_charge_examples.c")),
+             read_file(in_source_tree("tests/physics/examples.c")));
     glob_t found;
     cr_assert(glob(example("*"), 0, NULL, &found) == 0);
     for (size_t i = 0; i < found.gl_pathc; i++) {

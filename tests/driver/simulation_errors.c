@@ -131,3 +131,56 @@ Test(simulation_errors, with_no_steps_a_simulation_is_a_deposit) {
         deposit_on_cpu(config(PLASMA), WORDS("time.steps=0", "deposits=[]", "output={}"))->err,
         "empty");
 }
+
+#define LASER                                                                                      \
+    "{'wavelength': 2, 'a0': 1, 'duration': 1, 'peak_time': 3, 'plane': 1, 'direction': [0, 0, "   \
+    "1], 'polarization': [0, 1, 0]}"
+
+Test(simulation_errors, lasers_and_windows_that_cannot_be) {
+    static const char *const cases[][2] = {
+        {"fields.lasers.0.plane=2.1", "fields.lasers.0.plane: |z = 2.1 is outside the grid|0 to 2"},
+        {"fields.lasers.0.direction=[0, 0, 0]", "fields.lasers.0.direction: |nowhere"},
+        {"fields.lasers.0={'plane': 1, 'direction': [0, 1, 1], 'E': [1, 0, 0]}",
+         "direction: |lacks"},
+        {"fields.lasers.0={'plane': 1, 'direction': [0, 0, 1], 'E': ['ux', 0, 0]}", "E.0: |'ux'"},
+        {"fields.lasers.0={'plane': 1, 'direction': [0, 0, 1]}", "wavelength: |required"},
+        {"fields.lasers.0.polarization=[0, 1, 1]", "polarization: |45 degrees"},
+        {"fields.lasers.0.E=[1, 0, 0]", "fields.lasers.0.wavelength: |keep one"},
+        {"fields.lasers.0.focus=1", "focus: |waist"},
+        {"fields.lasers.0.waist=1", "center: |x = 0|between 0 and 3"},
+        {"fields.lasers.0.wavelength=0.5", "wavelength: |too short"},
+        {"fields.lasers.0.ellipticity=2", "ellipticity: |-1 to 1"},
+        {"fields.solver='electrostatic'", "fields.lasers: |electromagnetic"},
+        {"fields.filter=[1]", "fields.filter: |list of 2"},
+        {"fields.filter=-1", "fields.filter: |too small"},
+        {"fields.pml_cells=1", "fields.pml_cells: |too small"},
+        {"window.axis='y'", "window.axis: |x, z"},
+        {"window.axis='x'", "grid.boundary: |along x|open"},
+        {"window.speed='2*c'", "window.speed: |at most c"},
+        {"window.speed=-1", "window.speed: |above 0"},
+        {"species.0.source.displace=[0.1, 0, 0]", "displace: |upper"},
+        {"species.0.source.density='2.5 - z'", "density: |z = 2.|not negative"},
+        {"species.0.source={'generate': 'flux', 'axis': 'z', 'side': 'lower', 'flux': 1, "
+         "'per_cell': 1}",
+         "flux|window"},
+        {"fields.initial={'B': [0, 0, 1]}", "fields.initial: |front|fields.external"}};
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        refused(config(PLASMA_WITH("'self_field': false, 'lasers': [" LASER "],")),
+                WORDS("grid.boundary=['periodic', 'open']", "window={'axis': 'z'}", cases[i][0]),
+                cases[i][1]);
+}
+
+Test(simulation_errors, expressions_that_fail_later_are_named) {
+    static const char *const cases[][2] = {
+        {"species.0.source.thermal=['2.3 - z', 0, 0]", "step 5|species.0|thermal"},
+        {"fields.lasers=[{'plane': 1, 'direction': [0, 0, 1], 'E': ['sqrt(0.3 - t)', 0, 0]}]",
+         "fields.lasers|not finite"}};
+    config(NEUTRAL_PLASMA);
+    ON_EACH_BACK_END(backend)
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        require_status(
+            finish_program(start_run(
+                backend, "config.json", text("%s%d", backend, i),
+                WORDS("grid.boundary='open'", "window={'axis': 'z'}", cases[i][0]), NULL)),
+            1, cases[i][1]);
+}

@@ -24,14 +24,14 @@ Array history_column(const char *folder, const char *name) {
     const char *header = strsep(&rest, "\n");
     const char *first = "step,time,particles,charge,kinetic_energy,electric_energy,"
                         "magnetic_energy,gauss_residual";
-    const int columns = strcmp(header, first) == 0 ? 8 : 13; /* the former from release 0.1.0 */
-    cr_assert(columns == 8 || strcmp(header, text("%s,charge_in,charge_out,kinetic_energy_in,"
-                                                  "kinetic_energy_out,field_energy_out",
-                                                  first)) == 0);
-    cr_assert(strstr(header, name), "the history has no %s", name);
-    int wanted = 0;
-    for (const char *at = strstr(header, name); at > header; at--)
-        wanted += *at == ',';
+    const char *flows =
+        ",charge_in,charge_out,kinetic_energy_in,kinetic_energy_out,field_energy_out";
+    cr_assert(strcmp(header, first) == 0 || /* from release 0.1.0 */
+              strstr(header, text("%s%s", first, flows)) == header);
+    int columns = 0, wanted = -1;
+    for (char *names = text("%s", header); names; columns++)
+        wanted = strcmp(strsep(&names, ","), name) == 0 ? columns : wanted;
+    cr_assert(wanted >= 0, "the history has no %s", name);
     for (; rest && *rest; column.count++) {
         for (int i = 0; i < columns; i++) {
             const double number = strtod(rest, &rest);

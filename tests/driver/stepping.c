@@ -190,3 +190,40 @@ Test(stepping, a_failure_names_its_step) {
                                  WORDS("deposits=[{'name': 'n', 'value': 'log(2 - t)'}]"), NULL)),
         1, "step 4: |deposits.0.value");
 }
+
+/* By hand: E = 2 pi m c^2/(e lambda), its energy is eps0 c E^2/2 tau w^2 (pi/2)^1.5, and the
+ * plasma's wavelength is 2 pi c/wp. That plasma still lies ahead. */
+Test(stepping, check_prints_what_one_would_work_out) {
+    const char *file = in_source_tree("configs/laser_wake_3d.json");
+    const Run *run = SILT("check", file, "--set", "grid.cells=[4, 4, 288]", "--set",
+                          "time={'steps': 200, 'dt': 1e-16}");
+    require_status(run, 0, "");
+    require_words(run->out, "16 cells a wavelength|peak field 4.013e+12 V/m|energy 0.003594 J|"
+                            "plasma wavelength: 6.678e-06 m|distance covered: 5.95e-06 m");
+    cr_assert(!strstr(run->err, "warning"), "%s", run->err);
+    require_status(SILT("check", file, "--set", "grid.cells=[4, 4, 162]"), 0,
+                   "fields.lasers.0 has 9 cells a wavelength");
+}
+
+/* Weights 1, 1 and 2, with a mass of 2 and v = u. The energies are 1, 4 and 9 at first. */
+Test(stepping, the_history_has_each_species_moments) {
+    write_file("p.csv", "x,ux,weight\n0.5,1,1\n1,-2,1\n3,3,2\n");
+    config(FREE_FLIGHT);
+    ON_EACH_BACK_END(backend) {
+        simulate(backend, backend,
+                 WORDS("time={'steps': 1, 'dt': 0.125}",
+                       "species.1={'name': 'cold', 'charge': -1, 'mass': 1,"
+                       "'source': {'generate': 'box', 'density': 1, 'per_cell': 50, 'drift': [0.3, "
+                       "0, 0]}}"),
+                 NULL);
+        REQUIRE_NUMBERS(history_column(backend, "p_charge"), 1e-15, 4, 4);
+        REQUIRE_NUMBERS(history_column(backend, "p_mean_energy"), 1e-15, 5.75, 5.75);
+        REQUIRE_NUMBERS(history_column(backend, "p_energy_spread"), 1e-14, sqrt(11.6875),
+                        sqrt(11.6875));
+        const double emittance = sqrt(1.296875 * 4.1875 - 1.78125 * 1.78125);
+        REQUIRE_NUMBERS(history_column(backend, "p_emittance_x"), 1e-14, emittance, emittance);
+        REQUIRE_NUMBERS(history_column(backend, "cold_mean_energy"), 1e-15, 0.045, 0.045);
+        cr_assert(sum_of(history_column(backend, "cold_energy_spread")) == 0);
+        cr_assert(sum_of(history_column(backend, "cold_emittance_x")) == 0);
+    }
+}

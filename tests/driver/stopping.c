@@ -155,7 +155,9 @@ Test(stopping, notes_in_the_history_cost_no_row) {
                               (int)(first - whole), whole, note, (int)(second - first), first);
     write_file("out/history.csv", text("%s%s# the last word", before, second));
     simulate("cpu", "out", WORDS(every), "--resume");
-    cr_assert_str_eq(read_file("out/history.csv"), text("%s# the last word\n%s", before, second));
+    const char *third = strstr(whole, "\n3,") + 1;
+    cr_assert_str_eq(read_file("out/history.csv"), text("%s%.*s# the last word\n%s", before,
+                                                        (int)(third - second), second, third));
 }
 
 Test(stopping, overwriting_moves_the_pictures_aside) {

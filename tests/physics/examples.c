@@ -6,10 +6,6 @@
 
 SUITE(examples);
 
-static const char *example(const char *name) {
-    return in_source_tree(text("configs/%s.json", name));
-}
-
 static double complex complex_at(Array numbers, int64_t i) {
     return numbers.at[2 * i] + I * numbers.at[2 * i + 1];
 }

@@ -1,9 +1,28 @@
 #include "series.h"
 
 #include <criterion/logging.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "driver/simulations.h"
 #include "support/backend.h"
+#include "support/expect.h"
+
+const char *example(const char *name) {
+    needs_full_size();
+    return in_source_tree(text("configs/%s.json", name));
+}
+
+const double *from_warpx(const char *name, int count) {
+    char *rest =
+        strchr(read_file(in_source_tree(text("tests/physics/warpx/%s/expected.csv", name))), '\n');
+    double *numbers = allocate((size_t)count * sizeof *numbers);
+    for (int i = 0; i < count; i++) {
+        cr_assert(rest && rest[1], "%s has only %d numbers", name, i);
+        numbers[i] = strtod(rest + 1, &rest);
+    }
+    return numbers;
+}
 
 const Series *series_on_each_backend(const char *file, const char *const *sets) {
     static int started;

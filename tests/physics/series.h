@@ -9,6 +9,12 @@ typedef struct Series {
     const struct Series *next; /* the same run on the next back end */
 } Series;
 
+/* The path of a config in configs/. It skips the test in a quick run. */
+const char *example(const char *name);
+
+/* The numbers below the header of an example's expected.csv, row by row. */
+const double *from_warpx(const char *name, int count);
+
 /* Runs a config with each KEY=JSON of `sets`, which may be NULL, and requires success. */
 const Series *series_on_each_backend(const char *file, const char *const *sets);
 

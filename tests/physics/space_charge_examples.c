@@ -1,6 +1,5 @@
 /* The examples of space charge and walls in configs/, against theory and against WarpX. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "series.h"
 #include "support/expect.h"
@@ -9,23 +8,6 @@ SUITE(space_charge_examples);
 
 static const double LIGHT = 299792458, EPS0 = 8.8541878188e-12;
 static const double CHARGE = 1.602176634e-19, MASS = 9.1093837139e-31;
-
-static const char *example(const char *name) {
-    needs_full_size();
-    return in_source_tree(text("configs/%s.json", name));
-}
-
-/* The numbers below the header, row by row. */
-static const double *from_warpx(const char *name, int count) {
-    char *rest =
-        strchr(read_file(in_source_tree(text("tests/physics/warpx/%s/expected.csv", name))), '\n');
-    double *numbers = allocate((size_t)count * sizeof *numbers);
-    for (int i = 0; i < count; i++) {
-        cr_assert(rest && rest[1], "%s has only %d numbers", name, i);
-        numbers[i] = strtod(rest + 1, &rest);
-    }
-    return numbers;
-}
 
 typedef struct Bunch {
     const char *name;

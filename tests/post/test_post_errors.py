@@ -75,7 +75,7 @@ def test_a_folder_of_runs(yee, refusal):
         ("plto", "did you mean 'plot'"),
         ("plot Rho", "did you mean 'rho'"),
         ("plot flow/w", "did you mean 'flow/"),
-        ("plot p", "'p' is a species"),
+        ("plot p --project x", "particles have no slices"),
         ("plot --step 3", "the nearest is 0"),
         ("plot --slice w", "choose from x, y, z"),
         ("plot --slice z=2", "z goes from 0.001 to 0.005 m"),

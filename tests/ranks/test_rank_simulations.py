@@ -82,7 +82,27 @@ def with_flux(config, axis, side):
     return config
 
 
+def accelerator(axes, cells, walls, precision="float64", drift=0):
+    """A laser, a filter and layers, and a window that meets a warm plasma and a frozen one."""
+    config = plasma(cells, "open", "cubic", precision, filter=2, pml_cells=3)
+    config["fields"]["boundary"] = walls
+    config["grid"]["axes"] = axes
+    config["window"] = {"axis": "z", "start": 1}
+    laser = {"wavelength": 10, "a0": 1, "duration": 8, "peak_time": 6, "plane": 17, "waist": 9}
+    laser.update(direction=[0, 0, 1], polarization=[1, 1, 0], center=[2, 2, 0])
+    config["fields"]["lasers"] = [laser]
+    del config["fields"]["initial"]
+    config["species"][0]["source"].update(density="0.02 + 0.001*z", drift=[0, 0, drift])
+    config["species"][1]["frozen"] = True
+    return config
+
+
 EXACT = {
+    "window_along_slabs": accelerator(["x", "z"], [26, 24], "pml"),
+    "window_across_slabs": accelerator(
+        ["z", "y", "x"], [36, 4, 5], ["pml", ["conductor", "pml"], ["pml", "open"]], "float32", -0.5
+    ),
+    "window_on_a_line": accelerator(["z"], [40], "pml", drift=0.3),
     "flux_along_slabs": with_flux(
         plasma([40, 9], [["reflect", "open"], "open"], "cubic"), "y", "upper"
     ),
@@ -174,6 +194,10 @@ def test_a_grid_too_short_to_cut_is_added_up_exactly(tmp_path):
     compare_exactly(tmp_path, config, RANK_COUNTS[0], SILT_MPI_BUFFERS="staged")
 
 
+def test_a_window_on_a_grid_too_short_to_cut(tmp_path):
+    compare_exactly(tmp_path, accelerator(["x", "z"], [7, 24], "pml"), RANK_COUNTS[-1])
+
+
 @pytest.mark.parametrize("solver", ["electrostatic", "none"])
 def test_particles_may_jump_over_several_periods(tmp_path, solver):
     config = plasma([48, 6], "periodic", "linear")
@@ -196,7 +220,9 @@ def saved_state(folder):
     return {key: array.tobytes() for key, array in saved.items()}
 
 
-@pytest.mark.parametrize("name", ["2d_open", "beam_with_columns", "two_stream"])
+@pytest.mark.parametrize(
+    "name", ["2d_open", "beam_with_columns", "two_stream", "window_across_slabs"]
+)
 def test_a_checkpoint_resumes_on_any_number_of_ranks(tmp_path, name):
     config = EXACT.get(name, SOURCE / f"configs/{name}.json")
     options = ["--set", "output.every=6", "--set", "output.checkpoint_every=6", "--set"]

@@ -1,4 +1,4 @@
-"""The schema and the reader, and three configs that between them hold every kind of object."""
+"""The schema and the reader, and four configs that between them hold every kind of object."""
 
 import copy
 import json
@@ -60,6 +60,27 @@ EMISSION = {
         }
     ],
 }
+LASER = {
+    "units": "normalized",
+    "grid": {"cells": [2, 2, 12], "lower": [-1, -1, 0], "upper": [1, 1, 1], "boundary": "open"},
+    "time": {"steps": 12, "dt": 0.05},
+    "window": {"axis": "z"},
+    "fields": {
+        "solver": "electromagnetic",
+        "boundary": "pml",
+        "lasers": [
+            {
+                "wavelength": 1,
+                "a0": 1,
+                "duration": 1,
+                "peak_time": 0,
+                "plane": 0.9,
+                "direction": [0, 0, 1],
+                "polarization": [1, 0, 0],
+            }
+        ],
+    },
+}
 
 
 def silt(command, config, folder, *options):
@@ -119,7 +140,7 @@ def objects_in(value, schema=SCHEMA, prefix=""):
 def distinct_objects():
     """For each kind of object, one config that holds it, its prefix and its schema."""
     found = {}
-    for config in DEPOSIT, SIMULATION, EMISSION:
+    for config in DEPOSIT, SIMULATION, EMISSION, LASER:
         for prefix, _, schema in objects_in(config):
             found.setdefault(id(schema), (config, prefix, schema))
     return list(found.values())

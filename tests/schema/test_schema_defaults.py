@@ -4,7 +4,7 @@ import copy
 
 import h5py
 import pytest
-from config_schema import DEPOSIT, SIMULATION, changed, keyword, objects_in, silt
+from config_schema import DEPOSIT, LASER, SIMULATION, changed, keyword, objects_in, silt
 
 
 def with_defaults(config):
@@ -35,8 +35,8 @@ def results(config, folder, *options):
 
 @pytest.mark.parametrize(
     "config",
-    [DEPOSIT, SIMULATION, changed(SIMULATION, "fields", {"external": {"E": [1, 0, 0]}})],
-    ids=["deposit", "simulation", "test particles"],
+    [DEPOSIT, SIMULATION, LASER, changed(SIMULATION, "fields", {"external": {"E": [1, 0, 0]}})],
+    ids=["deposit", "simulation", "laser", "test particles"],
 )
 def test_defaults_are_the_readers(config, tmp_path):
     explicit = with_defaults(config)

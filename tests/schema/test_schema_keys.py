@@ -30,6 +30,8 @@ SECTIONS = {
     "deposits": "Deposits",
     "time": "Time and fields",
     "fields": "Time and fields",
+    "lasers": "Lasers",
+    "window": "Moving window",
 }
 
 

@@ -3,7 +3,17 @@
 import json
 
 import pytest
-from config_schema import ABSENT, DEPOSIT, SCHEMA_FILE, SIMULATION, SOURCE, VALIDATOR, changed, silt
+from config_schema import (
+    ABSENT,
+    DEPOSIT,
+    LASER,
+    SCHEMA_FILE,
+    SIMULATION,
+    SOURCE,
+    VALIDATOR,
+    changed,
+    silt,
+)
 
 EXAMPLES = sorted((SOURCE / "configs").glob("*.json"))
 TEST_CONFIGS = sorted((SOURCE / "tests").rglob("config.json"))
@@ -55,6 +65,13 @@ TABLE = [
     (changed(SIMULATION, "deposits", []), "species", [ABSENT, []], []),
     (SIMULATION, "fields.external.B", [[0, 0, "sin(t)"]], [0, [0, 0], [0] * 4]),
     (SIMULATION, "fields.relativistic", [False], ["false"]),
+    (LASER, "fields.filter", [2, [0, 0, 1]], [-1, 0.5, []]),
+    (LASER, "fields.pml_cells", [2], [1]),
+    (LASER, "fields.lasers.0", [{"plane": 0, "direction": [0, 0, 1], "E": ["t", 0, 0]}], [{}]),
+    (LASER, "fields.lasers.0.a0", ["1/2"], [ABSENT]),
+    (LASER, "fields.lasers.0.E", [], [[1, 0, 0]]),
+    (LASER, "fields.lasers.0.ellipticity", [-1], [1.5]),
+    (LASER, "window", [{"axis": "x", "speed": 0.5}], [{}, {"axis": "z", "start": -1}]),
     (SIMULATION, BOX + "density", ["1 + x"], [ABSENT]),
     (SIMULATION, BOX + "per_cell", [1], [ABSENT, 0]),
     (SIMULATION, BOX + "lower", [[0.5]], [0.5]),

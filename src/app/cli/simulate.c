@@ -121,7 +121,9 @@ static void fail(context *ctx, runner *of) {
 
 static bool open_history(context *ctx, runner *of) {
     if (ranks_leading())
-        of->history = history_open(ctx, of->settings, step_of(of));
+        of->history =
+            history_open(ctx, of->settings, step_of(of),
+                         step_of(of) > 0 && is_due(of, of->settings->output.history_every));
     return !ctx->message && write_history_if_due(ctx, of);
 }
 

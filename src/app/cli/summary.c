@@ -213,13 +213,16 @@ static void print_laser(const simulation *run, int number) {
     const pic_setup *setup = &run->setup;
     const pic_laser *laser = &setup->lasers[number];
     const bool si = !run->work.settings->normalized;
-    printf("laser %d: from %s = %g", number, SPACE_AXES[setup->directions[laser->axis]], laser->plane);
+    printf("laser %d: from %s = %g", number, SPACE_AXES[setup->directions[laser->axis]],
+           laser->plane);
     if (laser->wavelength > 0)
         printf(", %.4g cells a wavelength, peak field %.4g%s, energy %.4g%s",
-               simulation_cells_a_wavelength(setup, laser), fabs(laser->peak_field), si ? " V/m" : "",
-               energy_of(setup, laser), si ? energy_units[setup->grid.dimensions - 1] : "");
+               simulation_cells_a_wavelength(setup, laser), fabs(laser->peak_field),
+               si ? " V/m" : "", energy_of(setup, laser),
+               si ? energy_units[setup->grid.dimensions - 1] : "");
     if (laser->waist > 0 && setup->grid.dimensions > 1)
-        printf(", Rayleigh length %.4g%s", M_PI * pow(laser->waist, 2) / laser->wavelength, si ? " m" : "");
+        printf(", Rayleigh length %.4g%s", M_PI * pow(laser->waist, 2) / laser->wavelength,
+               si ? " m" : "");
     putchar('\n');
 }
 
@@ -228,9 +231,12 @@ static const moving_species *quickest_plasma(const simulation *run) {
     const moving_species *found = NULL;
     for (int only_boxes = 1; only_boxes >= 0 && !found; only_boxes--) {
         double highest = 0;
-        for (const moving_species *next = run->species; next < run->species + run->setup.species_count; next++) {
+        for (const moving_species *next = run->species;
+             next < run->species + run->setup.species_count; next++) {
             const double frequency = simulation_plasma_frequency(run, next);
-            if (frequency > highest && (!only_boxes || (next->species->config->source.kind == SOURCE_BOX && next->scales.drift < run->setup.c))) {
+            if (frequency > highest &&
+                (!only_boxes || (next->species->config->source.kind == SOURCE_BOX &&
+                                 next->scales.drift < run->setup.c))) {
                 highest = frequency;
                 found = next;
             }
@@ -254,7 +260,8 @@ void summary_print_scales(const simulation *run) {
         printf("distance covered: %.4g%s, by the window along %s\n", window_distance(setup, steps),
                metres, SPACE_AXES[setup->directions[setup->window.axis]]);
     else if (setup->laser_count > 0)
-        printf("distance covered: %.4g%s, by light\n", setup->c * setup->dt * (double)steps, metres);
+        printf("distance covered: %.4g%s, by light\n", setup->c * setup->dt * (double)steps,
+               metres);
 }
 
 void summary_print_phases(const job *work) {

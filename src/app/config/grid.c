@@ -41,7 +41,8 @@ static bool read_extent(json object, const config *settings, int axis, grid_conf
                        along->upper, object.path, axis, along->lower);
 }
 
-bool read_walls(json value, const char *const *words, pic_wall walls[PIC_SIDES], bool layered[PIC_SIDES]) {
+bool read_walls(json value, const char *const *words, pic_wall walls[PIC_SIDES],
+                bool layered[PIC_SIDES]) {
     static const pic_wall kinds[] = {PIC_PERIODIC, PIC_OPEN, PIC_REFLECT, PIC_OPEN};
     if (!value.item)
         return true;

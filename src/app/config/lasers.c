@@ -59,9 +59,9 @@ static bool read_pulse(json object, const config *settings, laser_config *laser)
 static bool read_laser(json object, const config *settings, laser_config *laser) {
     const json field = json_member(object, "E"), plane = json_member(object, "plane");
     laser->path = object.path;
-    TRY(json_object(object,
-                    NAMES("wavelength", "a0", "duration", "peak_time", "plane", "direction",
-                          "polarization", "waist", "focus", "center", "phase", "ellipticity", "E")) &&
+    TRY(json_object(object, NAMES("wavelength", "a0", "duration", "peak_time", "plane", "direction",
+                                  "polarization", "waist", "focus", "center", "phase",
+                                  "ellipticity", "E")) &&
         json_require(plane, "the coordinate that the laser is launched from") &&
         read_number(plane, settings, &laser->given.plane) &&
         read_unit_vector(json_member(object, "direction"), settings,

@@ -20,8 +20,10 @@ bool read_expression_or(json value, const char *default_text, expression *parsed
 bool read_three_expressions(json list, expression parsed[3]);
 
 /* One axis's entry of a boundary: a word, or a pair for its two sides. `words` name the periodic,
- * the open and the reflecting wall. A fourth is an open wall with a layer, which `layered` notes. */
-bool read_walls(json value, const char *const *words, pic_wall walls[PIC_SIDES], bool layered[PIC_SIDES]);
+ * the open and the reflecting wall. A fourth is an open wall with a layer, which `layered` notes.
+ */
+bool read_walls(json value, const char *const *words, pic_wall walls[PIC_SIDES],
+                bool layered[PIC_SIDES]);
 
 /* Three numbers are x, y and z; fewer follow the axes of the grid. */
 bool read_point(json list, const config *settings, double least, double point[3]);

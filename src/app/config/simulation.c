@@ -43,7 +43,8 @@ static bool read_filter(json passes, config *settings) {
         json_list(passes, dimensions, dimensions, "(one for each of grid.cells)"));
     for (int axis = 0; axis < dimensions; axis++) {
         int64_t count = 0;
-        TRY(read_whole_number(json_entry_or_all(passes, axis), settings, 0, MOST_FILTER_PASSES, &count));
+        TRY(read_whole_number(json_entry_or_all(passes, axis), settings, 0, MOST_FILTER_PASSES,
+                              &count));
         settings->setup.filter[axis] = (int)count;
     }
     return true;
@@ -57,8 +58,9 @@ bool read_fields(json object, config *settings) {
     int solver = PIC_NO_SOLVER;
     for (int kind = 0; kind < PIC_SOLVER_KINDS; kind++)
         names[kind] = PIC_SOLVERS[kind]->name;
-    if (!json_object(object, NAMES("solver", "boundary", "potential", "external", "initial",
-                                   "self_field", "relativistic", "lasers", "filter", "pml_cells")) ||
+    if (!json_object(object,
+                     NAMES("solver", "boundary", "potential", "external", "initial", "self_field",
+                           "relativistic", "lasers", "filter", "pml_cells")) ||
         !json_choice(json_member(object, "solver"), names, &solver))
         return false;
     fields->self_field = true;
@@ -66,7 +68,9 @@ bool read_fields(json object, config *settings) {
     settings->setup.relativistic = solver != PIC_ELECTROSTATIC || !settings->normalized;
     settings->has_self_field = self_field.item != NULL;
     settings->has_relativistic = relativistic.item != NULL;
-    return read_field_walls(object, settings) && read_filter(json_member(object, "filter"), settings) && read_lasers(json_member(object, "lasers"), settings) &&
+    return read_field_walls(object, settings) &&
+           read_filter(json_member(object, "filter"), settings) &&
+           read_lasers(json_member(object, "lasers"), settings) &&
            read_expression(json_member(object, "potential"), &fields->potential) &&
            read_e_and_b(json_member(object, "external"), fields->external) &&
            read_e_and_b(json_member(object, "initial"), fields->initial) &&
@@ -156,14 +160,17 @@ static bool check_field_walls(json root, const config *settings) {
 static bool check_solver_has(json root, config *settings) {
     const pic_setup *setup = &settings->setup;
     const json fields = json_member(root, "fields");
-    if (setup->solver == PIC_NO_SOLVER && setup->filter[0] + setup->filter[1] + setup->filter[2] > 0)
+    if (setup->solver == PIC_NO_SOLVER &&
+        setup->filter[0] + setup->filter[1] + setup->filter[2] > 0)
         return JSON_REFUSE(json_member(fields, "filter"),
                            "only a solver has a charge and current to filter; set fields.solver");
     if (PIC_SOLVERS[setup->solver]->staggered)
-        return check_lasers(json_member(fields, "lasers"), settings) && check_window(root, settings);
+        return check_lasers(json_member(fields, "lasers"), settings) &&
+               check_window(root, settings);
     return (setup->laser_count == 0 && !pic_has_window(setup)) ||
-           JSON_REFUSE(setup->laser_count > 0 ? json_member(fields, "lasers") : json_member(root, "window"),
-                       "needs the electromagnetic solver; set fields.solver to \"electromagnetic\"");
+           JSON_REFUSE(
+               setup->laser_count > 0 ? json_member(fields, "lasers") : json_member(root, "window"),
+               "needs the electromagnetic solver; set fields.solver to \"electromagnetic\"");
 }
 
 static bool check_stability(json time, const config *settings) {

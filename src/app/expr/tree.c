@@ -225,7 +225,8 @@ static expression_step *emit(const node *tree, int target, column_home home,
         step.number = tree->column->value;
     } else if (tree->op == OP_COLUMN && home >= IN_ATTRIBUTES) {
         step.op = OP_VARIABLE;
-        step.number = home == IN_VARIABLES ? tree->column->variable : PIC_VARIABLES + tree->column->attribute;
+        step.number =
+            home == IN_VARIABLES ? tree->column->variable : PIC_VARIABLES + tree->column->attribute;
     } else if (tree->op == OP_COLUMN) {
         const stored_column numbers = column_numbers(tree->column, home == ON_DEVICE);
         step.column = numbers.data;

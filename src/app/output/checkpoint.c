@@ -79,9 +79,13 @@ static stored_array flows_array(pic_flows *flows) {
 }
 
 static stored_array layers_array(const checkpoint *with, pic_words_held layers) {
-    return (stored_array){"layers", H5T_NATIVE_UINT64, layers.count, layers.held,
-                          fields_are_written_here(&with->run->setup) ? layers.held : (row_range){0, 0},
-                          device_download(with->ctx, &with->run->work.device, layers.words, layers.held.count, WORD)};
+    return (stored_array){
+        "layers",
+        H5T_NATIVE_UINT64,
+        layers.count,
+        layers.held,
+        fields_are_written_here(&with->run->setup) ? layers.held : (row_range){0, 0},
+        device_download(with->ctx, &with->run->work.device, layers.words, layers.held.count, WORD)};
 }
 
 static stored_array rows_array(const checkpoint *with, int index, const pic_state *state,

@@ -24,8 +24,9 @@ static const char HEADER[] =
 /* An earlier history. Users add notes to it, and their editors change its line ends. */
 typedef struct earlier {
     bool has_header, has_flows;
-    bool is_stub;    /* it holds no more than the start of the header */
-    int64_t length;  /* up to the first row that has to go */
+    bool is_stub;      /* it holds no more than the start of the header */
+    int64_t last_step; /* of the rows that stay; -1 if there is none */
+    int64_t length;    /* up to the first row that has to go */
     const char *end; /* what belongs after that: the later notes, and a line end that is missing */
 } earlier;
 
@@ -46,7 +47,7 @@ static line_kind kind_of(const char *line, size_t length, int64_t step, int colu
 
 static earlier read_earlier(context *ctx, const char *path, int64_t step, int columns) {
     FILE *stream = fopen(path, "rb");
-    earlier found = {.is_stub = true, .end = ""};
+    earlier found = {.is_stub = true, .last_step = -1, .end = ""};
     char *line = NULL;
     size_t room = 0;
     bool is_cut = false;
@@ -58,9 +59,12 @@ static earlier read_earlier(context *ctx, const char *path, int64_t step, int co
         found.is_stub &= found.length == 0 && !is_ended && strncmp(line, HEADER, length) == 0;
         found.has_flows |= header && strncmp(header, HEADER, strlen(HEADER)) == 0;
         found.has_header |= header != NULL;
-        const line_kind kind = kind_of(line, length, step, found.has_flows ? columns : FIRST_COLUMN_COUNT);
+        const line_kind kind =
+            kind_of(line, length, step, found.has_flows ? columns : FIRST_COLUMN_COUNT);
         is_cut |= kind == ROW_TO_DROP;
         found.length += is_cut ? 0 : bytes;
+        found.last_step =
+            kind == EARLY_ROW && !is_cut && is_ended ? strtoll(line, NULL, 10) : found.last_step;
         if (kind != ROW_TO_DROP && (is_cut || !is_ended))
             found.end =
                 context_format(ctx, "%s%s%s", found.end, is_cut ? line : "", is_ended ? "" : "\n");
@@ -117,7 +121,8 @@ static const char *header_of(context *ctx, const config *settings) {
     const char *header = HEADER;
     for (int s = 0; s < settings->species_count; s++) {
         const char *name = settings->species[s].name;
-        header = context_format(ctx, "%s,%s_charge,%s_mean_energy,%s_energy_spread", header, name, name, name);
+        header = context_format(ctx, "%s,%s_charge,%s_mean_energy,%s_energy_spread", header, name,
+                                name, name);
         for (int axis = 0; axis < settings->grid.dimensions; axis++)
             header = context_format(ctx, "%s,%s_emittance_%s", header, name,
                                     SPACE_AXES[settings->setup.directions[axis]]);
@@ -128,22 +133,27 @@ static const char *header_of(context *ctx, const config *settings) {
 /* The file gets its name only once it has its header. */
 static bool create_file(context *ctx, history *of) {
     const char *unfinished = context_format(ctx, "%s" UNFINISHED, of->path);
-    if (open_file(ctx, of, unfinished) && append_line(ctx, of, header_of(ctx, of->settings)) && history_flush(ctx, of) &&
-        (rename(unfinished, of->path) == 0 || fail_to_write(ctx, of)))
+    if (open_file(ctx, of, unfinished) && append_line(ctx, of, header_of(ctx, of->settings)) &&
+        history_flush(ctx, of) && (rename(unfinished, of->path) == 0 || fail_to_write(ctx, of)))
         return true;
     unlink(unfinished);
     return false;
 }
 
-history *history_open(context *ctx, const config *settings, int64_t step) {
+history *history_open(context *ctx, const config *settings, int64_t step, bool has_row) {
     const char *path = output_path(ctx, settings, HISTORY_NAME);
-    const int columns = FIRST_COLUMN_COUNT + PIC_FLOWS + settings->species_count * (3 + settings->grid.dimensions);
+    const int columns =
+        FIRST_COLUMN_COUNT + PIC_FLOWS + settings->species_count * (3 + settings->grid.dimensions);
     history *opened = context_allocate(ctx, 1, sizeof *opened);
-    const earlier found = read_earlier(ctx, path, step, columns);
+    earlier found = read_earlier(ctx, path, step + has_row, columns);
+    if (found.last_step != step) /* its row may lack digits, if it lacks its line end */
+        found = read_earlier(ctx, path, step, columns);
     const bool goes_on = found.has_header && !found.is_stub;
     *opened = (history){.path = path,
                         .length = goes_on ? found.length : 0,
-                        .columns = !goes_on || found.has_flows ? columns : FIRST_COLUMN_COUNT, .settings = settings};
+                        .columns = !goes_on || found.has_flows ? columns : FIRST_COLUMN_COUNT,
+                        .last_step = found.last_step,
+                        .settings = settings};
     if (ctx->message)
         return NULL;
     if (goes_on)
@@ -181,6 +191,8 @@ static const double *numbers_of(context *ctx, const config *settings, const pic_
 }
 
 bool history_append(context *ctx, history *to, int64_t step, double time, const pic_measures *row) {
+    if (step <= to->last_step)
+        return true;
     const struct cleanup *mark = ctx->cleanups;
     const int longest = LONGEST_NUMBER * to->columns;
     const size_t room = 2 * (size_t)longest + 1;
@@ -190,7 +202,8 @@ bool history_append(context *ctx, history *to, int64_t step, double time, const 
     for (int k = 0; k < to->columns - 3; k++)
         length += snprintf(line + length, room - (size_t)length, ",%.17g", numbers[k]);
     /* A kill can stop a write between two pages. So a row that ends near a page's end fills that
-     * page, and the next one starts on a new page. The filling is zeros at the end of a fraction. */
+     * page, and the next one starts on a new page. The filling is zeros at the end of a fraction.
+     */
     const int left = PAGE_BYTES - 1 - (int)((to->length + length) % PAGE_BYTES);
     if (left > 0 && left < longest)
         pad_last_number(line, left);

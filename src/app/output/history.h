@@ -9,17 +9,18 @@
 typedef struct history {
     const char *path;
     int descriptor;
-    int64_t length; /* of the whole rows */
-    int columns;    /* a file that release 0.1.0 began has only the first few */
+    int64_t length;    /* of the whole rows */
+    int columns;       /* a file that release 0.1.0 began has only the first few */
+    int64_t last_step; /* of the rows that it already had */
     const config *settings;
 } history;
 
 /* Whether something is there that Silt did not write. */
 bool history_is_foreign(const char *path);
 
-/* Creates the file, or keeps its rows from before `step`. The context owns the result, which is
- * NULL after an error. */
-history *history_open(context *ctx, const config *settings, int64_t step);
+/* Creates the file, or keeps its rows from before `step`, and that step's too if it is to have one.
+ * The context owns the result, which is NULL after an error. */
+history *history_open(context *ctx, const config *settings, int64_t step, bool has_row);
 
 bool history_append(context *ctx, history *to, int64_t step, double time, const pic_measures *row);
 bool history_flush(context *ctx, const history *of);

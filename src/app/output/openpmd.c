@@ -230,6 +230,24 @@ static bool write_provenance(context *ctx, hid_t file, const config *settings) {
             h5_write_strings(file, "siltOverrides", overrides, settings->overrides));
 }
 
+/* The config may give these as expressions, which a reader could not evaluate. */
+static bool write_window_and_lasers(context *ctx, hid_t file, const snapshot *contents) {
+    const config *settings = contents->settings;
+    const int count = config_simulates(settings) ? settings->setup.laser_count : 0;
+    const char **axes = context_allocate(ctx, (size_t)count, sizeof *axes);
+    double *wavelengths = context_allocate(ctx, (size_t)count, sizeof *wavelengths);
+    for (int i = 0; i < count; i++) {
+        const pic_laser *laser = &settings->fields.lasers[i].given;
+        axes[i] = SPACE_AXES[settings->setup.directions[laser->axis]];
+        wavelengths[i] = laser->wavelength;
+    }
+    return (count == 0 ||
+            (h5_write_strings(file, "siltLaserAxes", count, axes) &&
+             h5_write_list(file, "siltLaserWavelengths", H5T_NATIVE_DOUBLE, count, wavelengths))) &&
+           (!config_simulates(settings) || !pic_has_window(&settings->setup) ||
+            h5_write_double(file, "siltWindowDistance", contents->window_distance));
+}
+
 static bool write_root(context *ctx, hid_t file, const snapshot *contents) {
     const uint32_t no_extension = 0;
     return h5_write_string(file, "openPMD", "1.1.0") &&
@@ -241,6 +259,7 @@ static bool write_root(context *ctx, hid_t file, const snapshot *contents) {
            (contents->set_count == 0 || h5_write_string(file, "particlesPath", "particles/")) &&
            (contents->piece_rows == 0 ||
             h5_write_scalar(file, "siltStreamedRows", H5T_NATIVE_INT64, &contents->piece_rows)) &&
+           write_window_and_lasers(ctx, file, contents) &&
            write_provenance(ctx, file, contents->settings);
 }
 

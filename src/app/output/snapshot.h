@@ -45,6 +45,7 @@ typedef struct particle_set {
 typedef struct snapshot {
     const config *settings;
     int64_t step;
+    double window_distance;
     int64_t piece_rows; /* that the input was streamed in, or 0 */
     int mesh_count, set_count;
     mesh *meshes;

@@ -1,5 +1,5 @@
-/* A simulation's fields: their initial values, potentials and lasers from expressions, and their meshes in
- * the output. */
+/* A simulation's fields: their initial values, potentials and lasers from expressions, and their
+ * meshes in the output. */
 #include "runtime/names.h"
 #include "app/run/simulation.h"
 
@@ -33,7 +33,8 @@ static const node *lookup_in_step(context *ctx, void *scope, const char *path, c
                : found;
 }
 
-static bool plan_program(context *ctx, simulation *run, const expression *parsed, pic_program *program) {
+static bool plan_program(context *ctx, simulation *run, const expression *parsed,
+                         pic_program *program) {
     if (!parsed->tree)
         return true;
     const node *tree = expression_bind(ctx, parsed, lookup_in_step, run);
@@ -88,7 +89,8 @@ bool fields_plan(context *ctx, simulation *run) {
     const expression *initial = run->work.settings->fields.initial;
     for (int i = 0; i < 6; i++)
         TRY(!initial[i].tree || (run->initial[i] = expression_bind(ctx, &initial[i], lookup, run)));
-    return plan_program(ctx, run, &run->work.settings->fields.potential, &run->setup.potential) && plan_lasers(ctx, run) && check_mesh_names(ctx, run) &&
+    return plan_program(ctx, run, &run->work.settings->fields.potential, &run->setup.potential) &&
+           plan_lasers(ctx, run) && check_mesh_names(ctx, run) &&
            check_axis_units(ctx, run->work.settings);
 }
 

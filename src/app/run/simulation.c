@@ -87,8 +87,9 @@ double simulation_cells_a_wavelength(const pic_setup *setup, const pic_laser *la
     double cells = INFINITY;
     for (int axis = 0; axis < setup->grid.dimensions; axis++) {
         const silt_axis *along = &setup->grid.axes[axis];
-        cells = fmin(cells, laser->wavelength * (double)along->cells / (along->upper - along->lower) /
-                                fabs(laser->direction[setup->directions[axis]]));
+        cells =
+            fmin(cells, laser->wavelength * (double)along->cells / (along->upper - along->lower) /
+                            fabs(laser->direction[setup->directions[axis]]));
     }
     return cells;
 }
@@ -118,7 +119,8 @@ static void warn_of_resolution(context *ctx, const simulation *run) {
          next++) {
         /* A beam is heavier by gamma. On its own, its B also cancels all but 1/gamma^2 of its E. */
         const double gamma = setup->relativistic ? hypot(1, next->scales.drift / setup->c) : 1;
-        const double own = simulation_plasma_frequency(run, next) / pow(gamma, charged == 1 ? 1.5 : 0.5);
+        const double own =
+            simulation_plasma_frequency(run, next) / pow(gamma, charged == 1 ? 1.5 : 0.5);
         frequency = hypot(frequency, own);
         if (own > 0 && (charged > 1 || gamma < 2))
             warn_of_debye_length(ctx, next, own * gamma, widest_cell(&setup->grid));
@@ -198,9 +200,9 @@ static int64_t full_rows(const simulation *run, int index) {
     double rows = (double)box->per_cell / ranks_count();
     for (int a = 0; a < grid->dimensions; a++) {
         const silt_axis *along = &grid->axes[a];
-        const double length = a == run->setup.window.axis
-                                  ? box->upper[a] - box->lower[a]
-                                  : fmin(box->upper[a], along->upper) - fmax(box->lower[a], along->lower);
+        const double length = a == run->setup.window.axis ? box->upper[a] - box->lower[a]
+                                                          : fmin(box->upper[a], along->upper) -
+                                                                fmax(box->lower[a], along->lower);
         rows *= (double)along->cells * fmin(length / (along->upper - along->lower), 1);
     }
     return (int64_t)rows;
@@ -214,7 +216,8 @@ static bool estimate_memory(context *ctx, simulation *run) {
     for (int s = 0; s < run->setup.species_count; s++) {
         const double row_bytes = sizeof(pic_row) + 8.0 * (run->species[s].last_attribute + 1);
         rows[s] = source_largest_share(&work->species[s].source);
-        rows[s] = run->species[s].density_ahead > 0 ? silt_max(rows[s], full_rows(run, s)) : rows[s];
+        rows[s] =
+            run->species[s].density_ahead > 0 ? silt_max(rows[s], full_rows(run, s)) : rows[s];
         observed += moving_species_observed_bytes(&run->species[s]) * (double)rows[s];
         largest_state = fmax(largest_state, (double)rows[s] * row_bytes);
     }
@@ -274,5 +277,6 @@ bool simulation_snapshot(context *ctx, simulation *run, snapshot *contents) {
         return false;
     *contents = job_snapshot(ctx, &run->work);
     contents->step = pic_step_number(run->core);
+    contents->window_distance = window_distance(&run->setup, contents->step);
     return fields_add_meshes(ctx, run, contents);
 }

@@ -98,10 +98,9 @@ static bool add_thermal_spread(context *ctx, const source *from, int axis, bool 
     if (momenta) {
 #pragma omp parallel for schedule(static)
         for (int64_t i = 0; i < rows.count; i++)
-            momenta[i] +=
-                spread[i] *
-                (quiet ? pic_quiet_normal(axis, rows.first + i, from->count)
-                       : pic_normal(wanted->seed, MOMENTUM_COLUMNS + axis, rows.first + i));
+            momenta[i] += spread[i] * (quiet ? pic_quiet_normal(axis, rows.first + i, from->count)
+                                             : pic_normal(wanted->seed, MOMENTUM_COLUMNS + axis,
+                                                          rows.first + i));
     }
     context_release_to(ctx, mark);
     return true;
@@ -136,8 +135,8 @@ static bool generate(context *ctx, const source *from, row_range rows, void *con
             continue;
 #pragma omp parallel for schedule(static)
         for (int64_t i = 0; i < rows.count; i++)
-            positions[i] = center + sigma * pic_normal(wanted->seed, POSITION_COLUMNS + axis,
-                                                          rows.first + i);
+            positions[i] =
+                center + sigma * pic_normal(wanted->seed, POSITION_COLUMNS + axis, rows.first + i);
     }
     return generator_draw_momenta(ctx, from, false, rows, into);
 }

@@ -8,7 +8,12 @@
 #include "app/sources/source.h"
 
 /* The order of a generated source's columns, which also numbers its random streams. */
-enum { POSITION_COLUMNS = PIC_POSITION_STREAMS, MOMENTUM_COLUMNS = PIC_MOMENTUM_STREAMS, WEIGHT_COLUMN = 6, GENERATED_COLUMNS = 7 };
+enum {
+    POSITION_COLUMNS = PIC_POSITION_STREAMS,
+    MOMENTUM_COLUMNS = PIC_MOMENTUM_STREAMS,
+    WEIGHT_COLUMN = 6,
+    GENERATED_COLUMNS = 7
+};
 
 /* Trees are NULL where the config has none. */
 typedef struct generator {

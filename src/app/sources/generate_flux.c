@@ -86,8 +86,7 @@ static bool draw_normal_momenta(context *ctx, const source *from, int normal, ro
 #pragma omp parallel for schedule(static) if (rows.count > 512)
     for (int64_t i = 0; i < rows.count; i++) {
         const double drift = inward * momenta[i] / spreads[i];
-        const double uniform =
-            pic_uniform(wanted->seed, MOMENTUM_COLUMNS + normal, rows.first + i);
+        const double uniform = pic_uniform(wanted->seed, MOMENTUM_COLUMNS + normal, rows.first + i);
         if (drift < 0x1p40) /* else the spread is lost in rounding */
             momenta[i] = inward * spreads[i] * crossing_speed(drift, uniform);
     }

@@ -15,7 +15,9 @@ SILT_INLINE double take_total(const pic_mesh *mesh, const pic_node *node, int co
     SILT_UNROLL
     for (int a = 0; a < 3; a++)
         total *= a != along && pic_on_wall(&mesh->axes[a], node->at[a], PIC_REFLECT) &&
-                         !pic_on_layer(&mesh->axes[a], node->at[a]) ? 2 : 1;
+                         !pic_on_layer(&mesh->axes[a], node->at[a])
+                     ? 2
+                     : 1;
     return total;
 }
 

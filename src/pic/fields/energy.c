@@ -30,9 +30,10 @@ PIC_LOOP(diagnose, charge_fields) {
         electric += e * e * between[a] * on_node[b] * on_node[c];
         magnetic += h * h * on_node[a] * between[b] * between[c];
     }
-    const double residual = mesh->staggered ? mesh->eps0 * pic_divergence(mesh, node.entry) - with->rho[node.entry] -
-                                                  with->background[node.entry]
-                                            : with->unsolved[node.entry];
+    const double residual = mesh->staggered
+                                ? mesh->eps0 * pic_divergence(mesh, node.entry) -
+                                      with->rho[node.entry] - with->background[node.entry]
+                                : with->unsolved[node.entry];
     pic_put_in_totals(mesh, node.entry, 0, electric);
     pic_put_in_totals(mesh, node.entry, 1, magnetic);
     pic_put_in_totals(mesh, node.entry, 2, inner ? fabs(residual) : 0);

@@ -1,8 +1,8 @@
 /* The binomial filter: passes of (1/4, 1/2, 1/4) along each axis, over J and rho.
  *
- * A pass moves charge between neighbouring nodes, and changes J by the current that does so. Gauss's
- * law therefore holds for the filtered rho. A node on a wall also holds the wall's own charge, so
- * nothing moves to or from it. */
+ * A pass moves charge between neighbouring nodes, and changes J by the current that does so.
+ * Gauss's law therefore holds for the filtered rho. A node on a wall also holds the wall's own
+ * charge, so nothing moves to or from it. */
 #include "pic/loop.h"
 
 typedef struct filter_pass {
@@ -51,9 +51,10 @@ SILT_INLINE double filtered(const pic_mesh *mesh, const filter_pass *pass, const
             continue;
         SILT_UNROLL
         for (int k = 0; k < 3; k++)
-            along += taps[2].weights[k] *
-                     (component < 0 ? ((const double *)pass->data)[entry + taps[2].offsets[k]]
-                                    : pic_get(mesh, pass->data, entry + taps[2].offsets[k], component));
+            along +=
+                taps[2].weights[k] *
+                (component < 0 ? ((const double *)pass->data)[entry + taps[2].offsets[k]]
+                               : pic_get(mesh, pass->data, entry + taps[2].offsets[k], component));
         sum += taps[0].weights[line / 3] * taps[1].weights[line % 3] * along;
     }
     return sum;

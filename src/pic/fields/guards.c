@@ -125,7 +125,8 @@ SILT_INLINE void fold_component(const pic_mesh *mesh, const pic_node *node, int 
         const bool along = current && a == component;
         const image found = image_along(&mesh->axes[a], node->at[a], along);
         /* The current through the wall of a matched layer stays, half a cell outside. */
-        if (along && found.beyond && pic_on_layer(&mesh->axes[a], node->at[a] + (node->at[a] < 0))) {
+        if (along && found.beyond &&
+            pic_on_layer(&mesh->axes[a], node->at[a] + (node->at[a] < 0))) {
             at[a] = node->at[a];
             continue;
         }

@@ -1,6 +1,6 @@
 /* Lasers. Each enters through a sheet of electric current on a plane of nodes, and one of magnetic
  * current half a cell behind. Together they give the laser's field ahead and none behind: the
- * total-field/scattered-field method (Taflove and Hagness, Computational Electrodynamics, 2005).
+ * total-field/scattered-field method.
  *
  * The sheets hold charge while they shine. It is the time integral of the laser's field, so a
  * Gaussian pulse is given an integral of 0, and leaves none. */
@@ -27,7 +27,7 @@ SILT_INLINE phasor phasor_inverse(phasor a) {
 /* Vectors are in the grid's frame. */
 typedef struct pic_antenna {
     int normal;
-    int64_t node;    /* of the electric sheet, in the whole grid before any window moves */
+    int64_t node;     /* of the electric sheet, in the whole grid before any window moves */
     double corner[3]; /* the grid's lower one, from `origin` */
     double origin[3]; /* where the beam's axis meets the plane */
     double spacing[3], direction[3];
@@ -63,9 +63,9 @@ SILT_INLINE phasor pulse_at(const laser_sheet *sheet, double retarded) {
     const phasor square = phasor_times(first, first);
     const double bend = -2 / (laser->duration * laser->duration);
     const phasor integral = phasor_times(first, phasor_of(1 + bend * square.re, bend * square.im));
-    const phasor wave =
-        phasor_times(phasor_of(cos(laser->omega * retarded), sin(laser->omega * retarded)),
-                     phasor_of(sheet->ramp + sheet->slope * integral.re, sheet->slope * integral.im));
+    const phasor wave = phasor_times(
+        phasor_of(cos(laser->omega * retarded), sin(laser->omega * retarded)),
+        phasor_of(sheet->ramp + sheet->slope * integral.re, sheet->slope * integral.im));
     return phasor_of(envelope * (wave.re - sheet->ramp * laser->mean), envelope * wave.im);
 }
 
@@ -78,8 +78,10 @@ SILT_INLINE double gaussian_field(const pic_mesh *mesh, const laser_sheet *sheet
     for (int a = 0; a < 3; a++) {
         along += r[a] * laser->direction[a];
         delay += r[a] * laser->slowness[a];
-        major[a] = sheet->magnetic ? laser->major[a] : cross_component(laser->wave, laser->major, a);
-        minor[a] = sheet->magnetic ? laser->minor[a] : cross_component(laser->wave, laser->minor, a);
+        major[a] =
+            sheet->magnetic ? laser->major[a] : cross_component(laser->wave, laser->major, a);
+        minor[a] =
+            sheet->magnetic ? laser->minor[a] : cross_component(laser->wave, laser->minor, a);
     }
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
@@ -146,8 +148,8 @@ PIC_LOOP(add_sheet, laser_sheet) {
     const pic_node node = node_on_sheet(mesh, with, index);
     const int n = laser->normal;
     const double forwards = laser->direction[n] > 0 ? 1 : -1;
-    const double factor = forwards * mesh->axes[n].light_step *
-                          (with->magnetic ? 0.5 * mesh->inverse_c : -1);
+    const double factor =
+        forwards * mesh->axes[n].light_step * (with->magnetic ? 0.5 * mesh->inverse_c : -1);
     void *field = with->magnetic ? mesh->b : mesh->e;
     SILT_ROLLED
     for (int turn = 1; turn <= 2; turn++) {
@@ -251,7 +253,8 @@ static bool describe_antenna(pic_simulation *simulation, int number, pic_antenna
         made->spacing[a] = frame->spacing[a];
     }
     memcpy(made->directions, frame->directions, sizeof made->directions);
-    made->node = silt_max(silt_min(llrint(-made->corner[n] / frame->spacing[n]), frame->cells[n] - 1), 1);
+    made->node =
+        silt_max(silt_min(llrint(-made->corner[n] / frame->spacing[n]), frame->cells[n] - 1), 1);
     if (given->wavelength > 0)
         return describe_pulse(simulation, number, made);
     return (made->programs = pic_place_programs(simulation, given->field, 3));

@@ -136,11 +136,14 @@ PIC_LOOP(hold_fields, holding) {
             continue;
         const double rise =
             pic_get(mesh, mesh->e, entry + ahead, a) - pic_get(mesh, mesh->e, entry - ahead, a);
-        const double of_b = -pic_change_of_e(mesh, NULL, entry, a) - change_by_layers(mesh, &no_layer, &on.node, a);
+        const double of_b =
+            -pic_change_of_e(mesh, NULL, entry, a) - change_by_layers(mesh, &no_layer, &on.node, a);
         const double of_e =
             2 * damping * pic_get(mesh, mesh->e, entry, a) - 0.5 * with->held.speed * rise;
         const double of_waves = damping + damping_by_layers(mesh, &on.node, a);
-        numbers[a] += with->factor * (with->is_wave ? drive_beneath_wave(mesh, &on, a, of_b, of_waves) : of_e + of_b);
+        numbers[a] +=
+            with->factor *
+            (with->is_wave ? drive_beneath_wave(mesh, &on, a, of_b, of_waves) : of_e + of_b);
         numbers[HELD_E + a] += with->is_wave ? 0 : with->factor * pic_get(mesh, mesh->e, entry, a);
     }
 }
@@ -245,8 +248,8 @@ SILT_INLINE void add_to(const pic_mesh *mesh, void *vectors, int64_t entry, int 
     pic_put(mesh, vectors, entry, a, pic_get(mesh, vectors, entry, a) + value);
 }
 
-/* A beam's drive is a current along the wall. Where a layer's wall ends in another, that current goes
- * on as the beam's own does, or it would leave a charge on the edge. */
+/* A beam's drive is a current along the wall. Where a layer's wall ends in another, that current
+ * goes on as the beam's own does, or it would leave a charge on the edge. */
 PIC_LOOP(pass_drives_on, absorbing) {
     const face_node on = face_node_of(mesh, &with->faces, index);
     void *layer = with->layer.data;
@@ -264,7 +267,8 @@ PIC_LOOP(pass_drives_on, absorbing) {
             add_held(mesh, with, held, &on, index, 0, with->steps, drives);
             if (step < 0) { /* the wall's first sample has no drive of its own */
                 add_to(mesh, mesh->e, pic_entry_at(mesh, at), a, drives[a]);
-                add_to(mesh, layer, PIC_LAYER_VECTORS * pic_shell_number(&with->layer, at), a, drives[a]);
+                add_to(mesh, layer, PIC_LAYER_VECTORS * pic_shell_number(&with->layer, at), a,
+                       drives[a]);
                 at[a]--;
             }
             const int64_t first = PIC_LAYER_VECTORS * pic_shell_number(&with->layer, at);

@@ -1,11 +1,11 @@
-/* Perfectly matched layers outside the grid (Berenger, J. Comput. Phys. 114, 185, 1994).
+/* Perfectly matched layers outside the grid, in Berenger's split form.
  *
  * They hold only the difference from the fields that the run starts with, so a static field stays.
  * open_walls.c joins them to the grid: it reads their B, and gives them E on the walls. Their B is
  * half a step behind their E, and a conductor closes them.
  *
  * Particles end at the wall. Their current runs on through the layer at c and fades as a wave does,
- * so they leave no charge behind (Lehe et al., Phys. Rev. E 106, 045306, 2022). */
+ * so they leave no charge behind. */
 #include "pic/fields/pml.h"
 
 /* The loss rate at a layer's back, in c over the spacing. It rises as the cube of the depth. A
@@ -44,7 +44,8 @@ typedef struct layer_place {
 SILT_INLINE layer_place place_along(const pic_axis *axis, int32_t node) {
     const int below = axis->layers[PIC_BELOW], above = axis->layers[PIC_ABOVE];
     const int32_t past = node - axis->cells;
-    layer_place place = {node < 0 ? below : above, {0, 0},
+    layer_place place = {node < 0 ? below : above,
+                         {0, 0},
                          pic_is_wall(axis->walls[PIC_ABOVE]) && past == above,
                          pic_on_field_wall(axis, node, PIC_CONDUCTOR)};
     if (place.layer == 0 || (node >= 0 && past < 0))
@@ -57,7 +58,8 @@ SILT_INLINE layer_place place_along(const pic_axis *axis, int32_t node) {
 
 SILT_INLINE bool is_outside(const layer_place places[3], bool electric, int a) {
     return places[a].half_cells[electric] + places[(a + 1) % 3].half_cells[!electric] +
-               places[(a + 2) % 3].half_cells[!electric] > 0;
+               places[(a + 2) % 3].half_cells[!electric] >
+           0;
 }
 
 SILT_INLINE bool is_zero(const layer_place places[3], bool electric, int a) {
@@ -96,13 +98,14 @@ SILT_INLINE bool holds_current(const layer_place places[3], int a) {
 }
 
 /* Moves it outwards along the whole line from a wall's first sample. */
-SILT_INLINE void carry_current(const pic_mesh *mesh, const layer_update *with, const int32_t wall[3],
-                               layer_place place, int a) {
+SILT_INLINE void carry_current(const pic_mesh *mesh, const layer_update *with,
+                               const int32_t wall[3], layer_place place, int a) {
     const pic_axis *axis = &mesh->axes[a];
     int32_t at[3] = {wall[0], wall[1], wall[2]};
     double behind = mesh->dt / mesh->eps0 * pic_get(mesh, with->j, pic_entry_at(mesh, at), a);
     for (int k = 0; k < place.layer; k++, at[a] += wall[a] < 0 ? -1 : 1) {
-        const int64_t own = PIC_LAYER_VECTORS * pic_shell_number(&with->shell, at) + PIC_LAYER_E_PART;
+        const int64_t own =
+            PIC_LAYER_VECTORS * pic_shell_number(&with->shell, at) + PIC_LAYER_E_PART;
         const double was = pic_get(mesh, with->shell.data, own, a);
         place.half_cells[1] = 2 * k;
         const double gains = loss_at(axis, &place, true).gains;
@@ -127,7 +130,8 @@ SILT_INLINE void advance_node(const pic_mesh *mesh, const layer_update *with, ui
     for (int n = 0; n < 3; n++) {
         places[n] = place_along(&mesh->axes[n], at[n]);
         losses[n] = loss_at(&mesh->axes[n], &places[n], !electric);
-        links[n] = pic_layer_link_of(mesh, shell, at, number, electric ? PIC_LAYER_B : PIC_LAYER_E, n);
+        links[n] =
+            pic_layer_link_of(mesh, shell, at, number, electric ? PIC_LAYER_B : PIC_LAYER_E, n);
     }
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
@@ -140,17 +144,22 @@ SILT_INLINE void advance_node(const pic_mesh *mesh, const layer_update *with, ui
         const double was = pic_get(mesh, shell->data, own, a);
         const double stored = pic_get(mesh, shell->data, own + PIC_LAYER_E_PART, a);
         const double source = electric && has_current ? stored : 0, part = stored - source;
-        const double of_b = losses[b].keeps * part + losses[b].gains * factor * pic_layer_slope(mesh, shell, &links[b], c);
-        const double of_c = losses[c].keeps * (was - part) -
-                            losses[c].gains * (factor * pic_layer_slope(mesh, shell, &links[c], b) + source);
+        const double of_b = losses[b].keeps * part +
+                            losses[b].gains * factor * pic_layer_slope(mesh, shell, &links[b], c);
+        const double of_c =
+            losses[c].keeps * (was - part) -
+            losses[c].gains * (factor * pic_layer_slope(mesh, shell, &links[c], b) + source);
         /* An absorbing wall that runs along the layer acts here as it does on the grid. */
         const double damping = electric ? pic_damping(mesh, at, a) : 0;
-        const double next = damping > 0 ? (of_b + of_c - damping * was) / (1 + damping) : of_b + of_c;
+        const double next =
+            damping > 0 ? (of_b + of_c - damping * was) / (1 + damping) : of_b + of_c;
         pic_put_checked(mesh, shell->data, own, a, next);
         /* Parts that lose alike are not told apart, or a static field would make them drift. */
         if (!(electric && has_current))
-        pic_put(mesh, shell->data, own + PIC_LAYER_E_PART, a,
-                losses[b].gains == losses[c].gains ? 0 : losses[b].gains == 1 ? next - of_c : of_b);
+            pic_put(mesh, shell->data, own + PIC_LAYER_E_PART, a,
+                    losses[b].gains == losses[c].gains ? 0
+                    : losses[b].gains == 1             ? next - of_c
+                                                       : of_b);
     }
 }
 
@@ -170,13 +179,16 @@ SILT_INLINE void shift_sample(const pic_mesh *mesh, const layer_shift *with, con
     const int vector = electric ? PIC_LAYER_E : PIC_LAYER_B, b = (a + 1) % 3, c = (a + 2) % 3;
     const int64_t entry = pic_entry_at(mesh, from);
     const bool outside = is_outside(places, electric, a);
-    if (outside || (electric && (pic_on_layer(&mesh->axes[b], from[b]) || pic_on_layer(&mesh->axes[c], from[c]))))
+    if (outside || (electric && (pic_on_layer(&mesh->axes[b], from[b]) ||
+                                 pic_on_layer(&mesh->axes[c], from[c]))))
         sample[0] = pic_layer_get(mesh, &with->shell, from, vector, a);
     else
         sample[0] = electric ? pic_get(mesh, mesh->e, entry, a)
-                             : pic_get(mesh, mesh->b, entry, a) + 0.5 * mesh->dt * pic_curl(mesh, mesh->e, entry, a, 1);
+                             : pic_get(mesh, mesh->b, entry, a) +
+                                   0.5 * mesh->dt * pic_curl(mesh, mesh->e, entry, a, 1);
     sample[1] = outside ? pic_layer_get(mesh, &with->shell, from, vector + PIC_LAYER_E_PART, a)
-                : b == with->axis ? sample[0] : 0;
+                : b == with->axis ? sample[0]
+                                  : 0;
 }
 
 PIC_LOOP(shift_layer, layer_shift) {
@@ -192,7 +204,9 @@ PIC_LOOP(shift_layer, layer_shift) {
         there[n] = place_along(&mesh->axes[n], from[n]);
         is_deep |= there[n].half_cells[0] > 0;
         is_at_front |= n == with->axis && here[n].is_last;
-        is_at_edge |= n == with->axis && (here[n].is_conducting || (here[n].half_cells[0] == 0) != (there[n].half_cells[0] == 0));
+        is_at_edge |=
+            n == with->axis && (here[n].is_conducting ||
+                                (here[n].half_cells[0] == 0) != (there[n].half_cells[0] == 0));
     }
     if (is_deep && !is_at_front && !is_at_edge) { /* as most nodes are */
         const int64_t source = pic_shell_number(&with->shell, from);

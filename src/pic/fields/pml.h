@@ -45,7 +45,8 @@ typedef struct pic_layer_link {
 
 /* As on the grid, B is odd about an absorbing wall. */
 SILT_INLINE pic_layer_link pic_layer_link_of(const pic_mesh *mesh, const pic_shell *shell,
-                                             const int32_t at[3], int64_t number, int vector, int n) {
+                                             const int32_t at[3], int64_t number, int vector,
+                                             int n) {
     const pic_axis *axis = &mesh->axes[n];
     const int32_t step = vector == PIC_LAYER_E ? 1 : -1;
     const double factor = step * axis->inverse_spacing;
@@ -59,7 +60,8 @@ SILT_INLINE pic_layer_link pic_layer_link_of(const pic_mesh *mesh, const pic_she
         link.own_factor = at[n] == 0 ? -2 * factor : 0;
         link.next_factor = at[n] == 0 ? 0 : 2 * factor;
     }
-    link.next = !pic_has_axis(mesh, n) ? link.own : PIC_LAYER_VECTORS * pic_shell_number(shell, next) + vector;
+    link.next = !pic_has_axis(mesh, n) ? link.own
+                                       : PIC_LAYER_VECTORS * pic_shell_number(shell, next) + vector;
     return link;
 }
 

@@ -37,15 +37,17 @@ SILT_INLINE double from_layer(const pic_mesh *mesh, const field_shift *with, con
     bool exists = true;
     SILT_UNROLL
     for (int n = 0; n < 3; n++)
-        exists &= (n == a) == with->axial ||
-                  at[n] - (n == with->settled.axis) < mesh->axes[n].cells;
+        exists &=
+            (n == a) == with->axial || at[n] - (n == with->settled.axis) < mesh->axes[n].cells;
     if (!exists || !with->layer.data)
         return 0;
     if (!with->axial)
         return pic_layer_get(mesh, &with->layer, at, PIC_LAYER_E, a);
     const int64_t number = pic_shell_number(&with->layer, at);
-    const pic_layer_link along_b = pic_layer_link_of(mesh, &with->layer, at, number, PIC_LAYER_E, b);
-    const pic_layer_link along_c = pic_layer_link_of(mesh, &with->layer, at, number, PIC_LAYER_E, c);
+    const pic_layer_link along_b =
+        pic_layer_link_of(mesh, &with->layer, at, number, PIC_LAYER_E, b);
+    const pic_layer_link along_c =
+        pic_layer_link_of(mesh, &with->layer, at, number, PIC_LAYER_E, c);
     const double curl = pic_layer_slope(mesh, &with->layer, &along_b, c) -
                         pic_layer_slope(mesh, &with->layer, &along_c, b);
     return pic_layer_get(mesh, &with->layer, at, PIC_LAYER_B, a) - 0.5 * mesh->dt * curl;
@@ -66,8 +68,9 @@ PIC_LOOP(shift_vectors, field_shift) {
     SILT_UNROLL
     for (int a = 0; a < 3; a++)
         pic_put(mesh, with->to, node.entry, a,
-                room >= ((a == along) != with->axial) || (with->repeats && a != along) ? pic_get(mesh, with->from, entry, a)
-                                                      : from_layer(mesh, with, from, a));
+                room >= ((a == along) != with->axial) || (with->repeats && a != along)
+                    ? pic_get(mesh, with->from, entry, a)
+                    : from_layer(mesh, with, from, a));
 }
 
 PIC_LOOP(shift_background, field_shift) {
@@ -120,9 +123,8 @@ static int axis_of_window(const pic_simulation *simulation) {
 static settled_nodes settled_nodes_of(const pic_simulation *simulation) {
     const int axis = axis_of_window(simulation);
     const int32_t margin = PIC_GUARDS + simulation->setup.filter[simulation->setup.window.axis];
-    return (settled_nodes){axis, margin,
-                           simulation->frame.cells[axis] - pic_injection_depth(simulation) -
-                               margin};
+    return (settled_nodes){
+        axis, margin, simulation->frame.cells[axis] - pic_injection_depth(simulation) - margin};
 }
 
 static void swap_data(pic_simulation *simulation, const char *one, const char *other) {
@@ -137,16 +139,22 @@ static void swap_data(pic_simulation *simulation, const char *one, const char *o
 }
 
 /* Each field moves into a spare array, which takes its name. rho is out of date, so it serves. */
-static bool shift_field(pic_simulation *simulation, const char *name, pic_shell layer, bool repeats) {
+static bool shift_field(pic_simulation *simulation, const char *name, pic_shell layer,
+                        bool repeats) {
     const pic_field *field = pic_field_named(simulation, name);
     const char *spare = field->vector ? "spare" : "rho";
-    const field_shift shift = {field->data, pic_field_named(simulation, spare)->data,
-                               settled_nodes_of(simulation), field->axial, layer, repeats};
+    const field_shift shift = {field->data,
+                               pic_field_named(simulation, spare)->data,
+                               settled_nodes_of(simulation),
+                               field->axial,
+                               layer,
+                               repeats};
     TRY((simulation->setup.window.axis > 0 || pic_exchange_halos(simulation, field)) &&
         (field->vector ? shift_vectors(simulation, pic_current_nodes(simulation), shift)
                        : shift_background(simulation, pic_nodes(simulation), shift)));
     swap_data(simulation, name, spare);
-    return field->vector || pic_clear(simulation, (void *)shift.from, (size_t)simulation->entries * sizeof(double));
+    return field->vector ||
+           pic_clear(simulation, (void *)shift.from, (size_t)simulation->entries * sizeof(double));
 }
 
 static bool shift_fields(pic_simulation *simulation) {
@@ -155,13 +163,16 @@ static bool shift_fields(pic_simulation *simulation) {
     const pic_shell front =
         simulation->mesh.axes[axis].layers[PIC_ABOVE] > 0 ? simulation->layer : none;
     /* No wave can be ahead of a window that moves at c. */
-    const bool repeats = simulation->setup.window.speed < simulation->setup.c * (1 - 1e-9) &&
-                         pic_on_absorber(&simulation->mesh.axes[axis], simulation->mesh.axes[axis].cells);
+    const bool repeats =
+        simulation->setup.window.speed < simulation->setup.c * (1 - 1e-9) &&
+        pic_on_absorber(&simulation->mesh.axes[axis], simulation->mesh.axes[axis].cells);
     simulation->has_rho = false;
     return (!pic_has_layers(&simulation->setup) || pic_shift_layers(simulation, axis)) &&
-           shift_field(simulation, "E", front, repeats) && shift_field(simulation, "B", front, repeats) &&
-           shift_field(simulation, "J", none, false) && shift_field(simulation, "background", none, false) &&
-           pic_fill_guards(simulation, "E") && pic_fill_guards(simulation, "B");
+           shift_field(simulation, "E", front, repeats) &&
+           shift_field(simulation, "B", front, repeats) &&
+           shift_field(simulation, "J", none, false) &&
+           shift_field(simulation, "background", none, false) && pic_fill_guards(simulation, "E") &&
+           pic_fill_guards(simulation, "B");
 }
 
 static bool shift_particles(pic_simulation *simulation) {

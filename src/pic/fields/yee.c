@@ -25,8 +25,8 @@ PIC_LOOP(advance_e, yee_fields) {
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
         const double change = pic_change_of_e(mesh, with->j, node.entry, a);
-        next[a] =
-            pic_get(mesh, with->e, node.entry, a) + (pic_lies_along_open_wall(mesh, node.at, a) ? 0 : change);
+        next[a] = pic_get(mesh, with->e, node.entry, a) +
+                  (pic_lies_along_open_wall(mesh, node.at, a) ? 0 : change);
     }
     SILT_UNROLL
     for (int a = 0; a < 3; a++)

@@ -22,7 +22,8 @@ typedef struct pic_injector {
     double box_lower[3], box_upper[3], lower[3], spacing[3];
     int32_t cells[3];
     int directions[3], axis;
-    double speed; /* along that axis */
+    double speed;        /* along that axis */
+    int64_t first_slice; /* that the run did not start with, or has lost a part of */
 } pic_injector;
 
 typedef struct injection {
@@ -57,8 +58,9 @@ SILT_INLINE uint32_t place_site(const pic_mesh *mesh, const injection *with, int
         const int64_t whole = along ? with->slice : rest % box->cells[a];
         double fraction =
             !pic_has_axis(mesh, a) ? 0
-            : box->quiet ? ((double)(within % box->divisions[a]) + 0.5) / (double)box->divisions[a]
-                         : pic_uniform(box->seed, PIC_POSITION_STREAMS + box->directions[a], random);
+            : box->quiet
+                ? ((double)(within % box->divisions[a]) + 0.5) / (double)box->divisions[a]
+                : pic_uniform(box->seed, PIC_POSITION_STREAMS + box->directions[a], random);
         const double x = box->lower[a] + ((double)whole + fraction) * box->spacing[a];
         position[box->directions[a]] = x;
         fraction += along ? with->fraction : 0;
@@ -78,7 +80,8 @@ SILT_INLINE bool draw_momenta(const pic_injector *box, int64_t serial, double *v
     bool valid = true;
     SILT_ROLLED
     for (int i = 0; i < 3; i++) {
-        const double spread = value_of_program(&box->programs[PIC_BOX_THERMAL + i], variables, NULL);
+        const double spread =
+            value_of_program(&box->programs[PIC_BOX_THERMAL + i], variables, NULL);
         double u = value_of_program(&box->programs[PIC_BOX_DRIFT + i], variables, NULL);
         if (spread != 0)
             u += spread * (box->quiet ? pic_quiet_normal(i, serial, QUIET_POINTS)
@@ -137,6 +140,34 @@ PIC_LOOP(weigh_particles, injection) {
 
 #if PIC_HOST
 
+static double time_of_move(const pic_simulation *simulation, const pic_injector *box, double move) {
+    const pic_window *window = &simulation->setup.window;
+    return window->start + move * box->spacing[box->axis] / window->speed;
+}
+
+/* The first slice that is not yet wholly inside, once the window has moved so far. One that runs
+ * ahead must stay inside until the next move, which comes up to a step after it is due. */
+static int64_t first_slice_ahead(const pic_simulation *simulation, const pic_injector *box,
+                                 double moved) {
+    const double time = box->speed > 0
+                            ? time_of_move(simulation, box, moved + 1) + simulation->setup.dt
+                            : time_of_move(simulation, box, moved);
+    return box->cells[box->axis] +
+           (int64_t)floor(moved - box->speed * time / box->spacing[box->axis]);
+}
+
+/* What a plasma that runs ahead loses through the front, in cells, before the window gains on it.
+ * That much is made again. The moves' steps are uneven, so the first move may not decide it. */
+static double cells_lost(const pic_simulation *simulation, const pic_injector *box) {
+    const double dt = simulation->setup.dt;
+    double lost = 0;
+    for (int move = 1; move <= 1024; move++) {
+        const double time = dt * ceil(time_of_move(simulation, box, move) / dt * (1 - 0x1p-44));
+        lost = fmax(lost, box->speed * time / box->spacing[box->axis] - (move - 1));
+    }
+    return lost;
+}
+
 bool pic_describe_injector(pic_simulation *simulation, int species) {
     const pic_species *of = &simulation->setup.species[species];
     const pic_frame *frame = &simulation->frame;
@@ -145,17 +176,17 @@ bool pic_describe_injector(pic_simulation *simulation, int species) {
     if (!box)
         return true;
     pic_injector *made = context_allocate(simulation->ctx, 1, sizeof *made);
-    *made = (pic_injector){
-        .programs = pic_place_programs(simulation, box->programs,
-                                       PIC_BOX_OWN_WEIGHT + 1 + of->last_attribute),
-        .per_cell = box->per_cell,
-        .seed = box->seed,
-        .first_id = box->first_id,
-        .quiet = box->quiet,
-        .frozen = of->frozen,
-        .skips_invalid = box->skips_invalid,
-        .axis = lacking + simulation->setup.window.axis,
-        .speed = box->speed};
+    *made =
+        (pic_injector){.programs = pic_place_programs(simulation, box->programs,
+                                                      PIC_BOX_OWN_WEIGHT + 1 + of->last_attribute),
+                       .per_cell = box->per_cell,
+                       .seed = box->seed,
+                       .first_id = box->first_id,
+                       .quiet = box->quiet,
+                       .frozen = of->frozen,
+                       .skips_invalid = box->skips_invalid,
+                       .axis = lacking + simulation->setup.window.axis,
+                       .speed = box->speed};
     for (int a = 0; a < 3; a++) {
         made->divisions[a] = a < lacking ? 1 : box->divisions[a - lacking];
         made->box_lower[a] = a < lacking ? -INFINITY : box->lower[a - lacking];
@@ -165,19 +196,13 @@ bool pic_describe_injector(pic_simulation *simulation, int species) {
         made->cells[a] = frame->cells[a];
         made->directions[a] = frame->directions[a];
     }
+    const int along = made->axis;
+    const double kept = fmax(made->cells[along] - cells_lost(simulation, made), 0);
+    made->box_lower[along] =
+        fmax(made->box_lower[along], made->lower[along] + kept * made->spacing[along]);
+    made->first_slice = silt_max((int64_t)kept, first_slice_ahead(simulation, made, 0));
     simulation->populations[species].injector = made;
     return made->programs != NULL;
-}
-
-/* The first slice that is not yet wholly inside, once the window has moved so far. The move comes
- * up to a step after it is due, by when a plasma that runs ahead has gone on. */
-static int64_t first_slice_ahead(const pic_simulation *simulation, const pic_injector *box,
-                                 double moved) {
-    const pic_window *window = &simulation->setup.window;
-    const double spacing = box->spacing[box->axis];
-    const double time = window->start + moved * spacing / window->speed +
-                        (box->speed > 0 ? simulation->setup.dt : 0);
-    return box->cells[box->axis] + (int64_t)floor(moved - box->speed * time / spacing);
 }
 
 int32_t pic_injection_depth(const pic_simulation *simulation) {
@@ -185,7 +210,7 @@ int32_t pic_injection_depth(const pic_simulation *simulation) {
     for (int species = 0; species < simulation->setup.species_count; species++) {
         const pic_injector *box = simulation->populations[species].injector;
         if (box && box->speed != 0)
-            depth = fmax(depth, 3 + ceil(fabs(box->speed) / simulation->setup.window.speed));
+            depth = fmax(depth, 4 + ceil(fabs(box->speed) / simulation->setup.window.speed));
     }
     return (int32_t)fmin(depth, 1 << 30);
 }
@@ -252,8 +277,7 @@ bool pic_inject(pic_simulation *simulation, int species) {
                       .mass = population->mass,
                       .fraction = drift - floor(drift),
                       .largest = (uint64_t *)simulation->moments};
-    /* The run started with the slices before this one. */
-    const int64_t first = silt_max(first_slice_ahead(simulation, box, 0), box->cells[a]);
+    const int64_t first = box->first_slice;
     const int64_t end = first_slice_ahead(simulation, box, axis->moved);
     for (next.slice = silt_max(first_slice_ahead(simulation, box, axis->moved - 1), first);
          next.slice < end; next.slice++) {

@@ -23,7 +23,8 @@ SILT_INLINE page_slots slots_of_page(const pic_paging *paging, uint32_t entry) {
     const uint32_t tile = paging->page_tiles[entry];
     const int64_t first = (int64_t)paging->pages[entry] * PIC_PAGE;
     const int64_t before = (int64_t)(entry - paging->first[tile]) * PIC_PAGE;
-    const page_slots slots = {first, first + silt_min(paging->counts[tile] - before, PIC_PAGE), paging->before[tile] + before};
+    const page_slots slots = {first, first + silt_min(paging->counts[tile] - before, PIC_PAGE),
+                              paging->before[tile] + before};
     return slots;
 }
 
@@ -186,7 +187,8 @@ SILT_INLINE double kick_along_u(const pic_mesh *mesh, const page_sums *with, int
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
         cell[a] = pic_cell_along(&mesh->axes[a], *pic_cell_in(mesh, record));
-        probe.cells[a] = pic_cells_from_start(&mesh->axes[a], *pic_cell_in(mesh, record)) + pic_real_in(mesh, record, a);
+        probe.cells[a] = pic_cells_from_start(&mesh->axes[a], *pic_cell_in(mesh, record)) +
+                         pic_real_in(mesh, record, a);
     }
     SILT_UNROLL
     for (int a = 0; a < 3; a++)
@@ -265,7 +267,8 @@ static bool find_ranges(pic_simulation *simulation, page_sums *with, double rang
     TRY(sum_pages(simulation, find_extremes, *with, RANKS_MAX_UNSIGNED, keys));
     for (ptrdiff_t k = 0; k < QUANTITIES; k++) {
         with->least[k] =
-            k == WEIGHT ? 0 : silt_bits_double(silt_extreme_term(keys[2 * k + 1], SILT_FLOAT64, true));
+            k == WEIGHT ? 0
+                        : silt_bits_double(silt_extreme_term(keys[2 * k + 1], SILT_FLOAT64, true));
         ranges[k] =
             silt_bits_double(silt_extreme_term(keys[2 * k], SILT_FLOAT64, false)) - with->least[k];
         with->inverse_range[k] = ranges[k] >= DBL_MIN ? 1 / ranges[k] : 0;
@@ -331,7 +334,8 @@ bool pic_find_drift(pic_simulation *simulation, int species, double beta[3]) {
 bool pic_count_unresolved(pic_simulation *simulation, int species, pic_unresolved *counts) {
     uint64_t sums[PIC_MOST_MOMENTS] = {0};
     TRY(simulation->populations[species].frozen ||
-        sum_pages(simulation, count_unresolved, pages_of(simulation, species), RANKS_SUM_INTEGERS, sums));
+        sum_pages(simulation, count_unresolved, pages_of(simulation, species), RANKS_SUM_INTEGERS,
+                  sums));
     memcpy(counts, sums, sizeof *counts);
     return true;
 }

@@ -64,7 +64,8 @@ PIC_INLINE pic_probe SILT_TYPED(pic_probe_of)(const pic_mesh *mesh, const PIC_RE
     pic_probe probe = {{0, 0, 0}, {0, 0, 0}, time, attributes};
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
-        probe.cells[a] = pic_cells_from_start(&mesh->axes[a], particle->cell) + particle->fraction[a];
+        probe.cells[a] =
+            pic_cells_from_start(&mesh->axes[a], particle->cell) + particle->fraction[a];
         probe.momentum[a] = particle->momentum[a];
     }
     return probe;

@@ -237,12 +237,14 @@ static void lay_out(const pic_mesh *mesh, pic_population *population, size_t *by
     bytes[PIC_RECORDS] = (size_t)store->pool_pages * PIC_PAGE * (size_t)store->record_size;
     bytes[PIC_ATTRIBUTES] = (size_t)store->pool_pages * PIC_PAGE * attribute_bytes;
     bytes[PIC_PAGINGS] = pagings.used;
-    bytes[PIC_SCRATCH] = (size_t)silt_max((int64_t)scratch.used, 3 * capacity * pic_real_size(mesh));
+    bytes[PIC_SCRATCH] =
+        (size_t)silt_max((int64_t)scratch.used, 3 * capacity * pic_real_size(mesh));
 }
 
 static bool choose_capacity(const pic_simulation *simulation, pic_population *population,
                             int64_t count) {
-    const bool varies = simulation->slab.cut || population->count > 0 || pic_has_window(&simulation->setup);
+    const bool varies =
+        simulation->slab.cut || population->count > 0 || pic_has_window(&simulation->setup);
     population->capacity =
         silt_min(count + (varies ? count / SPARE_FRACTION + LEAST_SPARE : 0), MOST_PARTICLES);
     return count <= MOST_PARTICLES ||

@@ -11,6 +11,9 @@ typedef enum pic_action {
     PIC_EVICT    /* post those that an outbox had no room for */
 } pic_action;
 
+/* The words that sums over particles take; see moments.c. */
+enum { PIC_MOST_MOMENTS = 48, PIC_MOMENT_COPIES = 32 };
+
 /* A species' expressions, and what takes the grid's frame to theirs. It is on the device. */
 typedef struct pic_expressions {
     pic_program programs[PIC_PROGRAMS];

@@ -60,7 +60,8 @@ SILT_INLINE void spread_from_wall(const pic_mesh *mesh, char *record, int normal
         const int32_t cell = pic_cell_along(&mesh->axes[a], *pic_cell_in(mesh, record));
         stencils[a] = SILT_F64(pic_stencil_at)(mesh, a, cell + (int32_t)whole, reach - whole);
     }
-    const int32_t extents[3] = {stencils[0].nodes + (normal == 0), stencils[1].nodes + (normal == 1),
+    const int32_t extents[3] = {stencils[0].nodes + (normal == 0),
+                                stencils[1].nodes + (normal == 1),
                                 stencils[2].nodes + (normal == 2)};
     SILT_ROLLED
     for (int at = 0; at < extents[0] * extents[1] * extents[2]; at++) {
@@ -150,8 +151,8 @@ bool pic_has_open_wall(const pic_mesh *mesh) {
 /* A linear cloud has left the grid by the time that its particle has, but is not yet in a layer. */
 bool pic_collects_clouds(const pic_simulation *simulation) {
     const pic_mesh *mesh = &simulation->mesh;
-    return mesh->staggered && (mesh->width > 2 || pic_has_layers(&simulation->setup)) && pic_has_open_wall(mesh) &&
-           !simulation->setup.first_scheme;
+    return mesh->staggered && (mesh->width > 2 || pic_has_layers(&simulation->setup)) &&
+           pic_has_open_wall(mesh) && !simulation->setup.first_scheme;
 }
 
 static wall_crossing crossing_of(const pic_simulation *simulation, int species) {
