@@ -153,7 +153,8 @@ def write_energies(step: Step, species: Species, arguments: Namespace) -> None:
             )
     if species.count == 0:
         raise BadInput(
-            f"{step.file} has no particles of '{species.name}'; see output.particles, or choose another --step"
+            f"{step.file} has no particles of '{species.name}'; "
+            "see output.particles, or choose another --step"
         )
     paths = paths_for(f"{species.name}_{step.number:06d}_energies", arguments)
     mesh = binned(step, species, ["energy"], [], arguments.bins)

@@ -36,7 +36,8 @@ EXCUSED = {
 SCRATCH = {
     # The interpreter of expressions indexes its registers at run time; float64 also spills.
     r"^sweep_kernel<\w+, \d, false>": 1024,
-    r"^(set_potentials|count_unresolved)_kernel": 576,  # the same interpreter, with no spills
+    # The same interpreter, with no spills.
+    r"^(set_potentials|count_unresolved|make_particles|add_sheet)_kernel": 576,
     # These spill: a block of 1024 threads leaves each 128 registers.
     ANY_WIDTH: 640,
     rf"^spread_kernel<{ANY_ROWS}, SILT_FIXED_2, [34]>": 384,
