@@ -9,24 +9,42 @@ namespace silt {
 
 constexpr int SWEEP_BLOCK = 256;
 
-// The common kernels are for a plain float32 step on a 3-D Yee grid, and queue some of its moves
-// behind the patch; see crossings.h.
-constexpr size_t CROSSING_QUEUE_BYTES = 64 * (size_t)SWEEP_BLOCK;
-
-SILT_INLINE size_t crossing_queue_offset(const pic_mesh &mesh) {
-    return (pic_patch_bytes(&mesh, sizeof(int32_t)) + 15) / 16 * 16;
+// The blocks that a multiprocessor is to hold. With more, their registers would spill.
+__host__ __device__ constexpr int sweep_blocks(bool wide, int width, int dimensions) {
+    return wide || SPILLS_SOONER || (width > 2 && dimensions == 3) ? 2 : 3;
 }
 
-inline bool is_common_sweep(const silt_queue *queue, const pic_mesh &mesh, const pic_sweep &sweep) {
-    return !mesh.wide && mesh.staggered && mesh.dimensions == 3 && mesh.width <= 3 &&
-           sweep.action == PIC_ADVANCE && !sweep.evaluates_fields && !sweep.phase &&
-           !sweep.charges && sweep.pusher == PIC_BORIS &&
-           crossing_queue_offset(mesh) + CROSSING_QUEUE_BYTES <= full_shared(queue);
+// A tile's inner axes have sizes that the compiler knows, so that each sample of a stencil lies at
+// a constant offset. Its outer axis takes what the card's shared memory has room for.
+SILT_INLINE int inner_tile_shift(const pic_mesh &mesh, int axis) {
+    return axis <= 3 - mesh.dimensions                ? 0
+           : mesh.dimensions == 2                     ? 5
+           : axis == 1 && mesh.wide && mesh.width > 2 ? 2
+                                                      : 3;
+}
+
+// The particles that a block can list as leaving its tile.
+constexpr int LISTED_LEAVERS = 1536;
+
+// A block's shared memory: the queue of paths, the patch's fields and sums, and that list.
+struct SweepMemory {
+    size_t fields, sums, leavers, bytes;
+};
+
+SILT_INLINE SweepMemory sweep_memory(const pic_mesh &mesh) {
+    const int nodes = mesh.width > 0 ? pic_sum_nodes(&mesh) : 0;
+    SweepMemory memory;
+    memory.leavers = mesh.staggered ? (size_t)(SWEEP_BLOCK * 8 * pic_real_size(&mesh)) : 0;
+    memory.fields = memory.leavers + LISTED_LEAVERS * sizeof(uint16_t);
+    memory.sums = memory.fields + (mesh.width > 0 ? pic_patch_field_bytes(&mesh) : 0);
+    memory.bytes =
+        memory.sums + (size_t)(pic_sum_planes(&mesh, mesh.staggered) * nodes) * sizeof(uint32_t);
+    return memory;
 }
 
 using SweepKernel = void (*)(pic_mesh, pic_store, pic_sweep);
-SweepKernel narrow_sweep_kernel(const pic_mesh &mesh, bool common);
-SweepKernel wide_sweep_kernel(const pic_mesh &mesh);
+SweepKernel float32_sweep_kernel(const pic_mesh &mesh);
+SweepKernel float64_sweep_kernel(const pic_mesh &mesh);
 
 const pic_fft *gpu_fft(); // NULL in a build without hipFFT
 

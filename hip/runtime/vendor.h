@@ -150,6 +150,8 @@ __device__ inline void sync_warp() {
 }
 __device__ inline int32_t round_to_int(float value) { return (int32_t)rintf(value); }
 template <class T> __device__ T *worked_out(T *pointer) { return pointer; }
+__device__ inline void prefetch(const void *) {}
+__device__ inline uint32_t count_up(uint32_t *counter) { return atomicAdd(counter, 1U); }
 
 __device__ inline int afresh(int number) {
 #if defined(__HIP_DEVICE_COMPILE__) && !defined(SILT_EMULATED)
@@ -192,6 +194,19 @@ template <class T> __device__ T from_lane(T value, int lane) {
 }
 __device__ inline void sync_warp() { __syncwarp(); }
 __device__ inline int32_t round_to_int(float value) { return __float2int_rn(value); }
+
+// Brings global memory to the cache, and takes no register meanwhile.
+__device__ inline void prefetch(const void *place) {
+    asm volatile("prefetch.global.L2 [%0];" : : "l"(__cvta_generic_to_global(place)));
+}
+
+// Gives the count from before. Lanes that have the same counter share one atomic.
+__device__ inline uint32_t count_up(uint32_t *counter) {
+    const unsigned same = __match_any_sync(__activemask(), (unsigned long long)counter);
+    const unsigned below = same & ((1U << threadIdx.x % LANES) - 1);
+    const uint32_t first = below == 0 ? atomicAdd(counter, __popc(same)) : 0;
+    return __shfl_sync(same, first, __ffs(same) - 1) + __popc(below);
+}
 
 // Keeps the compiler from working a pointer into global memory out again at each use.
 template <class T> __device__ T *worked_out(T *pointer) {

@@ -5,10 +5,12 @@
 #include "runtime/inline.h"
 
 #if defined(SILT_DEVICE_CODE)
+#include "runtime/vendor.h"
+
 SILT_INLINE uint64_t pic_word_add(uint64_t *word, uint64_t value) {
     return atomicAdd((unsigned long long *)word, (unsigned long long)value);
 }
-SILT_INLINE uint32_t pic_count_up(uint32_t *counter) { return atomicAdd(counter, 1U); }
+SILT_INLINE uint32_t pic_count_up(uint32_t *counter) { return silt::count_up(counter); }
 SILT_INLINE void pic_word_raise(uint64_t *word, uint64_t value) {
     if (value > *(volatile uint64_t *)word)
         atomicMax((unsigned long long *)word, (unsigned long long)value);

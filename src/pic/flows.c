@@ -2,16 +2,24 @@
 #include "pic/flows.h"
 #include "pic/simulation.h"
 
+static void add_up(const pic_flows *parts, int count, pic_flows *sum) {
+    *sum = parts[0];
+    for (const pic_flows *next = parts + 1; next < parts + count; next++)
+        for (int flow = 0; flow < PIC_FLOWS; flow++)
+            for (int word = 0; word < PIC_FLOW_WORDS; word++)
+                pic_flow_add_word(sum->sums[flow], word, next->sums[flow][word], false);
+}
+
 bool pic_read_flows(pic_simulation *simulation, pic_flows *flows) {
     context *ctx = simulation->ctx;
     const struct cleanup *mark = ctx->cleanups;
-    TRY(pic_copy(simulation, flows, simulation->flows, sizeof *flows));
+    const pic_flows *copies = device_download(ctx, &simulation->device, simulation->flows,
+                                              PIC_FLOW_COPIES, sizeof *flows);
+    TRY(copies);
+    add_up(copies, PIC_FLOW_COPIES, flows);
     const pic_flows *all = ranks_gather(ctx, flows, sizeof *flows);
     TRY(all);
-    for (int rank = 0; rank < ranks_count(); rank++)
-        for (int at = 0; rank != ranks_self() && at < PIC_FLOWS * PIC_FLOW_WORDS; at++)
-            pic_flow_add_word(flows->sums[at / PIC_FLOW_WORDS], at % PIC_FLOW_WORDS,
-                              all[rank].sums[at / PIC_FLOW_WORDS][at % PIC_FLOW_WORDS], false);
+    add_up(all, ranks_count(), flows);
     context_release_to(ctx, mark);
     return true;
 }

@@ -17,6 +17,9 @@ enum {
 /* A sum is in two's complement, and counts in units of the least float64 number. */
 enum { PIC_FLOW_WORDS = 34, PIC_LEAST_EXPONENT = -1074 };
 
+/* A loop's indices take turns among copies of the sums, so that few wait for one another. */
+enum { PIC_FLOW_COPIES = 32 };
+
 typedef struct pic_flows {
     uint64_t sums[PIC_FLOWS][PIC_FLOW_WORDS];
 } pic_flows;

@@ -18,12 +18,13 @@ typedef struct pic_fft {
 } pic_fft;
 
 typedef struct pic_kernels {
-    size_t word_size; /* of a patch's sums */
-    size_t (*patch_limit)(const silt_queue *queue);
+    /* Calls pic_shape_tiles for each axis of a mesh that has fields. */
+    void (*shape_tiles)(const silt_queue *queue, pic_mesh *mesh);
     size_t (*sweep_scratch)(const silt_queue *queue, const pic_mesh *mesh);
     silt_status (*sweep)(const silt_queue *queue, const pic_mesh *mesh, const pic_store *store,
                          const pic_sweep *sweep, void *scratch);
-    /* Replaces each entry of the pic_scanned_lists by the sum of those before it. */
+    /* Gives each tile of the pic_scanned_lists the sum of the entries before it. It also clears
+     * `listed`, and calls pic_close_outbox. */
     silt_status (*scan_tiles)(const silt_queue *queue, const pic_store *store);
     const pic_fft *fft; /* NULL: FFTW is used, on copies */
 } pic_kernels;

@@ -4,7 +4,10 @@
  *
  * defines `bool scale(simulation, range, scaling with)`, which queues the body for each index of
  * the range. A file that has loops is compiled twice: as C, and as HIP with hip/pic/loops.h. It
- * keeps what only the host does within `#if PIC_HOST`. */
+ * keeps what only the host does within `#if PIC_HOST`.
+ *
+ * A PIC_HOT_LOOP is the same, but compiled once for each precision. That is for those that go over
+ * all nodes or particles in each step. */
 #ifndef SILT_PIC_LOOP_H
 #define SILT_PIC_LOOP_H
 
@@ -57,21 +60,24 @@ static inline pic_range pic_current_nodes(const pic_simulation *simulation) {
 #endif
 
 /* The copies stay in registers, and the branch makes the precision a constant. */
-#define PIC_LOOP(name, Arguments)                                                                  \
+#define PIC_CPU_LOOP(name, Arguments, is_hot)                                                      \
     PIC_LOOP_BODY(name, Arguments);                                                                \
     pic_gpu_loop pic_##name##_on_gpu;                                                              \
     static void name##_on_cpu(const pic_mesh *given, silt_range range, const void *arguments) {    \
         const pic_mesh mesh = *given;                                                              \
         const Arguments with = *(const Arguments *)arguments;                                      \
-        for (int64_t index = range.begin; mesh.wide && index < range.end; index++)                 \
+        for (int64_t index = range.begin; (is_hot) && mesh.wide && index < range.end; index++)     \
             name##_at(&mesh, &with, (uint32_t)index);                                              \
-        for (int64_t index = range.begin; !mesh.wide && index < range.end; index++)                \
+        for (int64_t index = range.begin; !((is_hot) && mesh.wide) && index < range.end; index++)  \
             name##_at(&mesh, &with, (uint32_t)index);                                              \
     }                                                                                              \
     static bool name(pic_simulation *simulation, pic_range range, Arguments with) {                \
         return pic_run_loop(simulation, range, &with, name##_on_cpu, PIC_ON_GPU(name));            \
     }                                                                                              \
     PIC_LOOP_BODY(name, Arguments)
+
+#define PIC_LOOP(name, Arguments) PIC_CPU_LOOP(name, Arguments, false)
+#define PIC_HOT_LOOP(name, Arguments) PIC_CPU_LOOP(name, Arguments, true)
 #endif
 /* NOLINTEND(bugprone-macro-parentheses) */
 

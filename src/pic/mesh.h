@@ -24,6 +24,7 @@ typedef struct pic_axis {
     int32_t first;               /* the number of cell 0 in the whole grid */
     int64_t stride;              /* of its nodes; 0 on an axis that the grid lacks */
     int first_bit, bits;         /* of its part of a packed cell */
+    uint32_t ring_start;         /* see pic_cell_along */
     int tile_shift;
     /* A patch is a tile with the margins that its particles' fields and sums reach. */
     int field_margin, field_extent, sum_margin, sum_extent;
@@ -34,7 +35,7 @@ typedef struct pic_axis {
     double light_step, light_steps_a_cell; /* c*dt in cells, and its inverse */
 } pic_axis;
 
-/* Set by kernels and read by the host after each step. */
+/* Set by kernels, to the stamp of the first step that has the fault. */
 typedef struct pic_faults {
     uint32_t potential, laser, field, particle, speed;
     uint32_t source; /* a species' number, from 1 */
@@ -46,13 +47,13 @@ typedef struct pic_mesh {
     bool wide;             /* float64 */
     bool staggered;        /* a Yee grid */
     bool relativistic;
+    bool lacks_b;   /* it is 0 everywhere, so it need not be gathered */
     int64_t origin; /* the entry of node 0 */
-    /* The least packed cells of particles that are bound for the slabs below and above. */
-    uint32_t exits[PIC_SIDES];
     double dt, c, inverse_c, eps0;
     void *e, *b;     /* the fields that particles feel */
     int64_t *totals; /* what they deposit: 3-vectors of one or two words, zero between uses */
     pic_faults *faults;
+    uint32_t stamp; /* of the step that is being queued; never 0 */
 } pic_mesh;
 
 /* The matched layers' nodes: a box with a hole. See fields/pml.h. */
@@ -65,6 +66,14 @@ typedef struct pic_shell {
 #define PIC_NEVER_CHECKED HUGE_VAL
 #define PIC_NOT_YET_CHECKED ((double)NAN)
 
+/* How a species' totals become J or rho. */
+typedef struct pic_collection {
+    void *field;
+    double unit; /* of a total */
+    bool add;
+    double *own; /* takes the species' rho alone; may be NULL */
+} pic_collection;
+
 /* What a PIC_LOOP runs over. */
 typedef struct pic_range {
     uint32_t count;
@@ -74,6 +83,17 @@ typedef struct pic_range {
 
 SILT_INLINE bool pic_has_axis(const pic_mesh *mesh, int axis) {
     return axis == 2 || axis >= 3 - mesh->dimensions;
+}
+
+/* Gives tiles 2^shift cells along an axis. */
+SILT_INLINE void pic_shape_tiles(pic_mesh *mesh, int a, int shift) {
+    pic_axis *axis = &mesh->axes[a];
+    const bool patched = pic_has_axis(mesh, a) && mesh->width > 0;
+    axis->tile_shift = shift;
+    axis->field_margin = patched && mesh->width > 2;
+    axis->field_extent = patched ? (1 << shift) + 1 + 2 * axis->field_margin : 1;
+    axis->sum_margin = axis->field_margin + patched;
+    axis->sum_extent = axis->field_extent + 2 * patched;
 }
 
 SILT_INLINE int pic_real_size(const pic_mesh *mesh) { return mesh->wide ? 8 : 4; }
@@ -166,11 +186,42 @@ SILT_INLINE void pic_put(const pic_mesh *mesh, void *vectors, int64_t entry, int
         ((float *)vectors)[3 * entry + component] = (float)value;
 }
 
+SILT_INLINE void pic_note_fault(const pic_mesh *mesh, uint32_t *fault) {
+    if (*fault == 0)
+        *fault = mesh->stamp;
+}
+
 SILT_INLINE void pic_put_checked(const pic_mesh *mesh, void *vectors, int64_t entry, int component,
                                  double value) {
     if (!(fabs(value) <= (mesh->wide ? DBL_MAX : FLT_MAX)))
-        mesh->faults->field = 1;
+        pic_note_fault(mesh, &mesh->faults->field);
     pic_put(mesh, vectors, entry, component, value);
+}
+
+/* The same for all three. */
+SILT_INLINE void pic_put_vector(const pic_mesh *mesh, void *vectors, int64_t entry,
+                                const double values[3]) {
+    bool is_finite = true;
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++) {
+        is_finite &= fabs(values[a]) <= (mesh->wide ? DBL_MAX : FLT_MAX);
+        pic_put(mesh, vectors, entry, a, values[a]);
+    }
+    if (!is_finite)
+        pic_note_fault(mesh, &mesh->faults->field);
+}
+
+typedef struct __attribute__((aligned(16), may_alias)) pic_quad {
+    uint32_t words[4];
+} pic_quad;
+
+/* Up to six, all of which are on their way before any is stored. */
+SILT_INLINE void pic_copy_quads(void *to, const void *from, int bytes) {
+    pic_quad quads[6];
+    SILT_FOR_UP_TO (k, bytes / (int)sizeof(pic_quad), 6)
+        quads[k] = ((const pic_quad *)from)[k];
+    SILT_FOR_UP_TO (k, bytes / (int)sizeof(pic_quad), 6)
+        ((pic_quad *)to)[k] = quads[k];
 }
 
 /* `plane` counts through the components, and the words of each. */

@@ -55,6 +55,25 @@ bool pic_start(pic_simulation *simulation);
  * longer finite, or a particle outruns light on a Yee grid. */
 bool pic_step(pic_simulation *simulation);
 
+/* The same in two halves, so that a GPU need not wait for the host between small steps. More steps
+ * and pic_emit may come between them. Until pic_wait, counts may be too high, and nothing else may
+ * be looked at. */
+bool pic_queue_step(pic_simulation *simulation);
+bool pic_wait(pic_simulation *simulation);
+
+/* Seconds by name. The last part is followed by one with no name. */
+typedef struct pic_times {
+    struct {
+        const char *name;
+        double seconds;
+    } parts[16];
+} pic_times;
+
+void pic_add_time(pic_times *times, const char *name, double seconds);
+
+/* Of the step's stages. On a GPU they cover only some steps, and so tell the stages' shares. */
+const pic_times *pic_stage_times(const pic_simulation *simulation);
+
 int64_t pic_step_number(const pic_simulation *simulation);
 
 /* Of one species. The last three weigh each particle by the size of its weight. */
@@ -138,8 +157,27 @@ typedef struct pic_particles {
  * outside are wrapped, mirrored or, beyond an open edge, left out. Any rank may give any. */
 bool pic_append(pic_simulation *simulation, int species, const pic_particles *from);
 
-/* The same for particles that cross a wall of that grid axis during the next step. They are given
- * as they are at its end, and the step deposits the current of their entry. */
+/* Makes the box's plasma within the grid, for a species that is still empty. Ids count its
+ * particles in the order of their sites. The weight must be the site's, and the charge and mass the
+ * species'. If an expression gives a value that no particle can have, the species stays empty. */
+bool pic_fill(pic_simulation *simulation, int species, const pic_box *box, bool *is_valid);
+
+/* The cells of an axis that a box with these bounds touches. */
+row_range pic_box_cells(const silt_axis *along, double lower, double upper);
+
+/* What a species is like, as far as warnings need it. */
+typedef struct pic_survey {
+    double charge_to_mass;          /* the greatest magnitude; 0 if it is frozen */
+    double lightest, heaviest;      /* of |charge*weight|, where it is not 0 */
+    double charge, unsigned_charge; /* the sums of charge*weight, and of its magnitude */
+    double spread;                  /* the greatest standard deviation of a component of u */
+    double drift;                   /* the size of the mean u */
+} pic_survey;
+
+bool pic_survey_species(pic_simulation *simulation, int species, pic_survey *survey);
+
+/* As pic_append, for particles that cross a wall of that grid axis during the next step. They are
+ * given as they are at its end, and the step deposits the current of their entry. */
 bool pic_emit(pic_simulation *simulation, int species, const pic_particles *from, int axis,
               int side);
 

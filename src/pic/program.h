@@ -14,20 +14,51 @@ typedef struct pic_program {
     int step_count;
 } pic_program;
 
+/* In place of a register, an operand that is the step's own `number`. */
+enum { PIC_OWN_NUMBER = 255 };
+
+SILT_INLINE int pic_operand_count(int op) {
+    return op <= OP_VARIABLE ? 0 : op < OP_ADD ? 1 : op < OP_IF ? 2 : 3;
+}
+
+/* The newest value is an operand of the next operation, so it goes to the array only when another
+ * is read. A GPU keeps that array in memory, and all else here in its registers. */
 SILT_INLINE double pic_interpret(const pic_program *program, const double *variables,
                                  const uint64_t *attributes) {
-    double registers[EXPRESSION_REGISTERS];
-    registers[0] = 0;
-    for (int number = 0; number < program->step_count; number++) {
-        const expression_step step = program->steps[number];
-        if (step.op != OP_VARIABLE)
-            expression_run_step(step, 0, 1, registers);
-        else if (step.number < PIC_VARIABLES)
-            registers[step.target] = variables[(int)step.number];
-        else /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only a particle's has these */
-            registers[step.target] = silt_bits_double(attributes[(int)step.number - PIC_VARIABLES]);
+    double registers[EXPRESSION_REGISTERS], newest = 0;
+    int newest_register = -1;
+    const expression_step *end = program->steps + program->step_count;
+    for (const expression_step *next = program->steps; next < end; next++) {
+        expression_step step;
+        memcpy(&step, __builtin_assume_aligned(next, sizeof(double)), sizeof step);
+        if (step.op > OP_VARIABLE) {
+            double operands[3] = {newest, newest, newest};
+            SILT_FOR_UP_TO (k, step.op < OP_ADD ? 0 : pic_operand_count(step.op), 3) {
+                if (step.operands[k] == PIC_OWN_NUMBER)
+                    operands[k] = step.number;
+                else if (step.operands[k] != newest_register)
+                    operands[k] = registers[step.operands[k]];
+            }
+            const expression_step on_those = {step.number, NULL, step.op, 0, {0, 1, 2}, 0};
+            expression_run_step(on_those, 0, 1, operands);
+            newest = operands[0];
+        } else {
+            const int variable = step.op == OP_VARIABLE ? (int)step.number : -1;
+            if (newest_register >= 0)
+                registers[newest_register] = newest;
+            newest = step.number;
+            SILT_FOR_UP_TO (k, variable >= 0 ? PIC_VARIABLES : 0, PIC_VARIABLES) {
+                const double value = variables[k];
+                newest = k == variable ? value : newest;
+            }
+            /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only a particle's has these */
+            newest = variable < PIC_VARIABLES
+                         ? newest
+                         : silt_bits_double(attributes[variable - PIC_VARIABLES]);
+        }
+        newest_register = step.target;
     }
-    return registers[0];
+    return newest;
 }
 
 #endif

@@ -40,7 +40,7 @@ enum { PIC_OMEGA = 6, PIC_PROGRAMS };
  * as attribute 0, and the id as attribute 1. */
 enum { PIC_BOX_WEIGHT, PIC_BOX_DRIFT, PIC_BOX_THERMAL = 4, PIC_BOX_OWN_WEIGHT = 7 };
 
-/* Plasma that a window meets: the same number of sites in each cell. Those with a weight, and
+/* Plasma with the same number of sites in each cell. Those with a weight, and
  * within the bounds, become particles. */
 typedef struct pic_box {
     const pic_program *programs;

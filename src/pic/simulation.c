@@ -6,7 +6,7 @@
 #define pic_gpu_kernels() NULL /* no GPU opens */
 #endif
 
-enum { TILE_BITS = 9, MOST_REDUCED = 3 };
+enum { MOST_REDUCED = 3 };
 
 static int spline_width(silt_shape shape) {
     return shape == SILT_LINEAR ? 2 : shape == SILT_QUADRATIC ? 3 : shape == SILT_CUBIC ? 4 : 0;
@@ -79,8 +79,6 @@ static pic_axis make_axis(const pic_simulation *simulation, int a) {
         axis.layers[side] = shared ? 0 : frame->layers[a][side];
     }
     axis.nodes = axis.cells + pic_is_wall(axis.walls[PIC_ABOVE]);
-    while (1LL << axis.bits < axis.cells + (cut ? PIC_SIDES : 0)) /* with the exits */
-        axis.bits++;
     if (pic_has_axis(&simulation->mesh, a)) {
         axis.inverse_spacing = 1 / frame->spacing[a];
         axis.light_step = simulation->setup.c * simulation->setup.dt / frame->spacing[a];
@@ -89,17 +87,39 @@ static pic_axis make_axis(const pic_simulation *simulation, int a) {
     return axis;
 }
 
+/* Slabs send each other packed cells, so all count them as the largest does. Beyond its cells lie
+ * those of its departures and, under a window, the rest of a tile. */
+static int64_t ring_cells(const pic_simulation *simulation, int a, bool moves) {
+    const bool cut = simulation->slab.cut && a == pic_slab_axis(simulation);
+    return silt_divide_up(simulation->frame.cells[a], cut ? ranks_count() : 1) +
+           (cut || moves ? PIC_SIDES : 0) + (moves ? 1 << simulation->mesh.axes[a].tile_shift : 0);
+}
+
 static bool lay_out_axes(pic_simulation *simulation) {
+    const pic_setup *setup = &simulation->setup;
     pic_mesh *mesh = &simulation->mesh;
     int bits = 0;
-    for (int a = 2; a >= 0; bits += mesh->axes[a--].bits) {
+    for (int a = 0; a < 3; a++)
         mesh->axes[a] = make_axis(simulation, a);
-        mesh->axes[a].first_bit = bits;
+    if (mesh->width > 0)
+        simulation->kernels->shape_tiles(&simulation->device.queue, mesh);
+    for (int a = 2; a >= 0; bits += mesh->axes[a--].bits) {
+        pic_axis *axis = &mesh->axes[a];
+        const bool moves =
+            pic_has_window(setup) && a == pic_slab_axis(simulation) + setup->window.axis;
+        while (1LL << axis->bits < ring_cells(simulation, a, moves))
+            axis->bits++;
+        if (mesh->width == 0) /* there is nothing to gain from tiles, so one holds every particle */
+            pic_shape_tiles(mesh, a, axis->bits);
+        axis->first_bit = bits;
+        axis->tiles = (int32_t)silt_divide_up(moves ? 1LL << axis->bits : axis->cells,
+                                              1LL << axis->tile_shift);
     }
     if (bits > PIC_CELL_BITS)
         return STOP(simulation->ctx, SILT_ERROR_TOO_LARGE,
                     "grid.cells: the grid is too large for a simulation: with each axis rounded up "
-                    "to a power of two it may have 2^%d cells, and it has 2^%d",
+                    "to a power of two%s it may have 2^%d cells, and it has 2^%d",
+                    pic_has_window(setup) ? ", the window's after adding a tile," : "",
                     PIC_CELL_BITS, bits);
     simulation->entries = mesh->width > 0;
     for (int a = 2; a >= pic_slab_axis(simulation); a--) {
@@ -107,35 +127,10 @@ static bool lay_out_axes(pic_simulation *simulation) {
         mesh->origin += PIC_GUARDS * simulation->entries;
         simulation->entries *= mesh->axes[a].cells + 1 + 2 * PIC_GUARDS;
     }
-    const pic_axis *first = &mesh->axes[pic_slab_axis(simulation)];
-    for (int side = 0; side < PIC_SIDES; side++)
-        mesh->exits[side] = (uint32_t)(first->cells + side) << first->first_bit;
     return simulation->entries <= UINT32_MAX ||
            STOP(simulation->ctx, SILT_ERROR_TOO_LARGE,
                 "grid.cells: the grid is too large for a simulation: with its guard cells it may "
                 "have 2^32 nodes");
-}
-
-/* Gives a tile `bits` bits of a cell, in turn from the last axis on. */
-static void shape_tiles(pic_mesh *mesh, int bits) {
-    int shifts[3] = {0};
-    for (int turn = 0; turn < 3 * PIC_CELL_BITS && bits > 0; turn++) {
-        const int a = 2 - turn % 3;
-        if (shifts[a] < mesh->axes[a].bits && 1LL << shifts[a] < mesh->axes[a].cells) {
-            shifts[a]++;
-            bits--;
-        }
-    }
-    for (int a = 0; a < 3; a++) {
-        pic_axis *axis = &mesh->axes[a];
-        const bool patched = pic_has_axis(mesh, a) && mesh->width > 0;
-        axis->tile_shift = shifts[a];
-        axis->tiles = (int32_t)silt_divide_up(axis->cells, 1LL << shifts[a]);
-        axis->field_margin = patched && mesh->width > 2;
-        axis->field_extent = patched ? (1 << shifts[a]) + 1 + 2 * axis->field_margin : 1;
-        axis->sum_margin = axis->field_margin + patched;
-        axis->sum_extent = axis->field_extent + 2 * patched;
-    }
 }
 
 /* All that needs no memory on the device. */
@@ -157,15 +152,7 @@ static bool describe(context *ctx, const device *on, const pic_setup *setup, pic
                  .c = setup->c,
                  .inverse_c = 1 / setup->c,
                  .eps0 = setup->eps0}};
-    TRY(make_frame(ctx, setup, &made->frame) && lay_out_axes(made));
-    /* Without fields there is nothing to gain from tiles, so one holds every particle. */
-    int tile_bits = made->mesh.width == 0 ? PIC_CELL_BITS : TILE_BITS;
-    do
-        shape_tiles(&made->mesh, tile_bits);
-    while (pic_patch_bytes(&made->mesh, made->kernels->word_size) >
-               made->kernels->patch_limit(&on->queue) &&
-           tile_bits-- > 0);
-    return true;
+    return make_frame(ctx, setup, &made->frame) && lay_out_axes(made);
 }
 
 static size_t counter_bytes(const pic_simulation *simulation) {
@@ -180,7 +167,7 @@ static size_t lay_out(pic_simulation *simulation, void *memory) {
     simulation->reduced = silt_arena_take(&arena, MOST_REDUCED, sizeof(double));
     simulation->moments =
         silt_arena_take(&arena, PIC_MOMENT_COPIES, PIC_MOST_MOMENTS * sizeof(int64_t));
-    simulation->flows = silt_arena_take(&arena, 1, sizeof(pic_flows));
+    simulation->flows = silt_arena_take(&arena, PIC_FLOW_COPIES, sizeof(pic_flows));
     simulation->sweep_scratch = silt_arena_take(
         &arena, 1, simulation->kernels->sweep_scratch(&simulation->device.queue, mesh));
     for (pic_field *field = simulation->set.fields; field->name; field++)
@@ -266,18 +253,47 @@ void *pic_place(pic_simulation *simulation, const void *from, int64_t count, siz
     return copy && pic_copy(simulation, copy, from, (size_t)count * size) ? copy : NULL;
 }
 
-bool pic_place_program(pic_simulation *simulation, const pic_program *from, pic_program *placed) {
-    *placed = *from;
-    return from->step_count == 0 ||
-           (placed->steps =
-                pic_place(simulation, from->steps, from->step_count, sizeof *from->steps));
+/* Gives whether the operation that reads the number of the first step could hold it itself. */
+static bool fold_number(expression_step *first, const expression_step *end) {
+    for (expression_step *next = first + 1; next < end; next++) {
+        const int count = pic_operand_count(next->op);
+        uint8_t *operand = memchr(next->operands, first->target, (size_t)count);
+        if (!operand)
+            continue;
+        if (count == 1 || memchr(next->operands, PIC_OWN_NUMBER, (size_t)count))
+            return false;
+        *operand = PIC_OWN_NUMBER;
+        next->number = first->number;
+        return true;
+    }
+    return false;
+}
+
+bool pic_place_program(pic_simulation *simulation, const pic_program *from, bool in_frame,
+                       pic_program *placed) {
+    *placed = (pic_program){0};
+    if (from->step_count == 0)
+        return true;
+    expression_step *steps =
+        context_allocate(simulation->ctx, (size_t)from->step_count, sizeof *steps);
+    const expression_step *end = steps + from->step_count;
+    memcpy(steps, from->steps, (size_t)from->step_count * sizeof *steps);
+    for (expression_step *next = steps; next < end; next++) {
+        const int variable = next->op == OP_VARIABLE && in_frame ? (int)next->number : PIC_TIME;
+        for (int a = 0; a < 3 && variable < PIC_TIME; a++)
+            if (simulation->frame.directions[a] == variable % 3)
+                next->number = variable - variable % 3 + a;
+        if (next->op != OP_NUMBER || !fold_number(next, end))
+            steps[placed->step_count++] = *next;
+    }
+    return (placed->steps = pic_place(simulation, steps, placed->step_count, sizeof *steps));
 }
 
 const pic_program *pic_place_programs(pic_simulation *simulation, const pic_program *from,
                                       int count) {
     pic_program *placed = context_allocate(simulation->ctx, (size_t)count, sizeof *placed);
     for (int k = 0; k < count; k++)
-        if (!pic_place_program(simulation, &from[k], &placed[k]))
+        if (!pic_place_program(simulation, &from[k], false, &placed[k]))
             return NULL;
     return pic_place(simulation, placed, count, sizeof *placed);
 }

@@ -96,7 +96,11 @@ struct pic_simulation {
     pic_population *populations;
     int64_t *counts; /* by species, on all ranks */
     int64_t step;
-    bool has_rho; /* of the particles as they are now */
+    int queued_steps; /* since the host last waited */
+    pic_times times;
+    pic_collection uncollected; /* without a field if there is none */
+    bool has_given_b;           /* from pic_field_write */
+    bool has_rho;               /* of the particles as they are now */
     double peak_density;
 
     pic_counters *counters, *host_counters;
@@ -104,7 +108,7 @@ struct pic_simulation {
     silt_workspace *workspace;
     double *reduced;  /* where pic_reduce's results arrive */
     int64_t *moments; /* where sums over particles arrive */
-    pic_flows *flows;
+    pic_flows *flows; /* PIC_FLOW_COPIES of them */
     void *sweep_scratch;
     pic_transform transform;
     const pic_expressions *potential; /* on the device; NULL if the conductors are grounded */
@@ -134,8 +138,10 @@ bool pic_clear(pic_simulation *simulation, void *memory, size_t bytes);
 /* A copy on the device, which the context owns; NULL after an error. */
 void *pic_place(pic_simulation *simulation, const void *from, int64_t count, size_t size);
 
-/* The first leaves the program itself on the host, and only its steps on the device. */
-bool pic_place_program(pic_simulation *simulation, const pic_program *from, pic_program *placed);
+/* The first leaves the program itself on the host, and only its steps on the device. One that is
+ * `in_frame` then reads its vectors by the frame's axes, and not in x, y, z order. */
+bool pic_place_program(pic_simulation *simulation, const pic_program *from, bool in_frame,
+                       pic_program *placed);
 const pic_program *pic_place_programs(pic_simulation *simulation, const pic_program *from,
                                       int count);
 
@@ -161,6 +167,12 @@ bool pic_measure_flows(pic_simulation *simulation, double flows[PIC_FLOWS]);
 
 /* ---- fields/ ---- */
 
+/* One without a name if the set lacks it. */
+const pic_field *pic_field_in(const pic_field_set *set, const char *name);
+
+/* For a field that has been written into a spare array, which then takes its name. */
+void pic_swap_fields(pic_simulation *simulation, const char *one, const char *other);
+
 /* The field must be in the set. */
 const pic_field *pic_field_named(const pic_simulation *simulation, const char *name);
 size_t pic_entry_bytes(const pic_simulation *simulation, const pic_field *field);
@@ -168,6 +180,7 @@ size_t pic_entry_bytes(const pic_simulation *simulation, const pic_field *field)
 /* For the gather and the differences, beyond walls and from the neighbours. It also makes E vanish
  * along a conductor. */
 bool pic_fill_guards(pic_simulation *simulation, const char *name);
+bool pic_fill_e_and_b(pic_simulation *simulation);
 bool pic_fill_scalar_guards(pic_simulation *simulation, double *scalar);
 
 /* The same for the curl that advances E, which takes a field as 0 on a wall. */
@@ -181,8 +194,11 @@ bool pic_exchange_halos(pic_simulation *simulation, const pic_field *field);
 bool pic_start_folding(pic_simulation *simulation, bool currents);
 bool pic_finish_folding(pic_simulation *simulation);
 
-/* Turns a species' folded totals into J or rho, which they replace or are added to. */
+/* Turns a species' folded totals into J or rho, which they replace or are added to. A current is
+ * left `uncollected`, for the solver to take as it advances E. Whatever needs J or the totals
+ * before that finishes it first. */
 bool pic_collect(pic_simulation *simulation, int species, bool currents, bool add);
+bool pic_finish_current(pic_simulation *simulation);
 
 /* Both at once, for rho between steps. */
 bool pic_collect_charge(pic_simulation *simulation, int species, bool add);
@@ -225,7 +241,7 @@ bool pic_measure_fields(pic_simulation *simulation, pic_measures *measures);
 bool pic_has_filter(const pic_setup *setup);
 
 /* It borrows the totals. */
-bool pic_filter(pic_simulation *simulation, const pic_field *field);
+bool pic_filter_scalar(pic_simulation *simulation, double *scalar);
 
 bool pic_has_layers(const pic_setup *setup);
 bool pic_lay_out_layers(pic_simulation *simulation, silt_arena *arena);
@@ -262,8 +278,9 @@ bool pic_drop_departures(pic_simulation *simulation, const pic_population *popul
 /* Queues the move of the outbox's particles to their tiles. */
 bool pic_migrate(pic_simulation *simulation, int species);
 
-/* Queues their move by a cell down an axis. */
-bool pic_shift_particles(pic_simulation *simulation, int species, int axis);
+/* The same for those that lie in the wrong tile. With an axis (not -1), these are the ones that a
+ * window's last move along it has left behind. */
+bool pic_evict(pic_simulation *simulation, int species, int axis);
 
 bool pic_describe_injector(pic_simulation *simulation, int species);
 
@@ -287,6 +304,9 @@ bool pic_find_drift(pic_simulation *simulation, int species, double beta[3]);
 
 /* Waits, collects any particles that an outbox had no room for, and updates the rank's counts. */
 bool pic_finish_migration(pic_simulation *simulation);
+
+/* Then none can overflow, and the next step need not wait for that. */
+bool pic_outboxes_hold_all(const pic_simulation *simulation);
 
 /* Adds those up over the ranks. */
 bool pic_count_particles(pic_simulation *simulation);

@@ -6,6 +6,7 @@
 
 /* Any member may be NULL. */
 typedef struct pic_stage {
+    const char *name; /* under which its time is told; stages may share one */
     bool (*applies)(const pic_setup *setup); /* NULL: always */
     const pic_field *fields;                 /* that it adds to the set; the last has no name */
     bool (*start)(pic_simulation *simulation);

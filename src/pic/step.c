@@ -1,4 +1,6 @@
 /* The particle-in-cell cycle. A step starts with x, E and B at time t, and u at t - dt/2. */
+#include <omp.h>
+
 #include "pic/simulation.h"
 
 static const pic_solver NO_SOLVER = {.name = "none"};
@@ -30,33 +32,90 @@ static const pic_stage *stage_of(const pic_setup *setup, int number) {
     const pic_stage *stage;                                                                        \
     for (int number = 0; (stage = stage_of(setup, number)); number++)
 
-static bool finish(pic_simulation *simulation) {
+/* A stamp is a step's lower bits, under this one. */
+#define STAMP_BIT 0x80000000U
+
+static void stamp_faults(pic_simulation *simulation, int64_t step) {
+    simulation->mesh.stamp = (uint32_t)step | STAMP_BIT;
+}
+
+/* One fault brings on others, so only the earliest step's first is told. */
+static bool check_faults(pic_simulation *simulation) {
     const pic_faults *faults = &simulation->host_counters->faults;
-    TRY(pic_finish_migration(simulation));
+    const struct {
+        uint32_t stamp;
+        const char *text;
+    } kinds[] = {
+        {faults->potential, "fields.potential is not finite on a conductor"},
+        {faults->laser, "the E of one of fields.lasers is not finite on its plane"},
+        {faults->field, "a field is not finite"},
+        {faults->particle, "a particle's momentum or amplitude, or a field at it, is not finite"},
+        {faults->speed, "a particle is faster than light; the electromagnetic solver needs "
+                        "`relativistic` for such momenta"}};
+    const char *text = NULL;
+    int64_t age = -1;
     if (faults->source)
         return STOP(simulation->ctx, SILT_ERROR_OVERFLOW,
                     "at step %lld, the window met a place where an expression of species.%u is "
                     "not finite, or where its density, thermal spread or mass is negative",
                     (long long)simulation->step, faults->source - 1);
-    const char *fault = faults->potential ? "fields.potential is not finite on a conductor"
-                        : faults->laser ? "the E of one of fields.lasers is not finite on its plane"
-                        : faults->field ? "a field is not finite"
-                        : faults->particle
-                            ? "a particle's momentum or amplitude, or a field at it, is not finite"
-                        : faults->speed ? "a particle is faster than light; the electromagnetic "
-                                          "solver needs `relativistic` for such momenta"
-                                        : NULL;
-    return fault ? STOP(simulation->ctx, SILT_ERROR_OVERFLOW, "at step %lld, %s",
-                        (long long)simulation->step, fault)
-                 : pic_count_particles(simulation);
+    for (int k = 0; k < LENGTH_OF(kinds); k++) {
+        const int64_t own = ((uint32_t)simulation->step - kinds[k].stamp) & ~STAMP_BIT;
+        if (kinds[k].stamp != 0 && own > age) {
+            age = own;
+            text = kinds[k].text;
+        }
+    }
+    return !text || STOP(simulation->ctx, SILT_ERROR_OVERFLOW, "at step %lld, %s",
+                         (long long)(simulation->step - age), text);
+}
+
+static bool finish(pic_simulation *simulation) {
+    simulation->queued_steps = 0;
+    return pic_finish_migration(simulation) && check_faults(simulation) &&
+           pic_count_particles(simulation);
+}
+
+bool pic_wait(pic_simulation *simulation) {
+    return simulation->queued_steps == 0 || finish(simulation);
+}
+
+/* A GPU waits after each stage of a step that is timed, so few are. The period is a prime, so that
+ * it does not keep time with a window's moves. */
+enum { TIMED_EVERY = 61 };
+
+bool pic_queue_step(pic_simulation *simulation) {
+    const bool is_gpu = simulation->device.gpu;
+    const bool is_timed = !is_gpu || simulation->step % TIMED_EVERY == 1;
+    TRY(!is_timed || pic_wait(simulation));
+    stamp_faults(simulation, simulation->step + 1);
+    FOR_EACH_STAGE (&simulation->setup) {
+        const double started = is_timed ? omp_get_wtime() : 0;
+        TRY((!stage->advance || stage->advance(simulation)) &&
+            (!is_timed || device_wait(simulation->ctx, &simulation->device)));
+        if (is_timed && stage->advance)
+            pic_add_time(&simulation->times, stage->name, omp_get_wtime() - started);
+    }
+    simulation->step++;
+    simulation->queued_steps++;
+    const bool runs_ahead = is_gpu && !ranks_several() && !pic_has_window(&simulation->setup) &&
+                            pic_outboxes_hold_all(simulation);
+    return runs_ahead || finish(simulation);
 }
 
 bool pic_step(pic_simulation *simulation) {
-    FOR_EACH_STAGE (&simulation->setup)
-        TRY(!stage->advance || stage->advance(simulation));
-    simulation->step++;
-    return finish(simulation);
+    return pic_queue_step(simulation) && pic_wait(simulation);
 }
+
+void pic_add_time(pic_times *times, const char *name, double seconds) {
+    int k = 0;
+    while (times->parts[k].name && strcmp(times->parts[k].name, name) != 0)
+        k++;
+    times->parts[k].name = name;
+    times->parts[k].seconds += seconds;
+}
+
+const pic_times *pic_stage_times(const pic_simulation *simulation) { return &simulation->times; }
 
 bool pic_add_sources(pic_simulation *simulation, bool magnetic, double steps) {
     FOR_EACH_STAGE (&simulation->setup)
@@ -67,6 +126,7 @@ bool pic_add_sources(pic_simulation *simulation, bool magnetic, double steps) {
 /* Messages between neighbours hold no vote, so the ranks first agree that all are well. */
 bool pic_start(pic_simulation *simulation) {
     TRY(ranks_agree(simulation->ctx, true));
+    stamp_faults(simulation, 0);
     FOR_EACH_STAGE (&simulation->setup)
         TRY(!stage->start || stage->start(simulation));
     for (int species = 0; species < simulation->setup.species_count; species++) {
@@ -78,6 +138,7 @@ bool pic_start(pic_simulation *simulation) {
 
 bool pic_resume(pic_simulation *simulation, int64_t step, const pic_flows *flows) {
     simulation->step = step;
+    stamp_faults(simulation, step);
     TRY((!ranks_leading() || pic_copy(simulation, simulation->flows, flows, sizeof *flows)) &&
         ranks_agree(simulation->ctx, true));
     FOR_EACH_STAGE (&simulation->setup)
@@ -90,6 +151,8 @@ pic_field_set pic_fields_of(const pic_setup *setup) {
     int count = 0;
     FOR_EACH_STAGE (setup)
         for (const pic_field *next = stage->fields; next && next->name; next++) {
+            if (pic_field_in(&set, next->name)->name) /* stages may share one */
+                continue;
             set.fields[count] = *next;
             set.fields[count].saved |= next->saved_under_window && pic_has_window(setup);
             set.fields[count++].unit =

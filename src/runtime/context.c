@@ -163,6 +163,15 @@ void context_release_to(context *ctx, const struct cleanup *mark) {
     }
 }
 
+void context_hand_over(context *ctx, const struct cleanup *mark, context *to) {
+    struct cleanup *newest = ctx->cleanups, **link = &newest;
+    while (*link != mark)
+        link = &(*link)->previous;
+    ctx->cleanups = *link;
+    *link = to->cleanups;
+    to->cleanups = newest;
+}
+
 int context_finish(context *ctx) {
     if (ctx->message)
         fprintf(stderr, "silt: error: %s\n", ctx->message);

@@ -76,6 +76,9 @@ void context_defer(context *ctx, void (*release)(void *), void *resource);
  * and the list of warnings outlive this. */
 void context_release_to(context *ctx, const struct cleanup *mark);
 
+/* Gives the same things to another context, as if it had just acquired them. */
+void context_hand_over(context *ctx, const struct cleanup *mark, context *to);
+
 /* Prints the error, if there is one, releases everything and gives the exit status. */
 int context_finish(context *ctx);
 

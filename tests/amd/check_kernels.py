@@ -35,9 +35,9 @@ EXCUSED = {
 # The kernels that are known to use scratch memory, and the bytes a lane that they may not exceed.
 SCRATCH = {
     # The interpreter of expressions indexes its registers at run time; float64 also spills.
-    r"^sweep_kernel<\w+, \d, false>": 1024,
+    r"^sweep_kernel<": 1024,
     # The same interpreter, with no spills.
-    r"^(set_potentials|count_unresolved|make_particles|add_sheet)_kernel": 576,
+    r"^(set_potentials|count_unresolved|count_particles|make_particles|add_sheet)_kernel": 576,
     # These spill: a block of 1024 threads leaves each 128 registers.
     ANY_WIDTH: 640,
     rf"^spread_kernel<{ANY_ROWS}, SILT_FIXED_2, [34]>": 384,

@@ -36,11 +36,11 @@ static void deposit(bench_case spec) {
     bench_problem_destroy(&machine, &problem);
 }
 
-static void simulate(silt_shape shape, silt_type type) {
+static void simulate(bench_case spec) {
     bench_machine machine = *bench_gpu();
     machine.time = skip_clock;
-    const bench_case spec = {"plasma",    .count = 4096,  .type = type, .dimensions = 3,
-                             .cells = 16, .shape = shape, .steps = 2};
+    spec.cells = spec.dimensions == 1 ? 1024 : 32; /* which give the largest tiles */
+    spec.count = bench_samples(&spec);
     silt_report report = SILT_REPORT();
     double ms = 0;
     double residual = 0;
@@ -76,10 +76,14 @@ int main(void) {
         for (table.features = 1; table.features <= 25; table.features *= 5)
             deposit_every_way(table);
 
-    for (silt_type type = SILT_FLOAT32; type <= SILT_FLOAT64; type++) {
-        simulate(SILT_LINEAR, type);
-        simulate(SILT_QUADRATIC, type);
-        simulate(SILT_CUBIC, type);
-    }
+    bench_case run = {"plasma", .steps = 2};
+    for (run.type = SILT_FLOAT32; run.type <= SILT_FLOAT64; run.type++)
+        for (run.dimensions = 1; run.dimensions <= 3; run.dimensions++)
+            for (run.shape = SILT_LINEAR; run.shape <= SILT_CUBIC;
+                 run.shape += run.shape == SILT_LINEAR ? 2 : 1)
+                for (int solver = 0; solver < 2; solver++) {
+                    run.plasma = solver ? BENCH_ELECTROSTATIC : BENCH_THERMAL;
+                    simulate(run);
+                }
     return EXIT_SUCCESS;
 }

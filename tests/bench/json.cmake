@@ -1,7 +1,7 @@
 # Runs the cheapest case through the program, and checks the form of its JSON and its error.
 # Times only have to be positive.
 
-execute_process(COMMAND ${PROGRAM} bench --backend cpu --only small --json
+execute_process(COMMAND ${PROGRAM} bench --backend cpu --only linear-small --json
                 OUTPUT_VARIABLE json COMMAND_ERROR_IS_FATAL ANY)
 
 string(JSON device GET "${json}" device)
@@ -35,7 +35,7 @@ if(NOT (name STREQUAL "line-500^1-1.1M-L1-linear-random" AND growth STREQUAL "NU
   message(FATAL_ERROR "Expected one case of the sweep, with a mark and no growth:\n${json}")
 endif()
 
-execute_process(COMMAND ${PROGRAM} bench --backend cpu --only bunch,small --json
+execute_process(COMMAND ${PROGRAM} bench --backend cpu --only bunch,linear-small --json
                 OUTPUT_VARIABLE json COMMAND_ERROR_IS_FATAL ANY)
 string(JSON cases LENGTH "${json}" cases)
 if(NOT cases EQUAL 2)

@@ -14,7 +14,8 @@ static bench_case shrunk(int index) {
                           ? bench_case_at(index, SILT_BACKEND_CPU)
                           : bench_sweep_at(index - bench_case_count(), SILT_BACKEND_CPU);
     if (spec.steps > 0) {
-        spec.count = spec.count / (spec.cells * spec.cells * spec.cells) * 10 * 10 * 10;
+        for (int axis = 0; axis < spec.dimensions; axis++)
+            spec.count = spec.count / spec.cells * 10;
         spec.cells = 10;
         spec.steps = 8;
         return spec;
@@ -74,7 +75,10 @@ Test(bench, the_floor_is_the_input_and_the_grid) {
 
 Test(bench, a_plasma_has_a_time_per_step_a_floor_and_no_baseline) {
     const bench_machine machine = untimed(bench_cpu());
-    const bench_case spec = shrunk(bench_case_count() - 1);
+    int index = 0;
+    while (shrunk(index).steps == 0)
+        index++;
+    const bench_case spec = shrunk(index + 1);
     const bench_outcome outcome = bench_measure_case(&machine, &spec, 4);
     cr_expect_str_eq(spec.name, "pic-quadratic");
     cr_expect_eq(outcome.ms, 100.0 / 4);

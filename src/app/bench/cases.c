@@ -13,7 +13,10 @@
 #define SCALAR .type = SILT_FLOAT32, .components = 1
 #define VECTOR .type = SILT_FLOAT32, .components = 3
 #define COMPLEX .type = SILT_COMPLEX64, .components = 1
-#define PLASMA .count = FULL_COUNT / 2, CUBE(128), .type = SILT_FLOAT32, .steps = 200
+#define STEPS(number, real) .steps = (number), .type = SILT_FLOAT##real
+#define PLASMA_GRID .count = FULL_COUNT / 2, CUBE(128)
+#define PLASMA PLASMA_GRID, STEPS(200, 32)
+#define PLASMA_64 PLASMA_GRID, STEPS(200, 64)
 #define BASELINE(ratio) .measure = BENCH_OVER_BASELINE, .target = (ratio)
 #define FLOOR(ratio) .measure = BENCH_OVER_FLOOR, .target = (ratio)
 #define TIMES(ratio, name) .measure = BENCH_OVER_CASE, .target = (ratio), .other = (name)
@@ -57,8 +60,23 @@ static const bench_case CASES[] = {
     {"gather-quadratic-random", FULL_GRID, VECTOR, GATHER, .shape = SILT_QUADRATIC, BASELINE(4)},
     {"gather-lattice", .count = FULL_COUNT, CUBE(512), VECTOR, GATHER, .order = BENCH_LATTICE,
      BASELINE(0.9)},
-    {"pic-linear", PLASMA, FLOOR(6)},
-    {"pic-quadratic", PLASMA, .shape = SILT_QUADRATIC, FLOOR(11)},
+    {"pic-linear", PLASMA, FLOOR(4.7)},
+    {"pic-quadratic", PLASMA, .shape = SILT_QUADRATIC, FLOOR(9.5)},
+    {"pic-cubic", PLASMA, .shape = SILT_CUBIC, FLOOR(24)},
+    {"pic-linear-float64", PLASMA_64, TIMES(2.2, "pic-linear")},
+    {"pic-quadratic-float64", PLASMA_64, .shape = SILT_QUADRATIC, TIMES(2.3, "pic-quadratic")},
+    {"pic-cubic-float64", PLASMA_64, .shape = SILT_CUBIC, TIMES(2.4, "pic-cubic")},
+    {"pic-drifting", PLASMA, .plasma = BENCH_DRIFTING, TIMES(1.5, "pic-linear")},
+    {"pic-external", PLASMA, .plasma = BENCH_EXTERNAL, TIMES(1.3, "pic-linear")},
+    {"pic-electrostatic", PLASMA, .plasma = BENCH_ELECTROSTATIC, TIMES(1, "pic-linear")},
+    {"pic-thin", .count = FULL_COUNT / 4, CUBE(256), STEPS(200, 32), .shape = SILT_QUADRATIC,
+     TIMES(0.75, "pic-quadratic")},
+    {"pic-plane", .count = FULL_COUNT / 2, .dimensions = 2, .cells = 1024, STEPS(200, 32),
+     .shape = SILT_QUADRATIC, .plasma = BENCH_WITH_IONS, TIMES(0.65, "pic-quadratic")},
+    {"pic-small", .count = 1 << 18, .dimensions = 2, .cells = 128, STEPS(4000, 32),
+     TIMES(0.012, "pic-linear")},
+    {"pic-wake", PLASMA_GRID, STEPS(600, 32), .shape = SILT_QUADRATIC, .plasma = BENCH_WAKE,
+     TIMES(1.5, "pic-quadratic")},
 };
 
 int bench_case_count(void) { return (int)(sizeof CASES / sizeof CASES[0]); }
@@ -66,8 +84,9 @@ int bench_case_count(void) { return (int)(sizeof CASES / sizeof CASES[0]); }
 bench_case bench_case_at(int index, silt_backend backend) {
     bench_case spec = CASES[index];
     if (backend == SILT_BACKEND_CPU) {
-        spec.count /= 8;
+        spec.count /= spec.steps > 0 ? 1 << spec.dimensions : 8;
         spec.cells /= 2;
+        spec.steps /= 5;
         spec.target = 0; /* the ratios are set for GPUs */
     }
     return spec;
@@ -79,7 +98,7 @@ static bool is_float64(const bench_case *spec) {
 
 double bench_case_tolerance(const bench_case *spec) {
     if (spec->steps > 0)
-        return 1e-3;
+        return is_float64(spec) ? 1e-11 : 1e-3;
     if (spec->type == SILT_INT64)
         return 0;
     return is_float64(spec) ? 1e-13 : 1e-6;

@@ -26,6 +26,16 @@ typedef enum bench_values {
     BENCH_NONE
 } bench_values;
 
+/* Thermal electrons on a periodic Yee grid, but for what is said here. */
+typedef enum bench_plasma {
+    BENCH_THERMAL = 0,
+    BENCH_DRIFTING, /* at u = 10c along x */
+    BENCH_EXTERNAL, /* in an external B that depends on x */
+    BENCH_ELECTROSTATIC,
+    BENCH_WITH_IONS, /* half of the particles; the first axis has twice the cells */
+    BENCH_WAKE       /* cold, behind a laser; the last axis has 8 times the cells */
+} bench_plasma;
+
 typedef enum bench_measure {
     BENCH_OVER_BASELINE = 0, /* the baseline's time over ours: at least the target */
     BENCH_OVER_FLOOR,        /* our time over the floor: at most the target */
@@ -53,7 +63,8 @@ typedef struct bench_case {
     int features;         /* indices a row */
     silt_type index_type; /* int32 or uint8 */
 
-    int steps; /* of a plasma on that cube, with the count a multiple of its cells; 0: a deposit */
+    int steps; /* of a plasma on that grid, with the count a multiple of its cells; 0: a deposit */
+    bench_plasma plasma;
 
     bench_measure measure;
     double target;     /* 0: none */

@@ -8,13 +8,17 @@
 
 #include "app/cli/signals.h"
 #include "app/cli/summary.h"
+#include "app/output/background.h"
 #include "app/output/checkpoint.h"
 #include "app/output/history.h"
+
+static const char STEPS_PART[] = "steps";
 
 typedef struct runner {
     const config *settings;
     simulation run;
     output_folder *folder;
+    background *writing;
     history *history; /* only on rank 0 */
     progress progress;
     pic_measures measures; /* of the last history row */
@@ -22,6 +26,8 @@ typedef struct runner {
     int64_t saved_step;    /* of the checkpoint; -1 if there is none */
     double saved_at;       /* by the clock; at first, the run's start */
     int64_t stop_signal;   /* that any rank has had */
+    pic_times times;       /* of the steps, and of what is done between them */
+    double timed_until;
 } runner;
 
 static int64_t step_of(const runner *of) { return pic_step_number(of->run.core); }
@@ -38,15 +44,34 @@ static int64_t particle_count(const runner *of) {
     return count;
 }
 
+/* Books the time since it was last called, and passes `done` on. */
+static bool timed(runner *of, const char *name, bool done) {
+    const double now = omp_get_wtime();
+    pic_add_time(&of->times, name, now - of->timed_until);
+    of->timed_until = now;
+    return done;
+}
+
+static bool wait_for_steps(runner *of) { return timed(of, STEPS_PART, simulation_wait(&of->run)); }
+
+static bool finish_output(context *ctx, runner *of) {
+    return timed(of, "output", background_finish(ctx, of->writing));
+}
+
+/* The first file takes the place of an earlier run's, and so comes before the history. Ranks write
+ * together, which they do between steps. */
 static bool write_output(context *ctx, runner *of) {
+    TRY(finish_output(ctx, of));
     const struct cleanup *mark = ctx->cleanups;
+    const bool overlaps = of->history && !ranks_several() && step_of(of) < of->settings->steps;
     snapshot contents;
     progress_erase(&of->progress);
-    const bool written =
-        simulation_snapshot(ctx, &of->run, &contents) && output_write(ctx, of->folder, &contents);
+    const bool written = simulation_snapshot(ctx, &of->run, &contents) &&
+                         (overlaps ? background_start(ctx, of->writing, mark, &contents)
+                                   : output_write(ctx, of->folder, &contents));
     context_release_to(ctx, mark);
     of->files += written;
-    return written;
+    return timed(of, "output", written);
 }
 
 static bool write_history_if_due(context *ctx, runner *of) {
@@ -63,7 +88,9 @@ static bool flush_history(context *ctx, const runner *of) {
 static bool save(context *ctx, runner *of) {
     if (of->saved_step == step_of(of))
         return true;
-    if (!flush_history(ctx, of) || !checkpoint_write(ctx, &of->run, of->folder))
+    if (!finish_output(ctx, of) ||
+        !timed(of, "checkpoints",
+               flush_history(ctx, of) && simulation_save(ctx, &of->run, of->folder)))
         return false;
     of->saved_step = step_of(of);
     of->saved_at = omp_get_wtime();
@@ -72,38 +99,46 @@ static bool save(context *ctx, runner *of) {
 
 /* The ranks agree here on the clock and on signals. A run that has a checkpoint ends with one too,
  * so that it can be extended. */
-static bool save_if_due(context *ctx, runner *of) {
+static bool is_save_due(context *ctx, runner *of) {
     const int64_t every = of->settings->output.checkpoint_every;
     const double seconds = 60 * of->settings->output.checkpoint_minutes;
     int64_t news[] = {signals_noted(), seconds > 0 && omp_get_wtime() - of->saved_at >= seconds};
     TRY(ranks_reduce(ctx, news, LENGTH_OF(news), RANKS_MAX_UNSIGNED));
     of->stop_signal = news[0];
     const bool by_step = step_of(of) > 0 && (every > 0 || of->saved_step >= 0) && is_due(of, every);
-    return !(of->stop_signal || news[1] || by_step) || save(ctx, of);
+    return of->stop_signal || news[1] || by_step;
 }
 
-/* Tries the output folder, and then a temporary one. Gives the advice that goes with the error. */
+/* Tries the output folder, and then a temporary one. Gives the advice that goes with the error.
+ * An output file that failed while the steps went on must be saved with any later checkpoint. */
 static const char *rescue(context *ctx, runner *of) {
     const int64_t step = step_of(of);
-    int64_t is_midway = of->run.is_midway;
+    const snapshot *unwritten = background_unwritten(of->writing);
+    int64_t is_midway = of->run.is_midway || !simulation_wait(&of->run);
     context attempt = {0};
     if (ranks_reduce(ctx, &is_midway, 1, RANKS_MAX_UNSIGNED) && !is_midway &&
         step > silt_max(of->saved_step, 0)) {
         if (of->history)
             history_flush(&attempt, of->history);
-        of->saved_step = checkpoint_write(ctx, &of->run, of->folder) ? step : of->saved_step;
+        if (unwritten && output_write(ctx, of->folder, unwritten))
+            unwritten = NULL;
+        if (!unwritten && simulation_save(ctx, &of->run, of->folder))
+            of->saved_step = step;
     }
     const char *advice =
         of->saved_step < 0
             ? ""
             : context_format(ctx, "; --resume goes on from step %" PRId64, of->saved_step);
     output_folder *spare = NULL;
-    if (ranks_set_error_aside(ctx, &attempt) && (spare = output_open_spare(ctx)) &&
-        checkpoint_write(ctx, &of->run, spare))
+    if (ranks_set_error_aside(ctx, &attempt) && !is_midway && (spare = output_open_spare(ctx)) &&
+        (!unwritten || output_write(ctx, spare, unwritten)) &&
+        simulation_save(ctx, &of->run, spare))
         advice = context_format(ctx,
                                 "%s; the state is saved in %s/" CHECKPOINT_NAME
-                                ": move that into %s, and --resume goes on from step %" PRId64,
-                                advice, spare->directory, of->folder->directory, step);
+                                ": move that%s into %s, and --resume goes on from step %" PRId64,
+                                advice, spare->directory,
+                                unwritten ? " and the output file beside it" : "",
+                                of->folder->directory, step);
     ranks_set_error_aside(ctx, &attempt);
     context_discard(&attempt);
     return advice;
@@ -145,6 +180,7 @@ static bool begin(context *ctx, runner *of, const arguments *asked) {
         !simulation_start(ctx, &of->run, asked->backend, resuming))
         return false;
     signals_catch();
+    of->writing = background_open(ctx, of->folder);
     if (!(resuming ? resume(ctx, of) : write_output(ctx, of)) || !open_history(ctx, of))
         return false;
     if (!asked->quiet) {
@@ -158,27 +194,57 @@ static bool begin(context *ctx, runner *of, const arguments *asked) {
     return true;
 }
 
+/* An output file that has failed is told of under its own step. */
+static bool attend_to_step(context *ctx, runner *of) {
+    const output_config *output = &of->settings->output;
+    const bool saves = is_save_due(ctx, of), writes = is_due(of, output->every);
+    TRY(!ctx->message);
+    if (!saves && !writes && !is_due(of, output->history_every) && !background_failed(of->writing))
+        return true;
+    TRY(wait_for_steps(of));
+    if (timed(of, "history", write_history_if_due(ctx, of)) && (!writes || write_output(ctx, of)) &&
+        (!saves || save(ctx, of)) && (!background_failed(of->writing) || finish_output(ctx, of)))
+        return true;
+    const snapshot *unwritten = background_unwritten(of->writing);
+    context_fail_at_step(ctx, unwritten ? unwritten->step : step_of(of));
+    return false;
+}
+
 static bool take_step(context *ctx, runner *of) {
     const int64_t particles = particle_count(of);
-    TRY(simulation_step(ctx, &of->run));
-    if (!write_history_if_due(ctx, of) ||
-        (is_due(of, of->settings->output.every) && !write_output(ctx, of)) ||
-        !save_if_due(ctx, of)) {
-        context_fail_at_step(ctx, step_of(of));
-        return false;
-    }
+    TRY(simulation_step(ctx, &of->run) && attend_to_step(ctx, of));
     progress_advance(&of->progress, step_of(of), particles);
     return true;
 }
 
 static bool advance(context *ctx, runner *of) {
-    bool going = save_if_due(ctx, of);
+    of->times = (pic_times){{{STEPS_PART, 0}}};
+    of->timed_until = omp_get_wtime();
+    bool going = is_save_due(ctx, of) ? save(ctx, of) : !ctx->message;
     ctx->repeating = true;
     while (going && !of->stop_signal && step_of(of) < of->settings->steps)
         going = take_step(ctx, of);
     ctx->repeating = false;
     progress_erase(&of->progress);
     return going && flush_history(ctx, of);
+}
+
+/* The steps' time is shared out among their stages as that of the steps which were timed. */
+static void print_stages(const runner *of) {
+    const pic_times *stages = pic_stage_times(of->run.core);
+    const double stepping = of->times.parts[0].seconds;
+    const char *before = "by stage: ";
+    double timed_total = 0;
+    for (int k = 0; stages->parts[k].name; k++)
+        timed_total += stages->parts[k].seconds;
+    for (int k = 0; stages->parts[k].name && timed_total > 0; k++, before = ", ")
+        printf("%s%s %.3f s", before, stages->parts[k].name,
+               stepping * stages->parts[k].seconds / timed_total);
+    for (int k = timed_total > 0; of->times.parts[k].name; k++, before = ", ")
+        printf("%s%s %.3f s", before, of->times.parts[k].name, of->times.parts[k].seconds);
+    if (of->progress.particle_steps > 0)
+        printf("\nthe steps alone: %.3g ns a particle step",
+               1e9 * stepping / of->progress.particle_steps);
 }
 
 static void print_closing(context *ctx, const runner *of, double started) {
@@ -192,6 +258,8 @@ static void print_closing(context *ctx, const runner *of, double started) {
     printf("time: %.3f s (start %.3f), ", omp_get_wtime() - started,
            of->progress.started - started);
     progress_print_rate(&of->progress, step_of(of));
+    putchar('\n');
+    print_stages(of);
     printf("\nwrote %" PRId64 " output file%s%s and " HISTORY_NAME " in %s\n", of->files,
            of->files == 1 ? "" : "s",
            of->saved_step > of->progress.first ? ", " CHECKPOINT_NAME : "",

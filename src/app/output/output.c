@@ -91,6 +91,8 @@ static bool output_lock(context *ctx, const char *directory) {
                 directory, strerror(error));
 }
 
+#define STEP_NAME "silt_%06" PRId64 ".h5"
+
 typedef struct earlier_file {
     struct earlier_file *next;
     const char *path;
@@ -111,7 +113,7 @@ const char *output_path(context *ctx, const config *settings, const char *name) 
 }
 
 const char *output_step_path(context *ctx, const config *settings, int64_t step) {
-    return output_path(ctx, settings, context_format(ctx, "silt_%06" PRId64 ".h5", step));
+    return output_path(ctx, settings, context_format(ctx, STEP_NAME, step));
 }
 
 static void list_if_ours(context *ctx, const config *settings, const char *name,
@@ -285,8 +287,8 @@ bool output_publish(context *ctx, output_folder *folder, const char *file, h5_fi
 }
 
 bool output_write(context *ctx, output_folder *folder, const snapshot *contents) {
-    return output_publish(ctx, folder, output_step_path(ctx, folder->settings, contents->step),
-                          openpmd_write, contents);
+    const char *file = context_format(ctx, "%s/" STEP_NAME, folder->directory, contents->step);
+    return output_publish(ctx, folder, file, openpmd_write, contents);
 }
 
 bool output_rewind(context *ctx, const output_folder *folder, int64_t step) {

@@ -78,6 +78,8 @@ bool job_load(context *ctx, job *work) {
         return false;
     for (int s = 0; s < work->settings->species_count; s++) {
         source *from = &work->species[s].source;
+        if (from->is_deferred)
+            continue;
         if (!source_prepare(ctx, from) || (work->piece_rows == 0 && !load_whole(ctx, work, from)) ||
             !species_load_ids(ctx, &work->species[s]))
             return false;

@@ -23,15 +23,6 @@ typedef struct attribute {
     uint64_t key;      /* its name in a checkpoint: a digest of what it started as */
 } attribute;
 
-/* What the warnings on resolution need to know of the particles that were loaded. */
-typedef struct plasma_scales {
-    double charge_to_mass;          /* the greatest magnitude */
-    double lightest, heaviest;      /* of |charge*weight|, where it is not 0 */
-    double charge, unsigned_charge; /* the sums of charge*weight, and of its magnitude */
-    double spread;                  /* the greatest standard deviation of a component of u */
-    double drift;                   /* the size of the mean u */
-} plasma_scales;
-
 typedef struct moving_species {
     species *species;
     int index;
@@ -42,7 +33,7 @@ typedef struct moving_species {
     int last_attribute;
     column observed[PIC_TIME], phase; /* the former by the time step's variables */
     motion at_output;
-    plasma_scales scales;
+    pic_survey scales;
     double density_ahead; /* the greatest that a window will meet */
 } moving_species;
 
@@ -52,6 +43,15 @@ bool moving_species_plan(context *ctx, species *of, int index, column *clock,
 
 /* Once the output is planned: chooses the attributes, and marks the columns of the start. */
 pic_species moving_species_describe(context *ctx, moving_species *of);
+
+/* For a box. The context owns it. */
+pic_box *moving_species_box(context *ctx, const moving_species *of);
+
+/* Whether the time step makes the particles itself, so that their rows can be deferred. */
+bool moving_species_is_filled(const moving_species *of);
+
+/* Loads the source's rows, if they have been deferred. */
+bool moving_species_read_source(context *ctx, const moving_species *of);
 
 /* Refuses or skips invalid particles, and hands the rest to the time step. A particle's id is its
  * row in the source. */

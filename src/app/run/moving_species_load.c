@@ -1,9 +1,10 @@
-/* From a source's rows into the time step: at the start, and in each step for a flux. */
+/* From a source into the time step: at the start, and in each step for a flux. */
 #include <float.h>
 #include <inttypes.h>
 
 #include "runtime/names.h"
 #include "app/run/moving_species.h"
+#include "app/sources/generate.h"
 
 /* Host arrays by row, as `start` lists them. NULL where one number stands for all rows. */
 typedef struct start_rows {
@@ -139,59 +140,6 @@ static bool drift_to_one_time(context *ctx, start_rows *rows) {
     return true;
 }
 
-/* Differences from the least value keep a cold beam's spread exactly 0. */
-static bool widen_spread(context *ctx, const start_rows *rows, int quantity,
-                         plasma_scales *scales) {
-    double origin = INFINITY, total = 0, sum = 0, squares = 0;
-#pragma omp parallel for schedule(static) reduction(min : origin)
-    for (int64_t row = 0; row < rows->count; row++)
-        origin = rows->mask[row] ? fmin(origin, value_at(rows, quantity, row)) : origin;
-    if (!ranks_reduce(ctx, &origin, 1, RANKS_MIN_REALS))
-        return false;
-#pragma omp parallel for schedule(static) reduction(+ : total, sum, squares)
-    for (int64_t row = 0; row < rows->count; row++) {
-        if (!rows->mask[row])
-            continue;
-        const double weight = fabs(value_at(rows, START_WEIGHT, row));
-        const double offset = value_at(rows, quantity, row) - origin;
-        total += weight;
-        sum += weight * offset;
-        squares += weight * offset * offset;
-    }
-    double moments[] = {total, sum, squares};
-    if (!ranks_reduce(ctx, moments, LENGTH_OF(moments), RANKS_SUM_REALS))
-        return false;
-    const double mean = moments[1] / moments[0];
-    scales->spread = fmax(scales->spread, sqrt(fmax(0, moments[2] / moments[0] - mean * mean)));
-    scales->drift = moments[0] > 0 ? hypot(scales->drift, origin + mean) : 0;
-    return true;
-}
-
-/* A frozen species neither oscillates nor heats. */
-static bool find_scales(context *ctx, const start_rows *rows, plasma_scales *scales) {
-    const bool frozen = rows->of->species->config->frozen;
-    double ratio = 0, lightest = INFINITY, heaviest = 0, net = 0, gross = 0;
-#pragma omp parallel for schedule(static) reduction(max : ratio, heaviest) reduction(min : lightest) reduction(+ : net, gross)
-    for (int64_t row = 0; row < rows->count; row++) {
-        const double charge = value_at(rows, START_CHARGE, row);
-        const double carried = charge * value_at(rows, START_WEIGHT, row);
-        if (!rows->mask[row] || carried == 0)
-            continue;
-        ratio = frozen ? 0 : fmax(ratio, fabs(charge) / value_at(rows, START_MASS, row));
-        lightest = fmin(lightest, fabs(carried));
-        heaviest = fmax(heaviest, fabs(carried));
-        net += carried;
-        gross += fabs(carried);
-    }
-    double greatest[] = {ratio, -lightest, heaviest}, sums[] = {net, gross};
-    bool done = ranks_reduce(ctx, greatest, LENGTH_OF(greatest), RANKS_MAX_REALS) &&
-                ranks_reduce(ctx, sums, LENGTH_OF(sums), RANKS_SUM_REALS);
-    *scales = (plasma_scales){greatest[0], -greatest[1], greatest[2], sums[0], sums[1], 0, 0};
-    for (int direction = 0; direction < 3 && done; direction++)
-        done = widen_spread(ctx, rows, START_MOMENTUM + direction, scales);
-    return done;
-}
-
 static bool hand_over(context *ctx, const start_rows *rows, bool emitted, pic_simulation *core) {
     const moving_species *of = rows->of;
     const double **values = context_allocate(ctx, (size_t)of->last_attribute + 1, sizeof *values);
@@ -235,15 +183,97 @@ static start_rows held_rows(const moving_species *of) {
                         .speed_limit = limited ? config_constant(settings, "c")->number : INFINITY};
 }
 
-bool moving_species_load(context *ctx, moving_species *of, pic_simulation *core) {
-    const bool has_solver = of->species->source.settings->setup.solver != PIC_NO_SOLVER;
+static pic_program compile(context *ctx, const node *tree) {
+    return tree ? (pic_program){program_compile(ctx, tree, IN_VARIABLES), tree->steps}
+                : (pic_program){0};
+}
+
+/* Only a drift that is the same everywhere carries the plasma along whole. */
+static double speed_along_window(const pic_setup *setup, const generator *made) {
+    double u[3], square = 0;
+    for (int i = 0; i < 3; i++) {
+        if (node_varies(made->drift[i]))
+            return 0;
+        u[i] = made->drift[i] ? made->drift[i]->number : 0;
+        square += setup->relativistic ? pow(u[i] / setup->c, 2) : 0;
+    }
+    return u[setup->directions[setup->window.axis]] / sqrt(1 + square);
+}
+
+pic_box *moving_species_box(context *ctx, const moving_species *of) {
+    const pic_setup *setup = &of->species->source.settings->setup;
+    source *from = &of->species->source;
+    const species_config *wanted = of->species->config;
+    generator *made = from->reader;
+    pic_box *box = context_allocate(ctx, 1, sizeof *box);
+    pic_program *programs = context_allocate(
+        ctx, PIC_BOX_OWN_WEIGHT + 1 + (size_t)of->last_attribute, sizeof *programs);
+    *box = (pic_box){.programs = programs,
+                     .per_cell = wanted->source.box.per_cell,
+                     .speed = wanted->frozen ? 0 : speed_along_window(setup, made),
+                     .seed = wanted->source.seed,
+                     .first_id = (uint64_t)from->count, /* still that of the first grid's sites */
+                     .quiet = wanted->source.box.quiet,
+                     .skips_invalid = wanted->skip_invalid};
+    const node *volume = node_number(ctx, box_site_volume(from, box->divisions), UNIT_UNKNOWN);
+    from->columns[WEIGHT_COLUMN].variable = PIC_VARIABLES;
+    of->species->row_numbers.variable = PIC_VARIABLES + 1;
+    for (int i = 0; i < 3; i++) {
+        box->lower[i] = wanted->source.box.lower[i];
+        box->upper[i] = wanted->source.box.upper[i];
+        made->positions[i].variable = from->columns[POSITION_COLUMNS + i].variable = PIC_X + i;
+        from->columns[MOMENTUM_COLUMNS + i].variable = PIC_UX + i;
+    }
+    for (int i = 0; i < 3; i++) {
+        programs[PIC_BOX_DRIFT + i] = compile(ctx, made->drift[i]);
+        programs[PIC_BOX_THERMAL + i] = compile(ctx, made->thermal[i]);
+    }
+    programs[PIC_BOX_WEIGHT] = compile(ctx, node_binary(ctx, made->density, OP_MULTIPLY, volume));
+    programs[PIC_BOX_OWN_WEIGHT] = compile(ctx, of->start[START_WEIGHT]);
+    for (int k = 1; k <= of->last_attribute; k++)
+        programs[PIC_BOX_OWN_WEIGHT + k] = compile(ctx, of->attributes[k].start);
+    return box;
+}
+
+bool moving_species_is_filled(const moving_species *of) {
+    const source *from = &of->species->source;
+    const node *const *start = of->start;
+    return of->species->config->source.kind == SOURCE_BOX &&
+           !((const generator *)from->reader)->displace[0] &&
+           start[START_WEIGHT]->column == &from->columns[WEIGHT_COLUMN] &&
+           !node_varies(start[START_CHARGE]) && !node_varies(start[START_MASS]);
+}
+
+bool moving_species_read_source(context *ctx, const moving_species *of) {
+    source *from = &of->species->source;
+    if (!from->is_deferred)
+        return true;
+    TRY(source_prepare(ctx, from) && source_load(ctx, from, source_share(from)) &&
+        species_load_ids(ctx, of->species));
+    from->is_deferred = false;
+    return true;
+}
+
+static bool load_rows(context *ctx, const moving_species *of, pic_simulation *core) {
+    TRY(moving_species_read_source(ctx, of));
     const struct cleanup *mark = ctx->cleanups;
     start_rows rows = held_rows(of);
     TRY(evaluate_start(ctx, &rows) && (!of->times || drift_to_one_time(ctx, &rows)) &&
         screen_rows(ctx, &rows) && hand_over(ctx, &rows, false, core) &&
-        warn_of_outside(ctx, &rows, core) && (!has_solver || find_scales(ctx, &rows, &of->scales)));
+        warn_of_outside(ctx, &rows, core));
     context_release_to(ctx, mark);
     return true;
+}
+
+/* A box with invalid particles goes by its rows too, which say what is wrong or are skipped. */
+bool moving_species_load(context *ctx, moving_species *of, pic_simulation *core) {
+    source *from = &of->species->source;
+    bool is_filled = moving_species_is_filled(of);
+    TRY(!is_filled || pic_fill(core, of->index, moving_species_box(ctx, of), &is_filled));
+    TRY(is_filled || load_rows(ctx, of, core));
+    from->count = from->is_deferred ? pic_count(core, of->index) : from->count;
+    return from->settings->setup.solver == PIC_NO_SOLVER ||
+           pic_survey_species(core, of->index, &of->scales);
 }
 
 bool moving_species_emit(context *ctx, moving_species *of, pic_simulation *core, bool *has_begun) {

@@ -135,12 +135,15 @@ static void warn_of_resolution(context *ctx, const simulation *run) {
             frequency, frequency * setup->dt, MAX_PLASMA_PHASE / frequency);
 }
 
-/* It looks at step 0, and then ever more seldom, since fields and speeds take time to grow. */
-static bool warn_of_float32(context *ctx, const simulation *run) {
-    enum { FEW = 10, FIRST_LOOK = 16 };
+/* At step 0, and then ever more seldom, since fields and speeds take time to grow. */
+static bool is_float32_due(const simulation *run) {
+    enum { FIRST_LOOK = 16 };
     const int64_t step = pic_step_number(run->core);
-    if (run->setup.float64 || (step > 0 && step < FIRST_LOOK) || (step & (step - 1)) != 0)
-        return true;
+    return !run->setup.float64 && (step == 0 || step >= FIRST_LOOK) && (step & (step - 1)) == 0;
+}
+
+static bool warn_of_float32(context *ctx, const simulation *run) {
+    enum { FEW = 10 };
     for (int s = 0; s < run->setup.species_count; s++) {
         pic_unresolved of;
         TRY(pic_count_unresolved(run->core, s, &of));
@@ -229,13 +232,17 @@ static bool estimate_memory(context *ctx, simulation *run) {
 }
 
 bool simulation_start(context *ctx, simulation *run, silt_backend wanted, bool resuming) {
+    for (int s = 0; s < run->setup.species_count; s++)
+        run->work.species[s].source.is_deferred =
+            !resuming && moving_species_is_filled(&run->species[s]);
     TRY(device_open(ctx, wanted, &run->work.device) && estimate_memory(ctx, run) &&
         job_load(ctx, &run->work) && (run->core = pic_create(ctx, &run->work.device, &run->setup)));
     for (int s = 0; s < run->setup.species_count; s++)
         TRY(moving_species_load(ctx, &run->species[s], run->core) &&
-            fingerprints_take_of_species(ctx, run, &run->species[s]));
+            (run->work.species[s].source.is_deferred ||
+             fingerprints_take_of_species(ctx, run, &run->species[s])));
     TRY((resuming || check_net_charge(ctx, run)) && fields_write_initial(ctx, run) &&
-        pic_start(run->core) && warn_of_float32(ctx, run));
+        pic_start(run->core) && (!is_float32_due(run) || warn_of_float32(ctx, run)));
     warn_if_not_cut(ctx, run);
     warn_of_lasers(ctx, &run->setup);
     warn_of_resolution(ctx, run);
@@ -243,6 +250,19 @@ bool simulation_start(context *ctx, simulation *run, silt_backend wanted, bool r
     for (int s = 0; s < run->setup.species_count; s++)
         moving_species_drop_source(ctx, &run->species[s]);
     return true;
+}
+
+/* A GPU's random normals differ from the host's by rounding, so a box's fingerprints are of the
+ * rows that the host makes. That takes a while, and only a checkpoint needs them. */
+bool simulation_save(context *ctx, simulation *run, struct output_folder *folder) {
+    for (moving_species *next = run->species; next < run->species + run->setup.species_count;
+         next++) {
+        if (!next->species->source.is_deferred)
+            continue;
+        TRY(moving_species_read_source(ctx, next) && fingerprints_take_of_species(ctx, run, next));
+        moving_species_drop_source(ctx, next);
+    }
+    return checkpoint_write(ctx, run, folder);
 }
 
 bool simulation_emit(context *ctx, simulation *run) {
@@ -259,9 +279,14 @@ bool simulation_step(context *ctx, simulation *run) {
         return false;
     }
     run->is_midway = true;
-    TRY(pic_step(run->core));
+    TRY(pic_queue_step(run->core));
     run->is_midway = false;
-    return warn_of_float32(ctx, run);
+    return !is_float32_due(run) || (simulation_wait(run) && warn_of_float32(ctx, run));
+}
+
+bool simulation_wait(simulation *run) {
+    run->is_midway = run->is_midway || !pic_wait(run->core);
+    return !run->is_midway;
 }
 
 bool simulation_observe(context *ctx, simulation *run) {

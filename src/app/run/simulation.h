@@ -26,7 +26,13 @@ bool simulation_plan(context *ctx, const config *settings, simulation *planned);
  * what is not resolved. */
 bool simulation_start(context *ctx, simulation *run, silt_backend wanted, bool resuming);
 
+/* Writes its checkpoint. */
+struct output_folder;
+bool simulation_save(context *ctx, simulation *run, struct output_folder *folder);
+
+/* A step may only be queued, so the run is to be waited for before it is looked at. */
 bool simulation_step(context *ctx, simulation *run);
+bool simulation_wait(simulation *run);
 
 /* Has each flux make its particles for the next step. simulation_step does this by itself. */
 bool simulation_emit(context *ctx, simulation *run);

@@ -2,57 +2,6 @@
 #include "app/run/simulation.h"
 #include "app/sources/generate.h"
 
-static pic_program compile(context *ctx, const node *tree) {
-    return tree ? (pic_program){program_compile(ctx, tree, IN_VARIABLES), tree->steps}
-                : (pic_program){0};
-}
-
-/* Only a drift that is the same everywhere carries the plasma along whole. */
-static double speed_along_window(const pic_setup *setup, const generator *made) {
-    double u[3], square = 0;
-    for (int i = 0; i < 3; i++) {
-        if (node_varies(made->drift[i]))
-            return 0;
-        u[i] = made->drift[i] ? made->drift[i]->number : 0;
-        square += setup->relativistic ? pow(u[i] / setup->c, 2) : 0;
-    }
-    return u[setup->directions[setup->window.axis]] / sqrt(1 + square);
-}
-
-static pic_box *describe_box(context *ctx, const pic_setup *setup, const moving_species *of) {
-    source *from = &of->species->source;
-    const species_config *wanted = of->species->config;
-    generator *made = from->reader;
-    pic_box *box = context_allocate(ctx, 1, sizeof *box);
-    pic_program *programs = context_allocate(
-        ctx, PIC_BOX_OWN_WEIGHT + 1 + (size_t)of->last_attribute, sizeof *programs);
-    *box = (pic_box){.programs = programs,
-                     .per_cell = wanted->source.box.per_cell,
-                     .speed = wanted->frozen ? 0 : speed_along_window(setup, made),
-                     .seed = wanted->source.seed,
-                     .first_id = (uint64_t)from->count, /* still that of the first grid's sites */
-                     .quiet = wanted->source.box.quiet,
-                     .skips_invalid = wanted->skip_invalid};
-    const node *volume = node_number(ctx, box_site_volume(from, box->divisions), UNIT_UNKNOWN);
-    from->columns[WEIGHT_COLUMN].variable = PIC_VARIABLES;
-    of->species->row_numbers.variable = PIC_VARIABLES + 1;
-    for (int i = 0; i < 3; i++) {
-        box->lower[i] = wanted->source.box.lower[i];
-        box->upper[i] = wanted->source.box.upper[i];
-        made->positions[i].variable = from->columns[POSITION_COLUMNS + i].variable = PIC_X + i;
-        from->columns[MOMENTUM_COLUMNS + i].variable = PIC_UX + i;
-    }
-    for (int i = 0; i < 3; i++) {
-        programs[PIC_BOX_DRIFT + i] = compile(ctx, made->drift[i]);
-        programs[PIC_BOX_THERMAL + i] = compile(ctx, made->thermal[i]);
-    }
-    programs[PIC_BOX_WEIGHT] = compile(ctx, node_binary(ctx, made->density, OP_MULTIPLY, volume));
-    programs[PIC_BOX_OWN_WEIGHT] = compile(ctx, of->start[START_WEIGHT]);
-    for (int k = 1; k <= of->last_attribute; k++)
-        programs[PIC_BOX_OWN_WEIGHT + k] = compile(ctx, of->attributes[k].start);
-    return box;
-}
-
 /* Samples of the plasma ahead, along the window's axis and across it. */
 enum { MOST_SAMPLES_ALONG = 2048, MOST_SAMPLES_ACROSS = 15 };
 
@@ -99,7 +48,7 @@ bool window_plan(context *ctx, simulation *run, pic_species *described) {
         const source_config *wanted = &settings->species[s].source;
         if (!config_window_fills(settings, wanted))
             continue;
-        described[s].box = describe_box(ctx, &run->setup, next);
+        described[s].box = moving_species_box(ctx, next);
         TRY(look_ahead(ctx, run, next, described[s].box->speed));
     }
     return true;

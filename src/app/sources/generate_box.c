@@ -35,14 +35,15 @@ static void lay_out(const source *from, box_axis axes[3]) {
         axes[axis] = (box_axis){0, 1, 1, 1};
     for (int axis = 0; axis < grid->dimensions; axis++) {
         const silt_axis *along = &grid->axes[axis];
-        const double cells = (double)along->cells, spacing = (along->upper - along->lower) / cells;
-        const double first =
-            fmin(fmax(floor((box->lower[axis] - along->lower) / spacing), 0), cells);
-        const double end =
-            fmax(fmin(ceil((box->upper[axis] - along->lower) / spacing), cells), first);
-        axes[axis] = (box_axis){(int64_t)first, (int64_t)(end - first), 1, spacing};
+        const row_range cells = pic_box_cells(along, box->lower[axis], box->upper[axis]);
+        axes[axis] = (box_axis){cells.first, cells.count, 1,
+                                (along->upper - along->lower) / (double)along->cells};
     }
     divide_cells(box->per_cell, grid->dimensions, axes);
+}
+
+static int64_t count_sites(const source *from, const box_axis axes[3]) {
+    return axes[0].cells * axes[1].cells * axes[2].cells * from->species->source.box.per_cell;
 }
 
 /* The rows that one block of sites gives. */
@@ -58,8 +59,7 @@ static const int BLOCK_COLUMNS[] = {POSITION_COLUMNS, POSITION_COLUMNS + 1, POSI
 static block *block_create(context *ctx, const source *from) {
     block *made = context_allocate(ctx, 1, sizeof *made);
     lay_out(from, made->axes);
-    made->sites = made->axes[0].cells * made->axes[1].cells * made->axes[2].cells *
-                  from->species->source.box.per_cell;
+    made->sites = count_sites(from, made->axes);
     for (int i = 0; i < LENGTH_OF(BLOCK_COLUMNS); i++)
         made->columns[BLOCK_COLUMNS[i]] =
             context_allocate(ctx, (size_t)silt_min(made->sites, BLOCK_SITES), sizeof(double));
@@ -164,7 +164,9 @@ static bool count_rows(context *ctx, source *from) {
     generator *made = from->reader;
     if (keeps_every_site(from))
         return true;
-    const int64_t blocks = silt_divide_up(from->count, BLOCK_SITES);
+    box_axis axes[3];
+    lay_out(from, axes);
+    const int64_t blocks = silt_divide_up(count_sites(from, axes), BLOCK_SITES);
     made->rows_before = context_allocate(ctx, (size_t)blocks + 1, sizeof *made->rows_before);
     const struct cleanup *mark = ctx->cleanups;
     block *scratch = block_create(ctx, from);

@@ -50,6 +50,7 @@ struct source {
     const char *naming_hint; /* where the names came from, for a missing column's message */
     int64_t count;           /* an upper bound until the source is prepared */
     bool prepared;
+    bool is_deferred; /* its rows are not loaded with the others' */
 
     int field_count, column_count, array_count;
     field *fields;

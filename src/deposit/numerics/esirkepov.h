@@ -52,11 +52,16 @@ SILT_INLINE SILT_PATH SILT_TYPED(silt_path_out_of_plane)(SILT_REAL flux) {
     return path;
 }
 
-/* The current along paths[0], at node j of paths[1] and node k of paths[2]: one value a face. */
+/* The share of the flux along paths[0] that goes by node j of paths[1] and node k of paths[2]. */
+SILT_INLINE SILT_REAL SILT_TYPED(silt_paths_across)(const SILT_PATH *paths, int j, int k) {
+    return SILT_FMA(paths[1].change[j] * (SILT_REAL)(1.0 / 12), paths[2].change[k],
+                    paths[1].mean[j] * paths[2].mean[k]);
+}
+
+/* The current there: one value a face. */
 SILT_INLINE void SILT_TYPED(silt_paths_line)(const SILT_PATH *paths, int j, int k,
                                              SILT_REAL *line) {
-    const SILT_REAL across = SILT_FMA(paths[1].change[j] * (SILT_REAL)(1.0 / 12),
-                                      paths[2].change[k], paths[1].mean[j] * paths[2].mean[k]);
+    const SILT_REAL across = SILT_TYPED(silt_paths_across)(paths, j, k);
     SILT_UNROLL
     for (int i = 0; i < SILT_MAX_PATH_WIDTH; i++)
         line[i] = paths[0].flux[i] * across;
@@ -66,11 +71,12 @@ SILT_INLINE void SILT_TYPED(silt_paths_line)(const SILT_PATH *paths, int j, int 
 SILT_INLINE void SILT_TYPED(silt_paths_rotate)(SILT_PATH *paths, int *strides) {
     const SILT_PATH path = paths[0];
     const int stride = strides[0];
-    SILT_UNROLL
-    for (int a = 0; a < 3; a++) {
-        paths[a] = a < 2 ? paths[a + 1] : path;
-        strides[a] = a < 2 ? strides[a + 1] : stride;
-    }
+    paths[0] = paths[1];
+    paths[1] = paths[2];
+    paths[2] = path;
+    strides[0] = strides[1];
+    strides[1] = strides[2];
+    strides[2] = stride;
 }
 
 #endif

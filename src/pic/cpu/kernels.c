@@ -3,11 +3,20 @@
 
 #include "pic/cpu/loops.h"
 
-enum { PATCH_BYTES = 256 * 1024, SHARES_A_THREAD = 8 };
+enum { SHARES_A_THREAD = 8 };
 
-static size_t patch_limit(const silt_queue *queue) {
+/* The axes take a tile's bits in turn from the last on, as long as they have the cells. */
+static void shape_tiles(const silt_queue *queue, pic_mesh *mesh) {
+    int shifts[3] = {0}, bits = 0;
     (void)queue;
-    return PATCH_BYTES;
+    for (int turn = 0; turn < 3 * PIC_TILE_BITS && bits < PIC_TILE_BITS; turn++) {
+        const int a = 2 - turn % 3;
+        const bool grows = 1 << shifts[a] < mesh->axes[a].cells;
+        shifts[a] += grows;
+        bits += grows;
+    }
+    for (int a = 0; a < 3; a++)
+        pic_shape_tiles(mesh, a, shifts[a]);
 }
 
 static pic_sweeping lay_out_thread(const pic_mesh *mesh, silt_arena *arena) {
@@ -58,17 +67,17 @@ static silt_status scan_tiles(const silt_queue *queue, const pic_store *store) {
     for (int number = 0; number < PIC_SCANNED_LISTS; number++) {
         uint32_t *list = pic_scanned_list(store, number), sum = 0;
         for (uint32_t tile = 0; tile < store->tiles; tile++) {
-            const uint32_t own = list[tile];
             list[tile] = sum;
-            sum += own;
+            sum += pic_entry_to_scan(store, number, tile);
         }
         list[store->tiles] = sum;
     }
+    memset(store->listed, 0, store->tiles * sizeof *store->listed);
+    pic_close_outbox(store);
     return SILT_OK;
 }
 
 const pic_kernels *pic_cpu_kernels(void) {
-    static const pic_kernels kernels = {sizeof(int64_t), patch_limit, sweep_scratch,
-                                        sweep_all,       scan_tiles,  NULL};
+    static const pic_kernels kernels = {shape_tiles, sweep_scratch, sweep_all, scan_tiles, NULL};
     return &kernels;
 }

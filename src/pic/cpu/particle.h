@@ -5,25 +5,39 @@
 #include "deposit/cpu/loops/cell.h"
 #include "deposit/cpu/loops/vectors.h"
 #include "pic/cpu/loops.h"
+#include "pic/particles/cloud.h"
 
 #define PIC_INLINE SILT_INLINE
 
-SILT_INLINE void pic_patch_add_f32(const pic_mesh *mesh, const pic_patch *patch, int word,
-                                   int stride, int count, const float *quanta) {
-    for (int k = 0; k < mesh->width && k < count; k++)
-        silt_cpu_add_f32(SILT_FIXED_1, (int64_t *)patch->sums + word + (ptrdiff_t)k * stride,
-                         quanta[k]);
+SILT_INLINE void pic_add_term_f32(const pic_mesh *mesh, int64_t *sum, float quanta) {
+    (void)mesh;
+    silt_cpu_add_f32(SILT_FIXED_1, sum, quanta);
 }
 
-SILT_INLINE void pic_patch_add_f64(const pic_mesh *mesh, const pic_patch *patch, int word,
-                                   int stride, int count, const double *quanta) {
-    for (int k = 0; k < mesh->width && k < count; k++) {
-        int64_t *sum = (int64_t *)patch->sums + word + (ptrdiff_t)k * stride;
-        int32_t words[SILT_MAX_WORDS];
-        silt_split_quanta(quanta[k], 2, words);
-        sum[0] += words[0];
-        sum[pic_sum_nodes(mesh)] += words[1];
-    }
+SILT_INLINE void pic_add_term_f64(const pic_mesh *mesh, int64_t *sum, double quanta) {
+    int32_t words[SILT_MAX_WORDS];
+    silt_split_quanta(quanta, 2, words);
+    sum[0] += words[0];
+    sum[pic_sum_nodes(mesh)] += words[1];
+}
+
+#define PIC_ADD_TERMS(add)                                                                         \
+    for (int j = 0; j < terms->counts[1]; j++)                                                     \
+        for (int k = 0; k < terms->counts[2]; k++)                                                 \
+            for (int i = 0; i < terms->counts[0]; i++)                                             \
+    add(mesh,                                                                                      \
+        (int64_t *)patch->sums +                                                                   \
+            (terms->word + i * terms->strides[0] + j * terms->strides[1] + k * terms->strides[2]), \
+        terms->along[i] * terms->across[j][k])
+
+SILT_INLINE void pic_patch_add_f32(const pic_mesh *mesh, const pic_patch *patch,
+                                   const pic_terms_f32 *terms) {
+    PIC_ADD_TERMS(pic_add_term_f32);
+}
+
+SILT_INLINE void pic_patch_add_f64(const pic_mesh *mesh, const pic_patch *patch,
+                                   const pic_terms_f64 *terms) {
+    PIC_ADD_TERMS(pic_add_term_f64);
 }
 
 #include "pic/particles/particle.h"

@@ -74,5 +74,7 @@ static bool receive_particles(pic_simulation *simulation) {
     return true;
 }
 
-const pic_stage PIC_SEND_PARTICLES = {.applies = pic_is_cut, .advance = send_particles};
-const pic_stage PIC_RECEIVE_PARTICLES = {.applies = pic_is_cut, .advance = receive_particles};
+const pic_stage PIC_SEND_PARTICLES = {
+    .name = "exchange", .applies = pic_is_cut, .advance = send_particles};
+const pic_stage PIC_RECEIVE_PARTICLES = {
+    .name = "exchange", .applies = pic_is_cut, .advance = receive_particles};

@@ -1,49 +1,21 @@
 /* From the particles' integer totals to J and rho, and the background that the run starts with. */
-#include "pic/loop.h"
+#include "pic/fields/totals.h"
 
-/* Empties one of a node's totals, and gives it per whole cell's volume: a sample on a mirror has
- * half of that, unless a layer lies behind. `along` is the axis on which it is staggered, or -1. */
-SILT_INLINE double take_total(const pic_mesh *mesh, const pic_node *node, int component,
-                              int along) {
-    int64_t *words = pic_total_at(mesh, node->entry, component * pic_words(mesh));
-    double total = (double)words[0];
-    words[0] = 0;
-    if (mesh->wide) {
-        total += (double)words[1] * 0x1p-26;
-        words[1] = 0;
-    }
-    SILT_UNROLL
-    for (int a = 0; a < 3; a++)
-        total *= a != along && pic_on_wall(&mesh->axes[a], node->at[a], PIC_REFLECT) &&
-                         !pic_on_layer(&mesh->axes[a], node->at[a])
-                     ? 2
-                     : 1;
-    return total;
-}
-
-typedef struct collection {
-    void *field;
-    double unit; /* of a total */
-    bool add;
-    double *own; /* takes the species' rho alone; may be NULL */
-} collection;
-
-PIC_LOOP(collect_current, collection) {
+PIC_HOT_LOOP(collect_current, pic_collection) {
     const pic_node node = pic_current_node_of(mesh, index);
-    SILT_UNROLL
-    for (int a = 0; a < 3; a++)
-        pic_put(mesh, with->field, node.entry, a,
-                (with->add ? pic_get(mesh, with->field, node.entry, a) : 0) +
-                    with->unit * take_total(mesh, &node, a, a));
+    double current[3];
+    pic_collected_current(mesh, with, &node, current);
+    pic_store_current(mesh, with, node.entry, current);
 }
 
-PIC_LOOP(collect_charge, collection) {
+PIC_HOT_LOOP(collect_charge, pic_collection) {
     const pic_node node = pic_node_of(mesh, index);
     double *rho = (double *)with->field + node.entry;
-    const double own = with->unit * take_total(mesh, &node, 0, -1);
+    const double own = with->unit * pic_total_of(mesh, &node, 0, -1);
     *rho = (with->add ? *rho : 0) + own;
     if (with->own)
         with->own[node.entry] = own;
+    pic_empty_totals(mesh, node.entry, 1);
 }
 
 typedef struct scalar_sum {
@@ -66,22 +38,29 @@ bool pic_add_scalars(pic_simulation *simulation, double *to, const double *base,
     return add_scalars(simulation, pic_nodes(simulation), (scalar_sum){to, base, added, factor});
 }
 
+bool pic_finish_current(pic_simulation *simulation) {
+    const pic_collection waiting = simulation->uncollected;
+    simulation->uncollected.field = NULL;
+    return !waiting.field || collect_current(simulation, pic_current_nodes(simulation), waiting);
+}
+
 bool pic_collect(pic_simulation *simulation, int species, bool currents, bool add) {
     const double density =
         simulation->populations[species].scales.charge / PIC_FULL_SCALE / simulation->frame.volume;
     double *own = simulation->populations[species].rho;
     void *sum = pic_field_named(simulation, currents ? "J" : "rho")->data;
-    if (currents)
-        return collect_current(simulation, pic_current_nodes(simulation),
-                               (collection){sum, density * simulation->setup.c, add, NULL});
+    if (currents) {
+        simulation->uncollected = (pic_collection){sum, density * simulation->setup.c, add, NULL};
+        return true;
+    }
     if (!pic_has_filter(&simulation->setup))
         return collect_charge(simulation, pic_nodes(simulation),
-                              (collection){sum, density, add, own});
-    const pic_field share = {.data = own ? own : pic_field_named(simulation, "one rho")->data};
+                              (pic_collection){sum, density, add, own});
+    double *share = own ? own : pic_field_named(simulation, "one rho")->data;
     return collect_charge(simulation, pic_nodes(simulation),
-                          (collection){share.data, density, false, NULL}) &&
-           pic_filter(simulation, &share) &&
-           pic_add_scalars(simulation, sum, add ? sum : NULL, 1, share.data);
+                          (pic_collection){share, density, false, NULL}) &&
+           pic_filter_scalar(simulation, share) &&
+           pic_add_scalars(simulation, sum, add ? sum : NULL, 1, share);
 }
 
 bool pic_collect_charge(pic_simulation *simulation, int species, bool add) {

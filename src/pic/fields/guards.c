@@ -110,10 +110,22 @@ SILT_INLINE void fill_component(const pic_mesh *mesh, const guarded_field *field
     pic_put(mesh, field->data, node->entry, component, reversed ? -value : value);
 }
 
-PIC_LOOP(fill_guards, guarded_field) {
-    const pic_node node = boundary_node(mesh, index, FIELD_GUARDS);
-    SILT_FOR_UP_TO (component, with->vector ? 3 : 1, 3)
-        fill_component(mesh, with, &node, component);
+/* An index takes one component of a node. The second field is a vector too, if there is one. */
+typedef struct guarded_fields {
+    guarded_field first, second;
+} guarded_fields;
+
+SILT_INLINE uint32_t numbers_in(const guarded_fields *fields) {
+    return fields->second.data ? 6 : fields->first.vector ? 3 : 1;
+}
+
+PIC_HOT_LOOP(fill_guards, guarded_fields) {
+    const uint32_t numbers = numbers_in(with), number = index % numbers;
+    const pic_node node = boundary_node(mesh, index / numbers, FIELD_GUARDS);
+    guarded_field field = with->first;
+    if (number >= 3)
+        field = with->second;
+    fill_component(mesh, &field, &node, (int)(number % 3));
 }
 
 SILT_INLINE void fold_component(const pic_mesh *mesh, const pic_node *node, int component,
@@ -148,10 +160,10 @@ typedef struct folding {
     bool currents;
 } folding;
 
-PIC_LOOP(fold_guards, folding) {
-    const pic_node node = boundary_node(mesh, index, PIC_GUARDS);
-    SILT_FOR_UP_TO (component, with->currents ? 3 : 1, 3)
-        fold_component(mesh, &node, component, with->currents);
+PIC_HOT_LOOP(fold_guards, folding) {
+    const uint32_t numbers = with->currents ? 3 : 1;
+    const pic_node node = boundary_node(mesh, index / numbers, PIC_GUARDS);
+    fold_component(mesh, &node, (int)(index % numbers), with->currents);
 }
 
 typedef struct halo_sums {
@@ -163,10 +175,10 @@ PIC_LOOP(add_halo, halo_sums) { with->own[index] += with->neighbours[index]; }
 
 #if PIC_HOST
 
-static pic_range boundary(const pic_simulation *simulation, int guards) {
+static pic_range boundary(const pic_simulation *simulation, int guards, uint32_t numbers) {
     pic_range range = pic_up_to(0);
     for (int face = 0; face < 3; face++)
-        range.count += face_nodes(&simulation->mesh, face, guards);
+        range.count += numbers * face_nodes(&simulation->mesh, face, guards);
     return range;
 }
 
@@ -193,9 +205,17 @@ bool pic_exchange_halos(pic_simulation *simulation, const pic_field *field) {
 }
 
 static bool fill(pic_simulation *simulation, const pic_field *field, bool odd) {
-    return fill_guards(simulation, boundary(simulation, FIELD_GUARDS),
-                       (guarded_field){field->data, field->vector, field->axial, odd}) &&
+    const guarded_fields one = {.first = {field->data, field->vector, field->axial, odd}};
+    return fill_guards(simulation, boundary(simulation, FIELD_GUARDS, numbers_in(&one)), one) &&
            pic_exchange_halos(simulation, field);
+}
+
+bool pic_fill_e_and_b(pic_simulation *simulation) {
+    const guarded_fields both = {{simulation->mesh.e, true, false, false},
+                                 {simulation->mesh.b, true, true, false}};
+    return fill_guards(simulation, boundary(simulation, FIELD_GUARDS, numbers_in(&both)), both) &&
+           pic_exchange_halos(simulation, pic_field_named(simulation, "E")) &&
+           pic_exchange_halos(simulation, pic_field_named(simulation, "B"));
 }
 
 bool pic_fill_guards(pic_simulation *simulation, const char *name) {
@@ -217,7 +237,8 @@ static pic_buffer halo_of_totals(const pic_simulation *simulation, int side, boo
 }
 
 bool pic_start_folding(pic_simulation *simulation, bool currents) {
-    TRY(fold_guards(simulation, boundary(simulation, PIC_GUARDS), (folding){currents}));
+    TRY(fold_guards(simulation, boundary(simulation, PIC_GUARDS, currents ? 3 : 1),
+                    (folding){currents}));
     for (int side = 0; side < PIC_SIDES; side++) {
         if (simulation->slab.neighbours[side] < 0)
             continue;

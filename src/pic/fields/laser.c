@@ -126,7 +126,7 @@ SILT_INLINE double given_field(const pic_mesh *mesh, const laser_sheet *sheet, c
             field += share * pic_interpret(&laser->programs[laser->directions[a]], variables, NULL);
     }
     if (!(fabs(field) <= DBL_MAX))
-        mesh->faults->laser = 1;
+        pic_note_fault(mesh, &mesh->faults->laser);
     return field;
 }
 

@@ -10,7 +10,7 @@
 #include "pic/fields/pml.h"
 #include "pic/flows.h"
 
-enum { FACES = 3 * PIC_SIDES, NODES_TOGETHER = 16 };
+enum { FACES = 3 * PIC_SIDES };
 
 /* A node of a face has a drive for each component of E, and then the E that is held. */
 enum { HELD_E = 3, HELD_NUMBERS = 6 };
@@ -157,6 +157,7 @@ typedef struct absorbing {
     double steps;      /* to the middle of this one */
     double per_square; /* eps0 times the volume of a cell */
     pic_flows *flows;
+    int together; /* the nodes that an index takes */
 } absorbing;
 
 /* Adds three of the held numbers, from `first` on, as they are after so many steps. A field that
@@ -234,9 +235,9 @@ SILT_INLINE double absorb_at(const pic_mesh *mesh, const absorbing *with, uint32
 }
 
 PIC_LOOP(absorb_waves, absorbing) {
-    const int64_t first = (int64_t)index * NODES_TOGETHER;
-    const int64_t end = silt_min(first + NODES_TOGETHER, with->faces.ends[FACES - 1]);
-    uint64_t *sum = with->flows->sums[PIC_FIELD_ENERGY_OUT];
+    const int64_t first = (int64_t)index * with->together;
+    const int64_t end = silt_min(first + with->together, with->faces.ends[FACES - 1]);
+    uint64_t *sum = with->flows[index % PIC_FLOW_COPIES].sums[PIC_FIELD_ENERGY_OUT];
     pic_flow_part taken = {0, 0, 0};
     for (int64_t number = first; number < end; number++)
         taken =
@@ -360,10 +361,11 @@ bool pic_absorb_waves(pic_simulation *simulation) {
                              simulation->layer,
                              (double)simulation->step + 0.5,
                              counts ? simulation->setup.eps0 * simulation->frame.volume : 0,
-                             simulation->flows};
-    const int64_t groups = silt_divide_up(walls.faces.ends[FACES - 1], NODES_TOGETHER);
+                             simulation->flows,
+                             simulation->device.gpu ? 1 : 16};
+    const int64_t groups = silt_divide_up(walls.faces.ends[FACES - 1], walls.together);
     TRY(groups == 0 ||
-        absorb_waves(simulation, (pic_range){(uint32_t)groups, NULL, NODES_TOGETHER}, walls));
+        absorb_waves(simulation, (pic_range){(uint32_t)groups, NULL, walls.together}, walls));
     return !walls.layer.data || walls.held_count < 2 ||
            pass_drives_on(simulation, pic_up_to(walls.faces.ends[FACES - 1]), walls);
 }

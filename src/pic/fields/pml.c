@@ -133,17 +133,19 @@ SILT_INLINE void advance_node(const pic_mesh *mesh, const layer_update *with, ui
         links[n] =
             pic_layer_link_of(mesh, shell, at, number, electric ? PIC_LAYER_B : PIC_LAYER_E, n);
     }
+    double values[3], parts[3];
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
         const int b = (a + 1) % 3, c = (a + 2) % 3;
-        const bool has_current = holds_current(places, a);
-        if (!electric && has_current && places[a].half_cells[1] == 1)
-            carry_current(mesh, with, at, places[a], a);
-        if (!is_outside(places, electric, a) || is_zero(places, electric, a))
-            continue;
+        const bool has_current = electric && holds_current(places, a);
         const double was = pic_get(mesh, shell->data, own, a);
         const double stored = pic_get(mesh, shell->data, own + PIC_LAYER_E_PART, a);
-        const double source = electric && has_current ? stored : 0, part = stored - source;
+        const bool changes = is_outside(places, electric, a) && !is_zero(places, electric, a);
+        values[a] = was;
+        parts[a] = stored;
+        if (!changes)
+            continue;
+        const double source = has_current ? stored : 0, part = stored - source;
         const double of_b = losses[b].keeps * part +
                             losses[b].gains * factor * pic_layer_slope(mesh, shell, &links[b], c);
         const double of_c =
@@ -151,20 +153,26 @@ SILT_INLINE void advance_node(const pic_mesh *mesh, const layer_update *with, ui
             losses[c].gains * (factor * pic_layer_slope(mesh, shell, &links[c], b) + source);
         /* An absorbing wall that runs along the layer acts here as it does on the grid. */
         const double damping = electric ? pic_damping(mesh, at, a) : 0;
-        const double next =
-            damping > 0 ? (of_b + of_c - damping * was) / (1 + damping) : of_b + of_c;
-        pic_put_checked(mesh, shell->data, own, a, next);
+        values[a] = damping > 0 ? (of_b + of_c - damping * was) / (1 + damping) : of_b + of_c;
         /* Parts that lose alike are not told apart, or a static field would make them drift. */
-        if (!(electric && has_current))
-            pic_put(mesh, shell->data, own + PIC_LAYER_E_PART, a,
-                    losses[b].gains == losses[c].gains ? 0
-                    : losses[b].gains == 1             ? next - of_c
-                                                       : of_b);
+        parts[a] = has_current                          ? stored
+                   : losses[b].gains == losses[c].gains ? 0
+                   : losses[b].gains == 1               ? values[a] - of_c
+                                                        : of_b;
     }
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++) {
+        pic_put_checked(mesh, shell->data, own, a, values[a]);
+        pic_put(mesh, shell->data, own + PIC_LAYER_E_PART, a, parts[a]);
+    }
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++)
+        if (!electric && holds_current(places, a) && places[a].half_cells[1] == 1)
+            carry_current(mesh, with, at, places[a], a);
 }
 
-PIC_LOOP(advance_layer_b, layer_update) { advance_node(mesh, with, index, false); }
-PIC_LOOP(advance_layer_e, layer_update) { advance_node(mesh, with, index, true); }
+PIC_HOT_LOOP(advance_layer_b, layer_update) { advance_node(mesh, with, index, false); }
+PIC_HOT_LOOP(advance_layer_e, layer_update) { advance_node(mesh, with, index, true); }
 
 typedef struct layer_shift {
     pic_shell shell;
@@ -191,7 +199,7 @@ SILT_INLINE void shift_sample(const pic_mesh *mesh, const layer_shift *with, con
                                   : 0;
 }
 
-PIC_LOOP(shift_layer, layer_shift) {
+PIC_HOT_LOOP(shift_layer, layer_shift) {
     const int64_t number = (int64_t)with->first + index;
     int32_t from[3];
     layer_place here[3], there[3];
@@ -210,10 +218,9 @@ PIC_LOOP(shift_layer, layer_shift) {
     }
     if (is_deep && !is_at_front && !is_at_edge) { /* as most nodes are */
         const int64_t source = pic_shell_number(&with->shell, from);
-        SILT_UNROLL
-        for (int k = 0; k < 3 * PIC_LAYER_VECTORS; k++)
-            pic_put(mesh, with->shifted, PIC_LAYER_VECTORS * number, k,
-                    pic_get(mesh, with->shell.data, PIC_LAYER_VECTORS * source, k));
+        const int bytes = 3 * PIC_LAYER_VECTORS * pic_real_size(mesh);
+        pic_copy_quads((char *)with->shifted + number * bytes,
+                       (const char *)with->shell.data + source * bytes, bytes);
         return;
     }
     SILT_UNROLL
@@ -340,10 +347,12 @@ static bool advance(pic_simulation *simulation) {
     const pic_range nodes = {(uint32_t)own.count, NULL, PIC_LAYER_VECTORS};
     const layer_update update = {simulation->layer, (uint32_t)own.first,
                                  pic_field_named(simulation, "J")->data};
-    return exchange_planes(simulation) && advance_layer_b(simulation, nodes, update) &&
-           exchange_planes(simulation) && advance_layer_e(simulation, nodes, update);
+    return pic_finish_current(simulation) && exchange_planes(simulation) &&
+           advance_layer_b(simulation, nodes, update) && exchange_planes(simulation) &&
+           advance_layer_e(simulation, nodes, update);
 }
 
-const pic_stage PIC_MATCHED_LAYERS = {.applies = pic_has_layers, .advance = advance};
+const pic_stage PIC_MATCHED_LAYERS = {
+    .name = "layers", .applies = pic_has_layers, .advance = advance};
 
 #endif

@@ -3,7 +3,7 @@
 
 #if PIC_HOST
 
-static const pic_field *find(const pic_field_set *set, const char *name) {
+const pic_field *pic_field_in(const pic_field_set *set, const char *name) {
     const pic_field *field = set->fields;
     while (field->name && strcmp(field->name, name) != 0)
         field++;
@@ -11,7 +11,18 @@ static const pic_field *find(const pic_field_set *set, const char *name) {
 }
 
 const pic_field *pic_field_named(const pic_simulation *simulation, const char *name) {
-    return find(&simulation->set, name);
+    return pic_field_in(&simulation->set, name);
+}
+
+void pic_swap_fields(pic_simulation *simulation, const char *one, const char *other) {
+    pic_field *fields = simulation->set.fields;
+    pic_field *a = fields + (pic_field_named(simulation, one) - fields);
+    pic_field *b = fields + (pic_field_named(simulation, other) - fields);
+    void *data = a->data;
+    a->data = b->data;
+    b->data = data;
+    simulation->mesh.e = pic_field_named(simulation, "E")->data;
+    simulation->mesh.b = pic_field_named(simulation, "B")->data;
 }
 
 size_t pic_entry_bytes(const pic_simulation *simulation, const pic_field *field) {
@@ -20,7 +31,7 @@ size_t pic_entry_bytes(const pic_simulation *simulation, const pic_field *field)
 
 pic_layout pic_field_layout(const pic_setup *setup, const char *name, int component) {
     const pic_field_set set = pic_fields_of(setup);
-    const pic_field *field = find(&set, name);
+    const pic_field *field = pic_field_in(&set, name);
     const pic_slab slab = pic_slab_of(setup, ranks_self());
     pic_layout layout = {.samples = {1, 1, 1}};
     for (int a = 0; a < setup->grid.dimensions; a++) {
@@ -49,7 +60,9 @@ static void convert(const pic_simulation *simulation, const pic_field *field, in
         along = simulation->frame.directions[a] == component ? a : along;
     }
     samples[pic_slab_axis(simulation)] = (int32_t)layout.planes.count;
-    for (int64_t sample = 0; sample < layout.planes.count * layout.plane_samples; sample++) {
+    const int64_t count = layout.planes.count * layout.plane_samples;
+#pragma omp parallel for if (count > 65536)
+    for (int64_t sample = 0; sample < count; sample++) {
         int32_t at[3];
         pic_unravel((uint32_t)sample, samples[1], samples[2], at);
         const int64_t entry = pic_entry_at(mesh, at);
@@ -86,6 +99,7 @@ bool pic_field_read(pic_simulation *simulation, const char *name, int component,
 
 bool pic_field_write(pic_simulation *simulation, const char *name, int component,
                      const double *from) {
+    simulation->has_given_b |= strcmp(name, "B") == 0;
     return transfer(simulation, name, component, NULL, from);
 }
 

@@ -46,11 +46,12 @@ SILT_INLINE double slope_on_face(const pic_mesh *mesh, const pic_node *node, con
                : near;
 }
 
-PIC_LOOP(add_field, potential_field) {
+PIC_HOT_LOOP(add_field, potential_field) {
     const pic_node node = pic_node_of(mesh, index);
     const int64_t entry = node.entry;
     const double *phi = with->phi + entry, *beta = with->beta;
     const bool moves = beta[0] != 0 || beta[1] != 0 || beta[2] != 0;
+    double e[3], b_field[3] = {0, 0, 0};
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
         const int b = (a + 1) % 3, c = (a + 2) % 3;
@@ -63,16 +64,19 @@ PIC_LOOP(add_field, potential_field) {
                         beta[b] * slope_on_face(mesh, &node, phi, c, b)) *
                        mesh->inverse_c;
         }
-        pic_put_checked(mesh, mesh->e, entry, a, pic_get(mesh, with->given_e, entry, a) + electric);
+        e[a] = pic_get(mesh, with->given_e, entry, a) + electric;
         if (with->given_b)
-            pic_put_checked(mesh, mesh->b, entry, a,
-                            pic_get(mesh, with->given_b, entry, a) + (with->adds_b ? magnetic : 0));
+            b_field[a] = pic_get(mesh, with->given_b, entry, a) + (with->adds_b ? magnetic : 0);
     }
-    if (with->total_phi)
-        with->total_phi[entry] = (with->given_phi ? with->given_phi[entry] : 0) + phi[0];
+    const double total = (with->given_phi ? with->given_phi[entry] : 0) + phi[0];
     with->unsolved[entry] -= pic_is_inner(mesh, &node)
                                  ? mesh->eps0 * pic_poisson_operator(mesh, beta, phi)
                                  : with->rho[entry];
+    if (with->total_phi)
+        with->total_phi[entry] = total;
+    pic_put_vector(mesh, mesh->e, entry, e);
+    if (with->given_b)
+        pic_put_vector(mesh, mesh->b, entry, b_field);
 }
 
 typedef struct drifting_charge {
@@ -119,7 +123,7 @@ PIC_LOOP(set_potentials, conductors) {
     const double potential = conducts ? pic_evaluate(with->potential, 0, probe) : 0;
     with->phi[node.entry] = potential;
     if (!(fabs(potential) <= DBL_MAX))
-        mesh->faults->potential = 1;
+        pic_note_fault(mesh, &mesh->faults->potential);
 }
 
 #if PIC_HOST
@@ -187,6 +191,7 @@ static bool add_all_fields(pic_simulation *simulation, int64_t step, double *phi
         TRY(!drifts || ((own->rho || pic_deposit_species(simulation, species, false)) &&
                         add_drifting_field(simulation, &moving, &sum)));
     }
+    simulation->mesh.lacks_b = !staggered && !has_drift && !simulation->has_given_b;
     const pic_poisson rest = {.rho = sum.unsolved,
                               .green = &simulation->transform.at_rest,
                               .phi = phi,
@@ -235,16 +240,15 @@ static bool solve_at(pic_simulation *simulation, int64_t step) {
                                  .unsolved = data_of(simulation, "unsolved")};
     return pic_update_rho(simulation) &&
            add_all_fields(simulation, step, data_of(simulation, "one phi"), sum) &&
-           pic_fill_guards(simulation, "E") && (!relativistic || pic_fill_guards(simulation, "B"));
+           (relativistic ? pic_fill_e_and_b(simulation) : pic_fill_guards(simulation, "E"));
 }
 
 static bool place_potential(pic_simulation *simulation) {
     const pic_program given = simulation->setup.potential;
     if (given.step_count == 0)
         return true;
-    pic_expressions potential = {.spacing = {1, 1, 1}};
-    memcpy(potential.directions, simulation->frame.directions, sizeof potential.directions);
-    return pic_place_program(simulation, &given, potential.programs) &&
+    pic_expressions potential = {.signs = {1}, .spacing = {1, 1, 1}};
+    return pic_place_program(simulation, &given, true, potential.programs) &&
            (simulation->potential = pic_place(simulation, &potential, 1, sizeof potential));
 }
 
@@ -287,6 +291,7 @@ static const pic_field FIELDS[] = {
 
 const pic_solver PIC_POISSON_SOLVER = {
     .name = "electrostatic",
-    .stage = {.fields = FIELDS, .start = start, .advance = advance, .resume = resume}};
+    .stage = {
+        .name = "fields", .fields = FIELDS, .start = start, .advance = advance, .resume = resume}};
 
 #endif

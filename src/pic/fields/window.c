@@ -53,7 +53,7 @@ SILT_INLINE double from_layer(const pic_mesh *mesh, const field_shift *with, con
     return pic_layer_get(mesh, &with->layer, at, PIC_LAYER_B, a) - 0.5 * mesh->dt * curl;
 }
 
-PIC_LOOP(shift_vectors, field_shift) {
+PIC_HOT_LOOP(shift_vectors, field_shift) {
     const pic_node node = pic_current_node_of(mesh, index);
     const int along = with->settled.axis;
     int32_t from[3], room = 0; /* the cells up to the front wall */
@@ -65,12 +65,17 @@ PIC_LOOP(shift_vectors, field_shift) {
             room = pic_is_wall(axis->walls[PIC_ABOVE]) ? axis->cells - from[n] : 1;
     }
     const int64_t entry = pic_entry_at(mesh, from);
+    double values[3];
     SILT_UNROLL
     for (int a = 0; a < 3; a++)
-        pic_put(mesh, with->to, node.entry, a,
-                room >= ((a == along) != with->axial) || (with->repeats && a != along)
-                    ? pic_get(mesh, with->from, entry, a)
-                    : from_layer(mesh, with, from, a));
+        values[a] = pic_get(mesh, with->from, entry, a);
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++)
+        if (room < ((a == along) != with->axial) && !(with->repeats && a != along))
+            values[a] = from_layer(mesh, with, from, a);
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++)
+        pic_put(mesh, with->to, node.entry, a, values[a]);
 }
 
 PIC_LOOP(shift_background, field_shift) {
@@ -127,17 +132,6 @@ static settled_nodes settled_nodes_of(const pic_simulation *simulation) {
         axis, margin, simulation->frame.cells[axis] - pic_injection_depth(simulation) - margin};
 }
 
-static void swap_data(pic_simulation *simulation, const char *one, const char *other) {
-    pic_field *fields = simulation->set.fields;
-    pic_field *a = fields + (pic_field_named(simulation, one) - fields);
-    pic_field *b = fields + (pic_field_named(simulation, other) - fields);
-    void *data = a->data;
-    a->data = b->data;
-    b->data = data;
-    simulation->mesh.e = pic_field_named(simulation, "E")->data;
-    simulation->mesh.b = pic_field_named(simulation, "B")->data;
-}
-
 /* Each field moves into a spare array, which takes its name. rho is out of date, so it serves. */
 static bool shift_field(pic_simulation *simulation, const char *name, pic_shell layer,
                         bool repeats) {
@@ -152,7 +146,7 @@ static bool shift_field(pic_simulation *simulation, const char *name, pic_shell 
     TRY((simulation->setup.window.axis > 0 || pic_exchange_halos(simulation, field)) &&
         (field->vector ? shift_vectors(simulation, pic_current_nodes(simulation), shift)
                        : shift_background(simulation, pic_nodes(simulation), shift)));
-    swap_data(simulation, name, spare);
+    pic_swap_fields(simulation, name, spare);
     return field->vector ||
            pic_clear(simulation, (void *)shift.from, (size_t)simulation->entries * sizeof(double));
 }
@@ -171,16 +165,17 @@ static bool shift_fields(pic_simulation *simulation) {
            shift_field(simulation, "E", front, repeats) &&
            shift_field(simulation, "B", front, repeats) &&
            shift_field(simulation, "J", none, false) &&
-           shift_field(simulation, "background", none, false) && pic_fill_guards(simulation, "E") &&
-           pic_fill_guards(simulation, "B");
+           shift_field(simulation, "background", none, false) && pic_fill_e_and_b(simulation);
 }
 
 static bool shift_particles(pic_simulation *simulation) {
     const int species_count = simulation->setup.species_count;
     const bool crosses_slabs = simulation->slab.cut && simulation->setup.window.axis == 0;
     TRY(pic_finish_migration(simulation));
+    simulation->mesh.axes[axis_of_window(simulation)].ring_start++;
     for (int species = 0; species < species_count; species++)
-        TRY(pic_shift_particles(simulation, species, axis_of_window(simulation)));
+        TRY(simulation->populations[species].count == 0 ||
+            pic_evict(simulation, species, axis_of_window(simulation)));
     TRY(!crosses_slabs ||
         (PIC_SEND_PARTICLES.advance(simulation) && PIC_RECEIVE_PARTICLES.advance(simulation)));
     TRY(pic_finish_migration(simulation));
@@ -218,7 +213,10 @@ static bool resume(pic_simulation *simulation) {
 
 static const pic_field FIELDS[] = {{.name = "spare", .vector = true}, {0}};
 
-const pic_stage PIC_WINDOW = {
-    .applies = pic_has_window, .fields = FIELDS, .advance = advance, .resume = resume};
+const pic_stage PIC_WINDOW = {.name = "window",
+                              .applies = pic_has_window,
+                              .fields = FIELDS,
+                              .advance = advance,
+                              .resume = resume};
 
 #endif

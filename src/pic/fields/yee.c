@@ -1,36 +1,70 @@
 /* The electromagnetic solver: Maxwell's curl equations on Yee's staggered grid, in float64. */
 #include "pic/fields/yee.h"
+#include "pic/fields/totals.h"
 
 typedef struct yee_fields {
     void *e, *b;
     const void *j;
+    pic_collection uncollected;
+    double per_curl, per_current; /* as in pic_change_of_e */
 } yee_fields;
 
-PIC_LOOP(advance_half_b, yee_fields) {
-    const int64_t entry = pic_node_of(mesh, index).entry;
-    double next[3];
+/* pic_curl of all three components. It goes round a periodic axis by itself, and not by guards. */
+SILT_INLINE void find_curl(const pic_mesh *mesh, const void *field, const pic_node *node, int shift,
+                           double curl[3]) {
+    double own[3], slopes[3][3];
     SILT_UNROLL
     for (int a = 0; a < 3; a++)
-        next[a] = pic_get(mesh, with->b, entry, a) -
-                  0.5 * mesh->dt * pic_curl(mesh, with->e, entry, a, 1);
-    SILT_UNROLL
-    for (int a = 0; a < 3; a++)
-        pic_put_checked(mesh, with->b, entry, a, next[a]);
-}
-
-/* Samples along an open wall are left to pic_absorb_waves. */
-PIC_LOOP(advance_e, yee_fields) {
-    const pic_node node = pic_node_of(mesh, index);
-    double next[3];
+        own[a] = pic_get(mesh, field, node->entry, a);
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
-        const double change = pic_change_of_e(mesh, with->j, node.entry, a);
-        next[a] = pic_get(mesh, with->e, node.entry, a) +
-                  (pic_lies_along_open_wall(mesh, node.at, a) ? 0 : change);
+        const pic_axis *axis = &mesh->axes[a];
+        const bool wraps =
+            axis->walls[PIC_BELOW] == PIC_PERIODIC && node->at[a] == (shift ? axis->cells - 1 : 0);
+        const int64_t step = (wraps ? 1 - axis->cells : 1) * axis->stride;
+        SILT_UNROLL
+        for (int turn = 1; turn < 3; turn++) {
+            const int b = (a + turn) % 3;
+            const double next = pic_get(mesh, field, node->entry + (shift ? step : -step), b);
+            slopes[b][a] = (shift ? next - own[b] : own[b] - next) * axis->inverse_spacing;
+        }
     }
     SILT_UNROLL
     for (int a = 0; a < 3; a++)
-        pic_put_checked(mesh, with->e, node.entry, a, next[a]);
+        curl[a] = slopes[(a + 2) % 3][(a + 1) % 3] - slopes[(a + 1) % 3][(a + 2) % 3];
+}
+
+PIC_HOT_LOOP(advance_half_b, yee_fields) {
+    const pic_node node = pic_node_of(mesh, index);
+    double next[3];
+    find_curl(mesh, with->e, &node, 1, next);
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++)
+        next[a] = pic_get(mesh, with->b, node.entry, a) - 0.5 * mesh->dt * next[a];
+    pic_put_vector(mesh, with->b, node.entry, next);
+}
+
+/* Samples along an open wall are left to pic_absorb_waves. */
+PIC_HOT_LOOP(advance_e, yee_fields) {
+    const pic_node node = pic_node_of(mesh, index);
+    double next[3], current[3];
+    if (with->uncollected.field) {
+        pic_collected_current(mesh, &with->uncollected, &node, current);
+    } else {
+        SILT_UNROLL
+        for (int a = 0; a < 3; a++)
+            current[a] = pic_get(mesh, with->j, node.entry, a);
+    }
+    find_curl(mesh, with->b, &node, 0, next);
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++) {
+        const double change = with->per_curl * next[a] - with->per_current * current[a];
+        next[a] = pic_get(mesh, with->e, node.entry, a) +
+                  (pic_lies_along_open_wall(mesh, node.at, a) ? 0 : change);
+    }
+    pic_put_vector(mesh, with->e, node.entry, next);
+    if (with->uncollected.field)
+        pic_store_current(mesh, &with->uncollected, node.entry, current);
 }
 
 typedef struct field_survey {
@@ -78,20 +112,24 @@ double pic_yee_limit(const silt_grid *grid, double c) {
     return 1 / (c * sqrt(sum));
 }
 
+/* Without walls or neighbours, only the gather needs guards. */
 static bool advance(pic_simulation *simulation) {
+    const pic_mesh *mesh = &simulation->mesh;
     const pic_range nodes = pic_nodes(simulation);
-    const yee_fields fields = {simulation->mesh.e, simulation->mesh.b,
-                               pic_field_named(simulation, "J")->data};
+    const bool wraps = pic_is_periodic(simulation) && !simulation->slab.cut;
+    const yee_fields fields = {mesh->e,
+                               mesh->b,
+                               pic_field_named(simulation, "J")->data,
+                               simulation->uncollected,
+                               mesh->c * mesh->c * mesh->dt,
+                               mesh->dt / mesh->eps0};
+    simulation->uncollected.field = NULL;
     TRY(pic_add_sources(simulation, true, 0) && advance_half_b(simulation, nodes, fields) &&
-        pic_fill_odd_guards(simulation, "B"));
+        (wraps || pic_fill_odd_guards(simulation, "B")));
     TRY(advance_e(simulation, nodes, fields) && pic_add_sources(simulation, false, 0.5) &&
-        pic_absorb_waves(simulation) && pic_fill_guards(simulation, "E"));
+        pic_absorb_waves(simulation) && (wraps || pic_fill_guards(simulation, "E")));
     return pic_add_sources(simulation, true, 1) && advance_half_b(simulation, nodes, fields) &&
-           pic_fill_guards(simulation, "B");
-}
-
-static bool fill_e_and_b(pic_simulation *simulation) {
-    return pic_fill_guards(simulation, "E") && pic_fill_guards(simulation, "B");
+           (wraps ? pic_fill_e_and_b(simulation) : pic_fill_guards(simulation, "B"));
 }
 
 /* Sampling a wave on 12 cells leaves it a divergence of up to 0.3% of its slope. */
@@ -127,12 +165,12 @@ static bool warn_of_divergence(pic_simulation *simulation, const char *name) {
 /* The current conserves charge, so Gauss's law is solved only once. A static E has no curl. */
 static bool start(pic_simulation *simulation) {
     double curl = 0;
-    return fill_e_and_b(simulation) && warn_of_divergence(simulation, "E") &&
+    return pic_fill_e_and_b(simulation) && warn_of_divergence(simulation, "E") &&
            warn_of_divergence(simulation, "B") &&
            survey(simulation, (field_survey){simulation->mesh.e, false, true}, &curl) &&
            pic_start_open_walls(simulation, curl > 0.1) && pic_start_charge(simulation) &&
            pic_add_space_charge(simulation) && pic_finish_holding(simulation) &&
-           fill_e_and_b(simulation);
+           pic_fill_e_and_b(simulation);
 }
 
 static const pic_field FIELDS[] = {
@@ -143,9 +181,12 @@ static const pic_field FIELDS[] = {
     {.name = "background", .saved_under_window = true},
     {0}};
 
-const pic_solver PIC_YEE_SOLVER = {
-    .name = "electromagnetic",
-    .staggered = true,
-    .stage = {.fields = FIELDS, .start = start, .advance = advance, .resume = fill_e_and_b}};
+const pic_solver PIC_YEE_SOLVER = {.name = "electromagnetic",
+                                   .staggered = true,
+                                   .stage = {.name = "fields",
+                                             .fields = FIELDS,
+                                             .start = start,
+                                             .advance = advance,
+                                             .resume = pic_fill_e_and_b}};
 
 #endif

@@ -6,7 +6,12 @@
 #include "pic/particles/sweep.h"
 
 #define PIC_STENCIL SILT_SUFFIXED(pic_stencil)
+#define PIC_PATH SILT_SUFFIXED(pic_path)
+#define PIC_TERMS SILT_SUFFIXED(pic_terms)
 #define PIC_RECORD SILT_SUFFIXED(pic_particle)
+
+/* A path's stencil shifts by -1, 0 or 1 along each axis. That plus 1 takes two bits. */
+enum { PIC_SHIFT_BITS = 6, PIC_NO_SHIFTS = 0x15 };
 
 #define SILT_TYPED_HEADER "pic/particles/cloud.h"
 #include "runtime/both_precisions.h"
@@ -58,6 +63,19 @@ SILT_INLINE PIC_STENCIL SILT_TYPED(pic_stencil_at)(const pic_mesh *mesh, int axi
     const SILT_REAL past = width == 3 ? fraction + (SILT_REAL)(next ? -0.5 : 0.5) : fraction;
     return SILT_TYPED(pic_stencil_from)(mesh, cell + next - (width > 2), past);
 }
+
+/* What a particle deposits, in as few words as give it back. Charge goes to the path's start. */
+typedef struct __attribute__((aligned(16))) PIC_PATH {
+    SILT_REAL past[2][3]; /* at its ends; on an axis that the grid lacks, its end has v/c */
+    SILT_REAL charge;     /* in quanta; 0 if it deposits nothing */
+    int32_t place;        /* the first stencil's word in the patch, above the shifts */
+} PIC_PATH;
+
+/* A block of a patch's sums gains along[i]*across[j][k] quanta. */
+typedef struct PIC_TERMS {
+    SILT_REAL along[SILT_MAX_PATH_WIDTH], across[SILT_MAX_PATH_NODES][SILT_MAX_PATH_NODES];
+    int word, strides[3], counts[3]; /* by i, j and k */
+} PIC_TERMS;
 
 /* Adds a particle's charge straight to the totals, in the same contributions as it would give a
  * patch. `charge` is in quanta. */

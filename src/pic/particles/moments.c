@@ -10,23 +10,43 @@ typedef struct page_sums {
     pic_store store;
     pic_sweep sweep;
     int64_t *sums;
-    const void *centred; /* see pic_sweep */
+    uint32_t lanes;
+    const void *centred; /* see pic_sweep; NULL takes the momenta as they are stored */
     double least[QUANTITIES], inverse_range[QUANTITIES];
 } page_sums;
 
-typedef struct page_slots {
-    int64_t first, end;
-    int64_t number; /* of the first particle, in the order of an observation */
-} page_slots;
+/* An index takes as many particles as a page holds. So many neighbouring `lanes` of them share that
+ * many pages, so that a GPU reads those in order. */
+typedef struct page_walk {
+    uint32_t entry, end_entry;
+    int64_t slot, end_slot;
+    int64_t number; /* of the particle, in the order of an observation */
+} page_walk;
 
-SILT_INLINE page_slots slots_of_page(const pic_paging *paging, uint32_t entry) {
-    const uint32_t tile = paging->page_tiles[entry];
-    const int64_t first = (int64_t)paging->pages[entry] * PIC_PAGE;
-    const int64_t before = (int64_t)(entry - paging->first[tile]) * PIC_PAGE;
-    const page_slots slots = {first, first + silt_min(paging->counts[tile] - before, PIC_PAGE),
-                              paging->before[tile] + before};
-    return slots;
+SILT_INLINE page_walk open_walk(const page_sums *with, uint32_t index) {
+    const uint32_t first = index - index % with->lanes;
+    const uint32_t used = with->store.now.first[pic_grid_tiles(&with->store)];
+    const page_walk walk = {first, (uint32_t)silt_min(first + with->lanes, used), 0, 0, 0};
+    return walk;
 }
+
+SILT_INLINE bool walk_on(const page_sums *with, uint32_t index, page_walk *walk) {
+    const pic_paging *paging = &with->store.now;
+    walk->slot += with->lanes;
+    walk->number += with->lanes;
+    for (; walk->slot >= walk->end_slot && walk->entry < walk->end_entry; walk->entry++) {
+        const uint32_t tile = paging->page_tiles[walk->entry];
+        const int64_t first = (int64_t)paging->pages[walk->entry] * PIC_PAGE;
+        const int64_t before = (int64_t)(walk->entry - paging->first[tile]) * PIC_PAGE;
+        walk->slot = first + index % with->lanes;
+        walk->end_slot = first + silt_min(paging->counts[tile] - before, PIC_PAGE);
+        walk->number = paging->before[tile] + before + index % with->lanes;
+    }
+    return walk->slot < walk->end_slot;
+}
+
+#define FOR_EACH_PARTICLE(walk)                                                                    \
+    for (page_walk walk = open_walk(with, index); walk_on(with, index, &walk);)
 
 /* Gives u/c, and 1/gamma. */
 SILT_INLINE double read_momentum(const pic_mesh *mesh, const char *record, double u[3]) {
@@ -64,7 +84,8 @@ SILT_INLINE void read_quantities(const pic_mesh *mesh, const page_sums *with, in
     for (int a = 0; a < 3; a++) {
         values[POSITION + a] = pic_cells_from_start(&mesh->axes[a], *pic_cell_in(mesh, record)) +
                                pic_real_in(mesh, record, a);
-        values[MOMENTUM + a] = pic_get(mesh, with->centred, number, a);
+        values[MOMENTUM + a] = with->centred ? pic_get(mesh, with->centred, number, a)
+                                             : pic_real_in(mesh, record, PIC_RECORD_MOMENTUM + a);
         square += values[MOMENTUM + a] * values[MOMENTUM + a];
     }
     /* gamma - 1, without the cancellation */
@@ -74,15 +95,15 @@ SILT_INLINE void read_quantities(const pic_mesh *mesh, const page_sums *with, in
 }
 
 /* The sums are the keys of each quantity's greatest and least. */
-PIC_LOOP(find_extremes, page_sums) {
-    const page_slots slots = slots_of_page(&with->store.now, index);
+PIC_HOT_LOOP(find_extremes, page_sums) {
     double ends[2][QUANTITIES], values[QUANTITIES];
-    read_quantities(mesh, with, slots.first, slots.number, ends[0]);
     SILT_UNROLL
-    for (int k = 0; k < QUANTITIES; k++)
-        ends[1][k] = ends[0][k];
-    for (int64_t i = 0; i < slots.end - slots.first; i++) {
-        read_quantities(mesh, with, slots.first + i, slots.number + i, values);
+    for (int k = 0; k < QUANTITIES; k++) {
+        ends[0][k] = -HUGE_VAL;
+        ends[1][k] = HUGE_VAL;
+    }
+    FOR_EACH_PARTICLE (walk) {
+        read_quantities(mesh, with, walk.slot, walk.number, values);
         values[ENERGY] = values[ENERGY] <= DBL_MAX ? values[ENERGY] : HUGE_VAL;
         SILT_UNROLL
         for (int k = 0; k < QUANTITIES; k++) {
@@ -108,14 +129,13 @@ enum {
     BEAM_SUMS = CROSS_MOMENTS + 3
 };
 
-PIC_LOOP(sum_moments, page_sums) {
+PIC_HOT_LOOP(sum_moments, page_sums) {
     const pic_store *store = &with->store;
-    const page_slots slots = slots_of_page(&store->now, index);
     int64_t sums[BEAM_SUMS][2] = {{0}};
-    for (int64_t i = 0; i < slots.end - slots.first; i++) {
-        const int64_t slot = slots.first + i;
+    FOR_EACH_PARTICLE (walk) {
+        const int64_t slot = walk.slot;
         double values[QUANTITIES];
-        read_quantities(mesh, with, slot, slots.number + i, values);
+        read_quantities(mesh, with, slot, walk.number, values);
         SILT_UNROLL
         for (int k = 0; k < QUANTITIES; k++)
             values[k] = (values[k] - with->least[k]) * with->inverse_range[k];
@@ -140,16 +160,17 @@ PIC_LOOP(sum_moments, page_sums) {
     }
     SILT_UNROLL
     for (int k = 0; k < 2 * BEAM_SUMS; k++)
-        pic_total_add(copy_of_sums(with, index) + k, sums[k / 2][k % 2]);
+        if (sums[k / 2][k % 2] != 0)
+            pic_total_add(copy_of_sums(with, index) + k, sums[k / 2][k % 2]);
 }
 
 /* Each is weighted by |charge|, and has two words. */
 enum { VELOCITY_SUMS = 0, SQUARE_SUM = 3, WEIGHT_SUM, DRIFT_SUMS };
 
-PIC_LOOP(sum_velocities, page_sums) {
-    const page_slots slots = slots_of_page(&with->store.now, index);
+PIC_HOT_LOOP(sum_velocities, page_sums) {
     int64_t sums[DRIFT_SUMS][2] = {{0}};
-    for (int64_t slot = slots.first; slot < slots.end; slot++) {
+    FOR_EACH_PARTICLE (walk) {
+        const int64_t slot = walk.slot;
         char *record = pic_record_at(&with->store, with->store.pool, slot);
         double u[3], terms[DRIFT_SUMS] = {0, 0, 0, 0, 1};
         const double inverse_gamma = read_momentum(mesh, record, u);
@@ -167,7 +188,26 @@ PIC_LOOP(sum_velocities, page_sums) {
     }
     SILT_UNROLL
     for (int k = 0; k < 2 * DRIFT_SUMS; k++)
-        pic_total_add(copy_of_sums(with, index) + k, sums[k / 2][k % 2]);
+        if (sums[k / 2][k % 2] != 0)
+            pic_total_add(copy_of_sums(with, index) + k, sums[k / 2][k % 2]);
+}
+
+/* The bits of the greatest share of charge, of the least inverted, and of the greatest |q/m|. */
+PIC_LOOP(find_charge_extremes, page_sums) {
+    double greatest[3] = {0, 0, 0};
+    FOR_EACH_PARTICLE (walk) {
+        const int64_t slot = walk.slot;
+        const double share = share_of_charge(mesh, with, slot);
+        const uint64_t *attributes = pic_attributes_at(&with->store, with->store.pool, slot);
+        if (share == 0)
+            continue;
+        greatest[0] = fmax(greatest[0], share);
+        greatest[1] = fmax(greatest[1], 1 / share);
+        greatest[2] = fmax(greatest[2], fabs(pic_charge_over_mass(&with->sweep, attributes)));
+    }
+    SILT_UNROLL
+    for (int k = 0; k < 3; k++)
+        pic_word_raise((uint64_t *)copy_of_sums(with, index) + k, silt_double_bits(greatest[k]));
 }
 
 /* Below this share of what it is added to, float32 rounds a change by about 1%. */
@@ -193,16 +233,17 @@ SILT_INLINE double kick_along_u(const pic_mesh *mesh, const page_sums *with, int
     SILT_UNROLL
     for (int a = 0; a < 3; a++)
         along +=
-            u[a] * (sweep->uniform_fields[a] + pic_external_field(sweep->expressions, a, &probe) +
+            u[a] * (sweep->uniform_fields[a] +
+                    (sweep->varying_count > 0 ? pic_evaluate(sweep->expressions, a, probe) : 0) +
                     (mesh->width > 0 ? pic_get(mesh, mesh->e, pic_entry_at(mesh, cell), a) : 0));
     return fabs(along * pic_charge_over_mass(sweep, probe.attributes)) * mesh->dt * mesh->inverse_c;
 }
 
 /* The sums are those of a pic_unresolved. */
 PIC_LOOP(count_unresolved, page_sums) {
-    const page_slots slots = slots_of_page(&with->store.now, index);
     int64_t counts[4] = {0, 0, 0, 0};
-    for (int64_t slot = slots.first; slot < slots.end; slot++) {
+    FOR_EACH_PARTICLE (walk) {
+        const int64_t slot = walk.slot;
         double u[3], longest = 0;
         const double inverse_gamma =
             read_momentum(mesh, pic_record_at(&with->store, with->store.pool, slot), u);
@@ -232,6 +273,7 @@ static page_sums pages_of(const pic_simulation *simulation, int species) {
     return (page_sums){.store = population->store,
                        .sweep = pic_sweep_for(simulation, species, PIC_OBSERVE, 0),
                        .sums = simulation->moments,
+                       .lanes = simulation->device.gpu ? 32 : 1,
                        .centred = population->centred};
 }
 
@@ -239,7 +281,9 @@ static page_sums pages_of(const pic_simulation *simulation, int species) {
 static bool sum_pages(pic_simulation *simulation, page_loop *loop, page_sums with,
                       ranks_reduction how, uint64_t sums[PIC_MOST_MOMENTS]) {
     const pic_store *store = &with.store;
-    const pic_range pages = {store->pool_pages, &store->now.first[pic_grid_tiles(store)], PIC_PAGE};
+    const pic_range pages = {(uint32_t)silt_divide_up(store->pool_pages, with.lanes) * with.lanes,
+                             with.lanes > 1 ? NULL : &store->now.first[pic_grid_tiles(store)],
+                             PIC_PAGE};
     uint64_t copies[PIC_MOMENT_COPIES][PIC_MOST_MOMENTS];
     TRY(pic_clear(simulation, with.sums, sizeof copies) && loop(simulation, pages, with) &&
         pic_copy(simulation, copies, with.sums, sizeof copies));
@@ -280,23 +324,61 @@ static bool find_ranges(pic_simulation *simulation, page_sums *with, double rang
     return true;
 }
 
+/* The means and variances are of the quantities over their ranges. All are 0 without weight. */
+typedef struct distribution {
+    double ranges[QUANTITIES], sums[BEAM_SUMS], means[WEIGHT], variances[WEIGHT], total;
+} distribution;
+
+static bool find_distribution(pic_simulation *simulation, int species, page_sums *with,
+                              distribution *of) {
+    *of = (distribution){0};
+    TRY(pic_count(simulation, species) == 0 ||
+        (find_ranges(simulation, with, of->ranges) &&
+         sum_terms(simulation, sum_moments, *with, BEAM_SUMS, of->sums)));
+    of->total = of->sums[FIRST_MOMENTS + WEIGHT];
+    for (int k = 0; k < WEIGHT && of->total > 0; k++) {
+        of->means[k] = of->sums[FIRST_MOMENTS + k] / of->total;
+        of->variances[k] =
+            fmax(of->sums[SECOND_MOMENTS + k] / of->total - of->means[k] * of->means[k], 0);
+    }
+    return true;
+}
+
+bool pic_survey_species(pic_simulation *simulation, int species, pic_survey *survey) {
+    const pic_population *population = &simulation->populations[species];
+    const double scale = population->scales.charge;
+    page_sums with = pages_of(simulation, species);
+    distribution of;
+    uint64_t bits[PIC_MOST_MOMENTS];
+    double sums[DRIFT_SUMS];
+    with.centred = NULL;
+    TRY(find_distribution(simulation, species, &with, &of) &&
+        sum_pages(simulation, find_charge_extremes, with, RANKS_MAX_UNSIGNED, bits) &&
+        sum_terms(simulation, sum_velocities, with, DRIFT_SUMS, sums));
+    *survey = (pic_survey){.charge_to_mass = population->frozen ? 0 : silt_bits_double(bits[2]),
+                           .lightest = bits[1] ? scale / silt_bits_double(bits[1]) : INFINITY,
+                           .heaviest = scale * silt_bits_double(bits[0]),
+                           .charge = of.sums[CHARGE_SUM] / PIC_FULL_SCALE * scale,
+                           .unsigned_charge = sums[WEIGHT_SUM] / PIC_FULL_SCALE * scale};
+    for (int k = MOMENTUM; k < MOMENTUM + 3 && of.total > 0; k++) {
+        const double c = simulation->setup.c;
+        survey->spread = fmax(survey->spread, c * sqrt(of.variances[k]) * of.ranges[k]);
+        survey->drift = hypot(survey->drift, c * (with.least[k] + of.means[k] * of.ranges[k]));
+    }
+    return true;
+}
+
 bool pic_find_moments(pic_simulation *simulation, int species, pic_moments *moments) {
     const pic_population *population = &simulation->populations[species];
     const double per_energy = population->mass * simulation->setup.c * simulation->setup.c;
     page_sums with = pages_of(simulation, species);
-    double ranges[QUANTITIES], sums[BEAM_SUMS], means[WEIGHT], variances[WEIGHT];
+    distribution of;
     *moments = (pic_moments){0};
-    if (pic_count(simulation, species) == 0)
-        return true;
-    TRY(find_ranges(simulation, &with, ranges) &&
-        sum_terms(simulation, sum_moments, with, BEAM_SUMS, sums));
-    const double total = sums[FIRST_MOMENTS + WEIGHT];
+    TRY(find_distribution(simulation, species, &with, &of));
+    const double *ranges = of.ranges, *sums = of.sums, *means = of.means, *variances = of.variances;
+    const double total = of.total;
     if (total == 0)
         return true;
-    for (int k = 0; k < WEIGHT; k++) {
-        means[k] = sums[FIRST_MOMENTS + k] / total;
-        variances[k] = fmax(sums[SECOND_MOMENTS + k] / total - means[k] * means[k], 0);
-    }
     moments->charge = sums[CHARGE_SUM] / PIC_FULL_SCALE * population->scales.charge;
     moments->kinetic_energy =
         (sums[SIGNED_WEIGHT_SUM] * with.least[ENERGY] + sums[SIGNED_ENERGY_SUM] * ranges[ENERGY]) /

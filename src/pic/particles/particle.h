@@ -1,15 +1,20 @@
 /* One particle's part of a sweep. The back end first defines, for both precisions,
  *
- *   pic_patch_add(mesh, patch, word, stride, count, quanta)
+ *   pic_patch_add(mesh, patch, terms)
  *
- * which adds `count` contributions to the patch's sums, from `word` on and `stride` apart. It also
+ * which adds a pic_terms to the patch's sums. It also
  * defines PIC_INLINE, to declare functions that only it calls. */
 #ifndef SILT_PIC_PARTICLES_PARTICLE_H
 #define SILT_PIC_PARTICLES_PARTICLE_H
 
 #include "pic/particles/cloud.h"
 
-#define PIC_PATH SILT_SUFFIXED(pic_path)
+/* The nodes that a current's terms cover: a path's own, or a number that is known beforehand. */
+typedef enum pic_reach { PIC_OWN_NODES, PIC_NO_SHIFT, PIC_ANY_SHIFT } pic_reach;
+
+PIC_INLINE bool pic_shifts(int32_t place) {
+    return (place & ((1 << PIC_SHIFT_BITS) - 1)) != PIC_NO_SHIFTS;
+}
 
 #define SILT_TYPED_HEADER "pic/particles/stencils_typed.h"
 #include "runtime/both_precisions.h"

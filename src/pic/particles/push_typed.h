@@ -71,20 +71,35 @@ PIC_INLINE pic_probe SILT_TYPED(pic_probe_of)(const pic_mesh *mesh, const PIC_RE
     return probe;
 }
 
-PIC_INLINE void SILT_TYPED(pic_push)(const pic_mesh *mesh, const pic_sweep *sweep,
-                                     const pic_patch *patch, const PIC_STENCIL *stencils,
-                                     const uint64_t *attributes, PIC_RECORD *particle) {
-    SILT_REAL fields[6];
+PIC_INLINE void SILT_TYPED(pic_external_fields)(const pic_mesh *mesh, const pic_sweep *sweep,
+                                                const uint64_t *attributes,
+                                                const PIC_RECORD *particle, SILT_REAL fields[6]) {
     SILT_UNROLL
     for (int plane = 0; plane < 6; plane++)
-        fields[plane] =
-            (SILT_REAL)sweep->uniform_fields[plane] +
-            (mesh->width > 0 ? SILT_TYPED(pic_gather)(mesh, patch, plane, stencils) : 0);
-    if (sweep->evaluates_fields) {
+        fields[plane] = (SILT_REAL)sweep->uniform_fields[plane];
+    SILT_ROLLED
+    for (int k = 0; k < sweep->varying_count; k++) {
+        const int plane = pic_varying_plane(sweep, k);
         const pic_probe probe = SILT_TYPED(pic_probe_of)(mesh, particle, attributes, sweep->time);
+        const SILT_REAL field = (SILT_REAL)pic_evaluate(sweep->expressions, plane, probe);
         SILT_UNROLL
-        for (int plane = 0; plane < 6; plane++)
-            fields[plane] += (SILT_REAL)pic_external_field(sweep->expressions, plane, &probe);
+        for (int other = 0; other < 6; other++) /* indexing would cost the registers */
+            fields[other] = other == plane ? field : fields[other];
+    }
+}
+
+/* `fields` are the external ones, to which it adds the solver's. */
+PIC_INLINE void SILT_TYPED(pic_push)(const pic_mesh *mesh, const pic_sweep *sweep,
+                                     const pic_patch *patch, const PIC_STENCIL *stencils,
+                                     const uint64_t *attributes, SILT_REAL fields[6],
+                                     PIC_RECORD *particle) {
+    SILT_UNROLL
+    for (int plane = 0; plane < 3; plane++)
+        fields[plane] += mesh->width > 0 ? SILT_TYPED(pic_gather)(mesh, patch, plane, stencils) : 0;
+    if (mesh->width > 0 && (mesh->staggered || !mesh->lacks_b)) {
+        SILT_UNROLL
+        for (int plane = 3; plane < 6; plane++)
+            fields[plane] += SILT_TYPED(pic_gather)(mesh, patch, plane, stencils);
     }
     const double magnetic =
         pic_charge_over_mass(sweep, attributes) * (0.5 * sweep->kick * mesh->dt);
@@ -112,7 +127,7 @@ PIC_INLINE bool SILT_TYPED(pic_move)(const pic_mesh *mesh, const pic_patch *patc
         reaches[a] = reach;
         particle->fraction[a] = reach - whole;
         stencils[a] = SILT_TYPED(pic_stencil_at)(mesh, a, cell - patch->origin[a], reach - whole);
-        if (!adjoins || (uint32_t)cell >= (uint32_t)axis->cells) {
+        if (pic_has_axis(mesh, a) && (!adjoins || (uint32_t)cell >= (uint32_t)axis->cells)) {
             const pic_landing landed =
                 pic_meet_walls(was + (double)whole, reach - whole, axis->cells,
                                axis->walls[PIC_BELOW], axis->walls[PIC_ABOVE]);
@@ -123,7 +138,7 @@ PIC_INLINE bool SILT_TYPED(pic_move)(const pic_mesh *mesh, const pic_patch *patc
             near &= adjoins && !pic_is_wall(axis->walls[PIC_BELOW]);
         }
         gone |= cell < 0;
-        packed |= (uint32_t)cell << axis->first_bit;
+        packed |= pic_packed_along(axis, cell);
     }
     SILT_UNROLL
     for (int a = 0; a < 3; a++)
@@ -144,8 +159,10 @@ PIC_INLINE bool SILT_TYPED(pic_step_of)(const pic_mesh *mesh, const SILT_REAL *m
         velocity[a] = momentum[a] * inverse_gamma;
         step[a] = pic_has_axis(mesh, a) ? velocity[a] * (SILT_REAL)mesh->axes[a].light_step : 0;
         check += step[a];
-        if (mesh->staggered)
-            step[a] = step[a] > longest ? longest : step[a] < -longest ? -longest : step[a];
+        if (mesh->staggered) {
+            step[a] = step[a] > longest ? longest : step[a];
+            step[a] = step[a] < -longest ? -longest : step[a];
+        }
     }
     return isfinite(check);
 }
@@ -158,24 +175,24 @@ PIC_INLINE bool SILT_TYPED(pic_outruns_light)(const pic_mesh *mesh, const SILT_R
 PIC_INLINE bool SILT_TYPED(pic_stride)(const pic_mesh *mesh, const PIC_RECORD *particle,
                                        SILT_REAL *velocity, SILT_REAL *step) {
     if (!SILT_TYPED(pic_step_of)(mesh, particle->momentum, velocity, step)) {
-        mesh->faults->particle = 1;
+        pic_note_fault(mesh, &mesh->faults->particle);
         return false;
     }
     if (SILT_TYPED(pic_outruns_light)(mesh, particle->momentum)) {
-        mesh->faults->speed = 1;
+        pic_note_fault(mesh, &mesh->faults->speed);
         return false;
     }
     return true;
 }
 
-PIC_INLINE void SILT_TYPED(pic_advance)(const pic_mesh *mesh, const pic_sweep *sweep,
-                                        const pic_patch *patch, const PIC_STENCIL *from,
-                                        uint64_t *attributes, SILT_REAL charge,
-                                        PIC_RECORD *particle) {
+PIC_INLINE PIC_PATH SILT_TYPED(pic_advance)(const pic_mesh *mesh, const pic_sweep *sweep,
+                                            const pic_patch *patch, const PIC_STENCIL *from,
+                                            uint64_t *attributes, SILT_REAL charge,
+                                            PIC_RECORD *particle) {
     SILT_REAL velocity[3], step[3];
     PIC_STENCIL to[3];
     if (!SILT_TYPED(pic_stride)(mesh, particle, velocity, step))
-        return;
+        return SILT_TYPED(pic_path_between)(mesh, from, from, 0);
     if (sweep->phase) {
         pic_probe middle =
             SILT_TYPED(pic_probe_of)(mesh, particle, attributes, sweep->time + mesh->dt / 2);
@@ -186,21 +203,18 @@ PIC_INLINE void SILT_TYPED(pic_advance)(const pic_mesh *mesh, const pic_sweep *s
                              pic_evaluate(sweep->expressions, PIC_OMEGA, middle) * mesh->dt;
         attributes[sweep->phase] = silt_double_bits(phase);
         if (!(fabs(phase) <= DBL_MAX))
-            mesh->faults->particle = 1;
+            pic_note_fault(mesh, &mesh->faults->particle);
     }
     const bool near = SILT_TYPED(pic_move)(mesh, patch, step, particle, to);
-    if (mesh->width == 0 || !sweep->deposits)
-        return;
-    if (patch->defers) {
-        const PIC_PATH path = {{from[0], from[1], from[2]}, {to[0], to[1], to[2]}, charge};
-        *(PIC_PATH *)patch->deferred = path;
-    } else if (mesh->staggered) {
-        SILT_TYPED(pic_deposit_current)(mesh, patch, from, to, velocity, charge, false);
-    } else if (near) {
-        SILT_TYPED(pic_deposit_charge)(mesh, patch, to, charge);
-    } else if (particle->cell < PIC_GONE) {
-        SILT_TYPED(pic_deposit_charge_afar)(mesh, particle, charge);
+    if (mesh->staggered) {
+        SILT_UNROLL
+        for (int a = 0; a < 3; a++)
+            to[a].past = pic_has_axis(mesh, a) ? to[a].past : velocity[a];
+        return SILT_TYPED(pic_path_between)(mesh, from, to, charge);
     }
+    if (!near && charge != 0 && particle->cell < PIC_GONE)
+        SILT_TYPED(pic_deposit_charge_afar)(mesh, particle, charge);
+    return SILT_TYPED(pic_path_between)(mesh, to, to, near ? charge : 0);
 }
 
 PIC_INLINE void SILT_TYPED(pic_report)(const pic_mesh *mesh, const pic_store *store,
@@ -222,27 +236,19 @@ PIC_INLINE void SILT_TYPED(pic_report)(const pic_mesh *mesh, const pic_store *st
     }
 }
 
-/* Leaves a hole in place of a particle that belongs elsewhere, if the outbox has room. */
-PIC_INLINE void SILT_TYPED(pic_leave_tile)(const pic_mesh *mesh, const pic_store *store,
-                                           uint32_t tile, uint32_t index, PIC_RECORD *particle) {
-    if (pic_is_in_tile(mesh, particle->cell, tile))
-        return;
-    const uint32_t entry = pic_count_up(&store->traffic->posted);
-    if (entry >= store->outbox_capacity)
-        return;
-    const pic_ticket ticket = {true, tile, index, 0};
-    ((PIC_RECORD *)store->outbox.records)[entry] = *particle;
-    store->tickets[entry] = ticket;
-    particle->cell = PIC_HOLE;
-}
-
-/* `particle` is the record in `slot`, which is number `index` of the tile. */
-PIC_INLINE void SILT_TYPED(pic_visit)(const pic_mesh *mesh, const pic_store *store,
-                                      const pic_sweep *sweep, const pic_patch *patch, uint32_t tile,
-                                      uint32_t index, int64_t slot, PIC_RECORD particle) {
+/* Does the sweep's action on the record in `slot`, which is number `index` of the tile. The caller
+ * deposits the path, and posts the particle if it `leaves`. */
+PIC_INLINE PIC_PATH SILT_TYPED(pic_visit)(const pic_mesh *mesh, const pic_store *store,
+                                          const pic_sweep *sweep, const pic_patch *patch,
+                                          uint32_t tile, uint32_t index, int64_t slot,
+                                          PIC_RECORD particle, bool *leaves) {
     uint64_t *attributes = pic_attributes_at(store, store->pool, slot);
+    SILT_REAL fields[6] = {0, 0, 0, 0, 0, 0};
+    if (sweep->kick != 0) /* first, while little else is held in registers */
+        SILT_TYPED(pic_external_fields)(mesh, sweep, attributes, &particle, fields);
     const SILT_REAL share = SILT_TYPED(pic_charge_share)(sweep, &particle, attributes);
-    const SILT_REAL charge = share * (SILT_REAL)PIC_FULL_SCALE;
+    const SILT_REAL charge =
+        mesh->width > 0 && sweep->deposits ? share * (SILT_REAL)PIC_FULL_SCALE : 0;
     PIC_STENCIL stencils[3];
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
@@ -250,18 +256,19 @@ PIC_INLINE void SILT_TYPED(pic_visit)(const pic_mesh *mesh, const pic_store *sto
         stencils[a] = SILT_TYPED(pic_stencil_at)(mesh, a, cell, particle.fraction[a]);
     }
     if (sweep->kick != 0)
-        SILT_TYPED(pic_push)(mesh, sweep, patch, stencils, attributes, &particle);
+        SILT_TYPED(pic_push)(mesh, sweep, patch, stencils, attributes, fields, &particle);
+    PIC_PATH path = SILT_TYPED(pic_path_between)(mesh, stencils, stencils, charge);
+    *leaves = false;
     if (sweep->action == PIC_OBSERVE) {
-        if (mesh->width > 0 && sweep->deposits)
-            SILT_TYPED(pic_deposit_charge)(mesh, patch, stencils, charge);
         const int64_t place = (int64_t)store->now.before[tile] + index;
         SILT_TYPED(pic_report)(mesh, store, sweep, &particle, attributes, place);
-        return;
+        return path;
     }
     if (sweep->action == PIC_ADVANCE)
-        SILT_TYPED(pic_advance)(mesh, sweep, patch, stencils, attributes, charge, &particle);
+        path = SILT_TYPED(pic_advance)(mesh, sweep, patch, stencils, attributes, charge, &particle);
     else if (!isfinite(SILT_TYPED(pic_square)(particle.momentum)))
-        mesh->faults->particle = 1;
-    SILT_TYPED(pic_leave_tile)(mesh, store, tile, index, &particle);
+        pic_note_fault(mesh, &mesh->faults->particle);
+    *leaves = !pic_is_in_tile(mesh, store, particle.cell, tile);
     ((PIC_RECORD *)store->pool.records)[slot] = particle;
+    return path;
 }

@@ -34,7 +34,8 @@ static void encode(const pic_simulation *simulation, const pic_store *store, con
     uint32_t cell = 0;
     int64_t rest = silt_max(row->cell, 0);
     for (int a = 2; a >= 0; rest /= frame->cells[a--]) {
-        cell |= (uint32_t)(rest % frame->cells[a] - mesh->axes[a].first) << mesh->axes[a].first_bit;
+        cell |= pic_packed_along(&mesh->axes[a],
+                                 (int32_t)(rest % frame->cells[a]) - mesh->axes[a].first);
         reals[a] = a < lacking ? 0 : row->fraction[a - lacking];
         reals[PIC_RECORD_MOMENTUM + a] = row->momentum[frame->directions[a]];
     }

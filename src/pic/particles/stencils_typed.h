@@ -1,10 +1,5 @@
 /* Between a particle and a patch: the gather and the two deposits. See particle.h. */
 
-typedef struct PIC_PATH {
-    PIC_STENCIL from[3], to[3];
-    SILT_REAL charge;
-} PIC_PATH;
-
 /* Planes 0 to 5 are E and B. */
 PIC_INLINE SILT_REAL SILT_TYPED(pic_gather)(const pic_mesh *mesh, const pic_patch *patch, int plane,
                                             const PIC_STENCIL *stencils) {
@@ -35,65 +30,108 @@ PIC_INLINE SILT_REAL SILT_TYPED(pic_gather)(const pic_mesh *mesh, const pic_patc
     return sum;
 }
 
-PIC_INLINE int SILT_TYPED(pic_first_sum)(const pic_mesh *mesh, const PIC_STENCIL *stencils) {
-    int word = 0;
-    SILT_UNROLL
-    for (int a = 0; a < 3; a++)
-        word = word * mesh->axes[a].sum_extent + stencils[a].first + mesh->axes[a].sum_margin;
-    return word;
-}
-
-/* `charge` is in quanta. */
-PIC_INLINE void SILT_TYPED(pic_deposit_charge)(const pic_mesh *mesh, const pic_patch *patch,
-                                               const PIC_STENCIL *stencils, SILT_REAL charge) {
-    const int first = SILT_TYPED(pic_first_sum)(mesh, stencils);
-    SILT_FOR_UP_TO (i, stencils[0].nodes, SILT_MAX_PATH_WIDTH) {
-        SILT_FOR_UP_TO (j, stencils[1].nodes, SILT_MAX_PATH_WIDTH) {
-            const SILT_REAL across = stencils[0].on_nodes[i] * stencils[1].on_nodes[j] * charge;
-            SILT_REAL quanta[SILT_MAX_PATH_WIDTH];
-            SILT_UNROLL
-            for (int k = 0; k < SILT_MAX_PATH_WIDTH; k++)
-                quanta[k] = across * stencils[2].on_nodes[k];
-            const int word = first + (i * mesh->axes[1].sum_extent + j) * mesh->axes[2].sum_extent;
-            SILT_TYPED(pic_patch_add)(mesh, patch, word, 1, mesh->width, quanta);
-        }
-    }
-}
-
-/* `charge` is in quanta, and a current of that charge at the speed of light is as many.
- * `stays` promises three axes, on each of which both stencils have the same nodes. */
-PIC_INLINE void SILT_TYPED(pic_deposit_current)(const pic_mesh *mesh, const pic_patch *patch,
-                                                const PIC_STENCIL *from, const PIC_STENCIL *to,
-                                                const SILT_REAL *velocity, SILT_REAL charge,
-                                                bool stays) {
-    SILT_PATH paths[3];
-    int strides[3] = {mesh->axes[1].sum_extent * mesh->axes[2].sum_extent, mesh->axes[2].sum_extent,
-                      1};
-    int first = SILT_TYPED(pic_first_sum)(mesh, from);
+PIC_INLINE PIC_PATH SILT_TYPED(pic_path_between)(const pic_mesh *mesh, const PIC_STENCIL *from,
+                                                 const PIC_STENCIL *to, SILT_REAL charge) {
+    PIC_PATH path = {{{0}}, charge, 0};
+    int shifts = 0;
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
-        const int shift = to[a].first - from[a].first;
-        const SILT_REAL scale = charge * (SILT_REAL)mesh->axes[a].light_steps_a_cell;
-        paths[a] = pic_has_axis(mesh, a)
-                       ? SILT_TYPED(silt_path_along)(mesh->width, from[a].on_nodes, to[a].on_nodes,
-                                                     shift, scale)
-                       : SILT_TYPED(silt_path_out_of_plane)(charge * velocity[a]);
-        first -= shift < 0 ? strides[a] : 0;
+        path.past[0][a] = from[a].past;
+        path.past[1][a] = to[a].past;
+        path.place =
+            path.place * mesh->axes[a].sum_extent + from[a].first + mesh->axes[a].sum_margin;
+        shifts += (to[a].first - from[a].first + 1) * (1 << 2 * a);
     }
-    SILT_ROLLED
-    for (int component = 0; component < 3; component++) {
-        const int width = mesh->width, faces = stays ? width - 1 : paths[0].faces;
-        const int lines = stays ? width : silt_min32(paths[1].nodes, width + 1);
-        const int nodes = stays ? width : silt_min32(paths[2].nodes, width + 1);
-        SILT_FOR_UP_TO (j, lines, SILT_MAX_PATH_NODES) {
-            SILT_FOR_UP_TO (k, nodes, SILT_MAX_PATH_NODES) {
-                SILT_REAL quanta[SILT_MAX_PATH_WIDTH];
-                SILT_TYPED(silt_paths_line)(paths, j, k, quanta);
-                const int word = first + j * strides[1] + k * strides[2];
-                SILT_TYPED(pic_patch_add)(mesh, patch, word, strides[0], faces, quanta);
-            }
+    path.place = path.place * (1 << PIC_SHIFT_BITS) + shifts;
+    return path;
+}
+
+PIC_INLINE void SILT_TYPED(pic_deposit_charge)(const pic_mesh *mesh, const pic_patch *patch,
+                                               const PIC_PATH *path) {
+    const int row = mesh->axes[2].sum_extent;
+    const PIC_STENCIL point = {{1}, {1}, 0, 0, 1, 1};
+    PIC_TERMS terms = {
+        {0}, {{0}}, path->place >> PIC_SHIFT_BITS, {1, mesh->axes[1].sum_extent * row, row}, {0}};
+    PIC_STENCIL stencils[3];
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++) {
+        stencils[a] =
+            pic_has_axis(mesh, a) ? SILT_TYPED(pic_stencil_from)(mesh, 0, path->past[0][a]) : point;
+        terms.counts[(a + 1) % 3] = stencils[a].nodes;
+    }
+    SILT_FOR_UP_TO (i, terms.counts[0], SILT_MAX_PATH_WIDTH)
+        terms.along[i] = stencils[2].on_nodes[i];
+    SILT_FOR_UP_TO (j, terms.counts[1], SILT_MAX_PATH_WIDTH) {
+        SILT_FOR_UP_TO (k, terms.counts[2], SILT_MAX_PATH_WIDTH)
+            terms.across[j][k] = stencils[0].on_nodes[j] * stencils[1].on_nodes[k] * path->charge;
+    }
+    SILT_TYPED(pic_patch_add)(mesh, patch, &terms);
+}
+
+/* The component along paths[0], which is then turned to the next. */
+PIC_INLINE void SILT_TYPED(pic_deposit_component)(const pic_mesh *mesh, const pic_patch *patch,
+                                                  SILT_PATH *paths, PIC_TERMS *terms) {
+    SILT_FOR_UP_TO (i, terms->counts[0], SILT_MAX_PATH_WIDTH)
+        terms->along[i] = paths[0].flux[i];
+    SILT_FOR_UP_TO (j, terms->counts[1], SILT_MAX_PATH_NODES) {
+        SILT_FOR_UP_TO (k, terms->counts[2], SILT_MAX_PATH_NODES)
+            terms->across[j][k] = SILT_TYPED(silt_paths_across)(paths, j, k);
+    }
+    SILT_TYPED(pic_patch_add)(mesh, patch, terms);
+    SILT_TYPED(silt_paths_rotate)(paths, terms->strides);
+    terms->word += pic_words(mesh) * pic_sum_nodes(mesh);
+}
+
+/* A current of the path's charge at the speed of light is as many quanta. Where the three
+ * components have as many terms, they may share one loop body: `rolled` asks for that. */
+PIC_INLINE void SILT_TYPED(pic_deposit_current)(const pic_mesh *mesh, const pic_patch *patch,
+                                                const PIC_PATH *path, pic_reach reach,
+                                                bool rolled) {
+    const int row = mesh->axes[2].sum_extent, width = mesh->width;
+    PIC_TERMS terms = {
+        {0}, {{0}}, path->place >> PIC_SHIFT_BITS, {mesh->axes[1].sum_extent * row, row, 1}, {0}};
+    SILT_PATH paths[3];
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++) {
+        if (!pic_has_axis(mesh, a)) {
+            paths[a] = SILT_TYPED(silt_path_out_of_plane)(path->charge * path->past[1][a]);
+            continue;
         }
-        SILT_TYPED(silt_paths_rotate)(paths, strides);
-        first += pic_words(mesh) * pic_sum_nodes(mesh);
+        const int shift = reach == PIC_NO_SHIFT ? 0 : (path->place >> 2 * a & 3) - 1;
+        const PIC_STENCIL from = SILT_TYPED(pic_stencil_from)(mesh, 0, path->past[0][a]);
+        const PIC_STENCIL to = SILT_TYPED(pic_stencil_from)(mesh, 0, path->past[1][a]);
+        const SILT_REAL scale = path->charge * (SILT_REAL)mesh->axes[a].light_steps_a_cell;
+        paths[a] = SILT_TYPED(silt_path_along)(width, from.on_nodes, to.on_nodes, shift, scale);
+        terms.word -= shift < 0 ? terms.strides[a] : 0;
+        if (reach == PIC_ANY_SHIFT) { /* rounding leaves a flux through the spare face */
+            SILT_UNROLL
+            for (int i = 0; i < SILT_MAX_PATH_WIDTH; i++)
+                paths[a].flux[i] = i == width - 1 && shift == 0 ? 0 : paths[a].flux[i];
+            paths[a].faces = width;
+            paths[a].nodes = width + 1;
+        }
     }
+    if (rolled) {
+        terms.counts[0] = paths[0].faces;
+        terms.counts[1] = terms.counts[2] = paths[0].nodes;
+        SILT_ROLLED
+        for (int component = 0; component < 3; component++)
+            SILT_TYPED(pic_deposit_component)(mesh, patch, paths, &terms);
+        return;
+    }
+    SILT_UNROLL
+    for (int component = 0; component < 3; component++) {
+        terms.counts[0] = paths[0].faces;
+        terms.counts[1] = paths[1].nodes;
+        terms.counts[2] = paths[2].nodes;
+        SILT_TYPED(pic_deposit_component)(mesh, patch, paths, &terms);
+    }
+}
+
+PIC_INLINE void SILT_TYPED(pic_deposit_path)(const pic_mesh *mesh, const pic_patch *patch,
+                                             PIC_PATH path) {
+    if (path.charge != 0 && patch->currents)
+        SILT_TYPED(pic_deposit_current)(mesh, patch, &path, PIC_OWN_NODES, false);
+    else if (path.charge != 0)
+        SILT_TYPED(pic_deposit_charge)(mesh, patch, &path);
 }

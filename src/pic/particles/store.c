@@ -2,26 +2,6 @@
 #include "pic/particles/store.h"
 #include "pic/loop.h"
 
-SILT_INLINE void copy_attributes(const pic_store *store, pic_batch to, int64_t place,
-                                 pic_batch from, int64_t source) {
-    for (int k = 0; k < store->attribute_count; k++)
-        pic_attributes_at(store, to, place)[k] = pic_attributes_at(store, from, source)[k];
-}
-
-typedef struct __attribute__((aligned(16), may_alias)) quad {
-    uint32_t words[4];
-} quad;
-
-SILT_INLINE void copy_particle(const pic_store *store, pic_batch to, int64_t place, pic_batch from,
-                               int64_t source) {
-    for (int k = 0; k < store->record_size / (int)sizeof(quad); k++)
-        ((quad *)pic_record_at(store, to, place))[k] =
-            ((quad *)pic_record_at(store, from, source))[k];
-    copy_attributes(store, to, place, from, source);
-}
-
-SILT_INLINE uint32_t pages_for(uint32_t count) { return (count + PIC_PAGE - 1) / PIC_PAGE; }
-
 /* The tile that has the thing with that number, given how many the tiles before each have. */
 SILT_INLINE uint32_t tile_with(const pic_store *store, const uint32_t *before, uint32_t number) {
     uint32_t tile = 0;
@@ -35,40 +15,23 @@ SILT_INLINE uint32_t tile_with(const pic_store *store, const uint32_t *before, u
     return tile;
 }
 
-SILT_INLINE uint32_t destination_of(const pic_mesh *mesh, const pic_store *store, uint32_t cell) {
-    return cell < mesh->exits[PIC_BELOW] ? pic_tile_of(mesh, cell)
-                                         : pic_grid_tiles(store) + (cell >= mesh->exits[PIC_ABOVE]);
-}
-
 /* ---- A migration, in order. Its loops run over the outbox, the tiles or the pages. ---- */
 
-/* Attributes follow a particle to the outbox here, which spares the sweep their loads. */
-PIC_LOOP(count_traffic, pic_store) {
-    pic_ticket *ticket = &with->tickets[index];
+/* For new particles, which have no ticket yet. Those that are posted have been counted. */
+PIC_LOOP(count_arrivals, pic_store) {
     const uint32_t cell = *pic_cell_in(mesh, pic_record_at(with, with->outbox, index));
-    if (ticket->left_hole)
-        ticket->rank = pic_count_up(&with->leaving[ticket->tile]);
-    if (cell >= PIC_GONE)
-        return;
-    pic_count_up(&with->arriving[destination_of(mesh, with, cell)]);
-    if (ticket->left_hole)
-        copy_attributes(with, with->outbox, index, with->pool,
-                        pic_slot(&with->now, ticket->tile, ticket->index));
+    const pic_ticket blank = {false, 0, 0, 0};
+    with->tickets[index] = blank;
+    if (cell < PIC_GONE)
+        pic_count_up(&with->arriving[pic_destination(mesh, with, cell)]);
 }
 
-/* The pic_scanned_lists are then turned into sums over the tiles before. */
-PIC_LOOP(resize_tiles, pic_store) {
-    const uint32_t count = with->now.counts[index] - with->leaving[index] + with->arriving[index];
-    const uint32_t had = pages_for(with->now.counts[index]), needs = pages_for(count);
-    with->next.counts[index] = with->next.before[index] = count;
-    with->next.first[index] = needs;
-    with->grown[index] = needs > had ? needs - had : 0;
-    with->first_hole[index] = with->leaving[index];
-    with->leaving[index] = with->arriving[index] = 0;
+SILT_INLINE uint32_t next_count(const pic_store *store, uint32_t tile) {
+    return store->next.before[tile + 1] - store->next.before[tile];
 }
 
 /* A page that is given up is not handed out in the same round: its particles have yet to move. */
-PIC_LOOP(reassign_pages, pic_store) {
+SILT_INLINE void reassign_page(const pic_store *with, uint32_t index) {
     const pic_paging *now = &with->now, *next = &with->next;
     const uint32_t used = now->first[with->tiles];
     uint32_t place = index, tile = 0;
@@ -81,8 +44,8 @@ PIC_LOOP(reassign_pages, pic_store) {
         }
     } else if (index - used < with->grown[with->tiles]) {
         tile = tile_with(with, with->grown, index - used);
-        place =
-            next->first[tile] + pages_for(now->counts[tile]) + (index - used - with->grown[tile]);
+        place = next->first[tile] + pic_pages_for(now->counts[tile]) +
+                (index - used - with->grown[tile]);
     }
     next->pages[place] = now->pages[index];
     next->page_tiles[place] = tile;
@@ -90,21 +53,31 @@ PIC_LOOP(reassign_pages, pic_store) {
         return;
     with->traffic->count = next->before[pic_grid_tiles(with)];
     for (int side = 0; side < PIC_SIDES; side++)
-        with->traffic->departures[side] = next->counts[pic_grid_tiles(with) + side];
+        with->traffic->departures[side] = next_count(with, pic_grid_tiles(with) + (uint32_t)side);
 }
 
-PIC_LOOP(list_holes, pic_store) {
+/* After the scan. An index takes a tile, a page and a ticket, which saves a small step two kernels.
+ */
+PIC_LOOP(resize_tiles, pic_store) {
+    if (index < with->tiles) {
+        with->next.counts[index] = next_count(with, index);
+        with->leaving[index] = with->arriving[index] = with->taken[index] = 0;
+    }
+    if (index < with->pool_pages)
+        reassign_page(with, index);
+    if (index >= with->traffic->migrating)
+        return;
     const pic_ticket ticket = with->tickets[index];
-    if (ticket.left_hole && ticket.index < with->next.counts[ticket.tile])
-        with->holes[with->first_hole[ticket.tile] + pic_count_up(&with->leaving[ticket.tile])] =
+    if (ticket.left_hole && ticket.index < next_count(with, ticket.tile))
+        with->holes[with->first_hole[ticket.tile] + pic_count_up(&with->listed[ticket.tile])] =
             ticket.index;
 }
 
 SILT_INLINE void take_place(const pic_store *store, uint32_t tile, pic_batch from, int64_t source) {
-    const uint32_t turn = pic_count_up(&store->arriving[tile]), holes = store->leaving[tile];
+    const uint32_t turn = pic_count_up(&store->taken[tile]), holes = store->listed[tile];
     const uint32_t index = turn < holes ? store->holes[store->first_hole[tile] + turn]
                                         : store->now.counts[tile] + (turn - holes);
-    copy_particle(store, store->pool, pic_slot(&store->next, tile, index), from, source);
+    pic_copy_particle(store, store->pool, pic_slot(&store->next, tile, index), from, source);
 }
 
 /* A tile shrinks by no more than the number that left, so each of those sees to one of its end. */
@@ -112,7 +85,7 @@ PIC_LOOP(fill_holes, pic_store) {
     const pic_ticket ticket = with->tickets[index];
     const uint32_t cell = *pic_cell_in(mesh, pic_record_at(with, with->outbox, index));
     if (cell < PIC_GONE)
-        take_place(with, destination_of(mesh, with, cell), with->outbox, index);
+        take_place(with, pic_destination(mesh, with, cell), with->outbox, index);
     if (!ticket.left_hole)
         return;
     const uint32_t last = with->next.counts[ticket.tile] + ticket.rank;
@@ -132,7 +105,6 @@ typedef struct particle_choice {
     uint32_t kept_bits, new_bits; /* of a packed one's cell */
     const uint8_t *mask;
     double factor;
-    int axis;
 } particle_choice;
 
 SILT_INLINE int64_t slot_of(const pic_store *store, uint32_t number) {
@@ -142,7 +114,7 @@ SILT_INLINE int64_t slot_of(const pic_store *store, uint32_t number) {
 
 PIC_LOOP(pack_particles, particle_choice) {
     const pic_store *store = &with->store;
-    copy_particle(store, with->packed, index, store->pool, slot_of(store, with->first + index));
+    pic_copy_particle(store, with->packed, index, store->pool, slot_of(store, with->first + index));
     uint32_t *cell = pic_cell_in(mesh, pic_record_at(store, with->packed, index));
     *cell = (*cell & with->kept_bits) | with->new_bits;
 }
@@ -159,16 +131,46 @@ PIC_LOOP(scale_weights, particle_choice) {
             with->factor * pic_real_in(mesh, record, PIC_RECORD_WEIGHT));
 }
 
-PIC_LOOP(shift_cells, particle_choice) {
+typedef struct eviction {
+    pic_store store;
+    int axis; /* along which a window has just moved, or -1 */
+} eviction;
+
+enum { EVICTED_TOGETHER = 16, EVICTIONS_A_PAGE = PIC_PAGE / EVICTED_TOGETHER };
+
+/* Posts those that lie in the wrong tile: all of them, or only those in the cell that a window has
+ * just left behind. */
+PIC_LOOP(post_strays, eviction) {
     const pic_store *store = &with->store;
-    uint32_t *cell = pic_cell_in(mesh, pic_record_at(store, store->pool, slot_of(store, index)));
+    const uint32_t entry = index / EVICTIONS_A_PAGE;
+    if (entry >= store->now.first[pic_grid_tiles(store)])
+        return;
+    const uint32_t tile = store->now.page_tiles[entry];
+    uint32_t bits = 0, behind = 0, departing = 0;
+    int32_t at[3];
+    pic_unravel(tile, mesh->axes[1].tiles, mesh->axes[2].tiles, at);
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
         const pic_axis *axis = &mesh->axes[a];
-        if (a == with->axis)
-            *cell = pic_cell_along(axis, *cell) > 0           ? *cell - (1U << axis->first_bit)
-                    : axis->walls[PIC_BELOW] == PIC_NEIGHBOUR ? *cell | mesh->exits[PIC_BELOW]
-                                                              : pic_gone_from(*cell);
+        if (a != with->axis)
+            continue;
+        bits = pic_ring_mask(axis) << axis->first_bit;
+        behind = pic_packed_along(axis, -1);
+        departing = axis->walls[PIC_BELOW] == PIC_NEIGHBOUR
+                        ? pic_packed_along(axis, axis->cells + PIC_BELOW)
+                        : PIC_GONE;
+        if (pic_place_in_ring(axis, behind) >> axis->tile_shift != (uint32_t)at[a])
+            return;
+    }
+    const uint32_t first =
+        (entry - store->now.first[tile]) * PIC_PAGE + index % EVICTIONS_A_PAGE * EVICTED_TOGETHER;
+    for (uint32_t k = first; k < first + EVICTED_TOGETHER && k < store->now.counts[tile]; k++) {
+        uint32_t *cell =
+            pic_cell_in(mesh, pic_record_at(store, store->pool, pic_slot(&store->now, tile, k)));
+        if (bits != 0 && (*cell & bits) == behind)
+            *cell = departing == PIC_GONE ? pic_gone_from(*cell) : (*cell & ~bits) | departing;
+        if (!pic_is_in_tile(mesh, store, *cell, tile))
+            pic_post_particle(mesh, store, tile, k);
     }
 }
 
@@ -189,6 +191,9 @@ PIC_LOOP(number_pages, pic_store) { with->now.pages[index] = index; }
 /* Few particles change tile in a step. When more do, that costs further rounds. */
 enum { OUTBOX_FRACTION = 8, LEAST_OUTBOX = 1024 };
 
+/* On a GPU, a species this small has room for all, since waiting would be much of its step. */
+enum { MOST_WHOLE_OUTBOX = 1 << 19 };
+
 /* A pool that must grow takes this share more, and so does a slab's from the start. */
 enum { SPARE_FRACTION = 4, LEAST_SPARE = 256 };
 
@@ -208,18 +213,25 @@ static pic_paging lay_out_paging(const pic_store *store, silt_arena *arena) {
 }
 
 /* Points the store into its allocations, and gives the bytes that each takes at its capacity. */
-static void lay_out(const pic_mesh *mesh, pic_population *population, size_t *bytes) {
+static void lay_out(const pic_simulation *simulation, pic_population *population, size_t *bytes) {
+    const pic_mesh *mesh = &simulation->mesh;
     pic_store *store = &population->store;
     void *const *memory = population->allocations;
     const int64_t capacity = population->capacity;
     const int64_t tiles =
         (int64_t)mesh->axes[0].tiles * mesh->axes[1].tiles * mesh->axes[2].tiles + PIC_SIDES;
     const int64_t outbox =
-        silt_max(capacity / OUTBOX_FRACTION, silt_min(capacity + 1, LEAST_OUTBOX));
+        simulation->device.gpu && capacity <= MOST_WHOLE_OUTBOX
+            ? capacity + 1
+            : silt_max(capacity / OUTBOX_FRACTION, silt_min(capacity + 1, LEAST_OUTBOX));
     const size_t attribute_bytes = (size_t)store->attribute_count * sizeof(uint64_t);
+    int64_t used = 1; /* a window's ring has more tiles than the grid reaches */
+    for (const pic_axis *axis = mesh->axes; axis < mesh->axes + 3; axis++)
+        used *= silt_min(axis->tiles, (axis->cells >> axis->tile_shift) + 2);
+    used += PIC_SIDES;
     silt_arena pagings = {memory[PIC_PAGINGS], 0}, scratch = {memory[PIC_SCRATCH], 0};
     store->tiles = (uint32_t)tiles;
-    store->pool_pages = (uint32_t)(most_pages(capacity, tiles) + most_pages(outbox, tiles));
+    store->pool_pages = (uint32_t)(most_pages(capacity, used) + most_pages(outbox, used));
     store->outbox_capacity = (uint32_t)outbox;
     store->record_size = PIC_RECORD_REALS * pic_real_size(mesh);
     store->pool = (pic_batch){memory[PIC_RECORDS], memory[PIC_ATTRIBUTES]};
@@ -229,8 +241,10 @@ static void lay_out(const pic_mesh *mesh, pic_population *population, size_t *by
     store->outbox.attributes = silt_arena_take(&scratch, outbox, attribute_bytes);
     store->tickets = silt_arena_take(&scratch, outbox, sizeof(pic_ticket));
     store->holes = silt_arena_take(&scratch, outbox, sizeof(uint32_t));
-    store->leaving = silt_arena_take(&scratch, 2 * tiles, sizeof(uint32_t));
-    store->arriving = store->leaving ? store->leaving + tiles : NULL;
+    store->leaving = silt_arena_take(&pagings, tiles, sizeof(uint32_t));
+    store->arriving = silt_arena_take(&pagings, tiles, sizeof(uint32_t));
+    store->listed = silt_arena_take(&scratch, tiles, sizeof(uint32_t));
+    store->taken = silt_arena_take(&scratch, tiles, sizeof(uint32_t));
     store->first_hole = silt_arena_take(&scratch, tiles + 1, sizeof(uint32_t));
     store->grown = silt_arena_take(&scratch, tiles + 1, sizeof(uint32_t));
     population->centred = memory[PIC_SCRATCH]; /* which is idle between steps */
@@ -258,7 +272,7 @@ bool pic_store_bytes(const pic_simulation *simulation, int species, int64_t coun
                                 simulation->setup.species[species].last_attribute + 1};
     size_t parts[PIC_ALLOCATIONS];
     TRY(choose_capacity(simulation, &trial, count));
-    lay_out(&simulation->mesh, &trial, parts);
+    lay_out(simulation, &trial, parts);
     for (int part = 0; part < PIC_ALLOCATIONS; part++)
         *bytes += (double)parts[part];
     return true;
@@ -286,7 +300,7 @@ bool pic_reserve(pic_simulation *simulation, pic_population *population, int64_t
     const size_t slots = population->count > 0 ? (size_t)former.pool_pages * PIC_PAGE : 0;
     size_t bytes[PIC_ALLOCATIONS];
     TRY(choose_capacity(simulation, population, count));
-    lay_out(&simulation->mesh, population, bytes);
+    lay_out(simulation, population, bytes);
     void *former_pagings = memory[PIC_PAGINGS];
     on->queue.runtime->release(memory[PIC_SCRATCH]);
     memory[PIC_SCRATCH] = NULL;
@@ -297,7 +311,7 @@ bool pic_reserve(pic_simulation *simulation, pic_population *population, int64_t
         [PIC_ATTRIBUTES] = slots * (size_t)former.attribute_count * sizeof(uint64_t)};
     for (int part = 0; part < PIC_ALLOCATIONS; part++)
         TRY(device_resize(ctx, on, &memory[part], kept[part], bytes[part]));
-    lay_out(&simulation->mesh, population, bytes);
+    lay_out(simulation, population, bytes);
     TRY(pic_clear(simulation, memory[PIC_PAGINGS], bytes[PIC_PAGINGS]) &&
         number_pages(simulation, pic_up_to(population->store.pool_pages), population->store) &&
         (slots == 0 || copy_paging(simulation, &population->store.now, &former)));
@@ -316,12 +330,12 @@ void pic_store_release(const pic_simulation *simulation, pic_population *populat
 static bool migrate(pic_simulation *simulation, pic_store *store, pic_range outbox) {
     context *ctx = simulation->ctx;
     const silt_queue queue = device_queue(ctx, &simulation->device);
-    TRY(pic_clear(simulation, store->leaving, 2 * sizeof(uint32_t) * store->tiles) &&
-        count_traffic(simulation, outbox, *store) &&
-        resize_tiles(simulation, pic_up_to(store->tiles), *store) &&
-        context_check(ctx, simulation->kernels->scan_tiles(&queue, store)) &&
-        reassign_pages(simulation, pic_up_to(store->pool_pages), *store) &&
-        list_holes(simulation, outbox, *store) && fill_holes(simulation, outbox, *store));
+    const pic_range longest = {
+        (uint32_t)silt_max(silt_max(store->pool_pages, store->tiles), outbox.count),
+        &store->traffic->longest, 1};
+    const pic_range migrating = {outbox.count, outbox.limit ? &store->traffic->migrating : NULL, 1};
+    TRY(context_check(ctx, simulation->kernels->scan_tiles(&queue, store)) &&
+        resize_tiles(simulation, longest, *store) && fill_holes(simulation, migrating, *store));
     const pic_paging former = store->now;
     store->now = store->next;
     store->next = former;
@@ -340,7 +354,7 @@ bool pic_scale_weights(pic_simulation *simulation, const pic_population *populat
                          (particle_choice){.store = population->store, .factor = factor});
 }
 
-/* New particles enter by the outbox, with blank tickets. */
+/* New particles enter by the outbox. */
 bool pic_store_append(pic_simulation *simulation, pic_population *population, pic_batch from,
                       int64_t count) {
     pic_store *store = &population->store;
@@ -352,7 +366,7 @@ bool pic_store_append(pic_simulation *simulation, pic_population *population, pi
                      some * (size_t)store->record_size) &&
             pic_copy(simulation, store->outbox.attributes, pic_attributes_at(store, from, first),
                      some * (size_t)store->attribute_count * sizeof(uint64_t)) &&
-            pic_clear(simulation, store->tickets, some * sizeof(pic_ticket)) &&
+            count_arrivals(simulation, pic_up_to((int64_t)some), *store) &&
             migrate(simulation, store, pic_up_to((int64_t)some)));
     }
     return true;
@@ -360,30 +374,25 @@ bool pic_store_append(pic_simulation *simulation, pic_population *population, pi
 
 bool pic_store_pack(pic_simulation *simulation, const pic_population *population, row_range numbers,
                     int32_t along, pic_batch to) {
-    const int shift = simulation->mesh.axes[pic_slab_axis(simulation)].first_bit;
-    return pack_particles(simulation, pic_up_to(numbers.count),
-                          (particle_choice){.store = population->store,
-                                            .first = (uint32_t)numbers.first,
-                                            .packed = to,
-                                            .kept_bits = along < 0 ? ~0U : (1U << shift) - 1,
-                                            .new_bits = along < 0 ? 0 : (uint32_t)along << shift});
+    const pic_axis *axis = &simulation->mesh.axes[pic_slab_axis(simulation)];
+    return pack_particles(
+        simulation, pic_up_to(numbers.count),
+        (particle_choice){.store = population->store,
+                          .first = (uint32_t)numbers.first,
+                          .packed = to,
+                          .kept_bits = along < 0 ? ~0U : (1U << axis->first_bit) - 1,
+                          .new_bits = along < 0 ? 0 : pic_packed_along(axis, along)});
 }
 
 bool pic_drop_departures(pic_simulation *simulation, const pic_population *population) {
     return drop_departures(simulation, pic_up_to(PIC_SIDES), population->store);
 }
 
-static bool evict(pic_simulation *simulation, int species) {
-    const pic_sweep sweep = pic_sweep_for(simulation, species, PIC_EVICT, 0);
-    return pic_run_sweep(simulation, species, &sweep) && pic_migrate(simulation, species);
-}
-
-bool pic_shift_particles(pic_simulation *simulation, int species, int axis) {
-    const pic_population *population = &simulation->populations[species];
-    return population->count == 0 ||
-           (shift_cells(simulation, pic_up_to(population->count),
-                        (particle_choice){.store = population->store, .axis = axis}) &&
-            evict(simulation, species));
+bool pic_evict(pic_simulation *simulation, int species, int axis) {
+    const pic_store *store = &simulation->populations[species].store;
+    return post_strays(simulation, pic_up_to((int64_t)store->pool_pages * EVICTIONS_A_PAGE),
+                       (eviction){*store, axis}) &&
+           pic_migrate(simulation, species);
 }
 
 bool pic_finish_migration(pic_simulation *simulation) {
@@ -393,17 +402,25 @@ bool pic_finish_migration(pic_simulation *simulation) {
         for (int species = 0; species < simulation->setup.species_count; species++) {
             pic_population *population = &simulation->populations[species];
             const pic_traffic traffic = simulation->host_counters->traffic[species];
-            const bool overflowed = traffic.posted > population->store.outbox_capacity;
             population->count = traffic.count;
             for (int side = 0; side < PIC_SIDES; side++)
                 population->departures[side] = traffic.departures[side];
-            TRY(traffic.posted == 0 ||
-                pic_clear(simulation, &population->store.traffic->posted, sizeof traffic.posted));
-            TRY(!overflowed || evict(simulation, species));
-            again |= overflowed;
+            TRY(!traffic.overflowed ||
+                (pic_clear(simulation, &population->store.traffic->overflowed, sizeof(uint32_t)) &&
+                 pic_evict(simulation, species, -1)));
+            again |= traffic.overflowed;
         }
     }
     return true;
+}
+
+bool pic_outboxes_hold_all(const pic_simulation *simulation) {
+    bool hold = true;
+    for (int species = 0; species < simulation->setup.species_count; species++) {
+        const pic_population *population = &simulation->populations[species];
+        hold &= population->frozen || population->count <= population->store.outbox_capacity;
+    }
+    return hold;
 }
 
 bool pic_count_particles(pic_simulation *simulation) {
@@ -418,7 +435,7 @@ bool pic_remove(pic_simulation *simulation, int species, const uint8_t *mask) {
     simulation->has_rho = false;
     return mark_gone(simulation, pic_up_to(population->count),
                      (particle_choice){.store = population->store, .mask = mask}) &&
-           evict(simulation, species) && pic_finish_migration(simulation) &&
+           pic_evict(simulation, species, -1) && pic_finish_migration(simulation) &&
            pic_count_particles(simulation);
 }
 

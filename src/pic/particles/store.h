@@ -42,13 +42,16 @@ typedef struct pic_paging {
 } pic_paging;
 
 /* Where a particle in the outbox came from. All zeros for a new one. */
-typedef struct pic_ticket {
+typedef struct __attribute__((aligned(16))) pic_ticket {
     uint32_t left_hole, tile, index;
     uint32_t rank; /* among those that left that tile */
 } pic_ticket;
 
 typedef struct pic_traffic {
     uint32_t posted;                       /* to the outbox, those that did not fit included */
+    uint32_t migrating;                    /* what that was when the last migration began */
+    uint32_t longest;                      /* of that, the pool's pages and the tiles */
+    uint32_t overflowed;                   /* since the host last looked */
     uint32_t count, departures[PIC_SIDES]; /* after the last migration */
 } pic_traffic;
 
@@ -56,9 +59,9 @@ typedef struct pic_store {
     pic_batch pool, outbox;
     pic_paging now, next;
     pic_ticket *tickets;
-    /* By tile, and one more. `leaving` and `arriving` are counted, and then serve to count the
-     * holes that were listed and the places that were taken. */
-    uint32_t *leaving, *arriving, *first_hole, *grown;
+    uint32_t *leaving, *arriving; /* by tile; zeros between migrations */
+    uint32_t *listed, *taken;     /* by tile: holes, and places for arrivals */
+    uint32_t *first_hole, *grown; /* by tile, and one more */
     uint32_t *holes;
     pic_traffic *traffic;
     uint32_t tiles, pool_pages, outbox_capacity;
@@ -72,6 +75,30 @@ SILT_INLINE uint32_t *pic_scanned_list(const pic_store *store, int number) {
            : number == 1 ? store->grown
            : number == 2 ? store->next.first
                          : store->next.before;
+}
+
+SILT_INLINE uint32_t pic_pages_for(uint32_t count) { return (count + PIC_PAGE - 1) / PIC_PAGE; }
+
+/* A tile's own entry in one of those lists, once its traffic has been counted. */
+SILT_INLINE uint32_t pic_entry_to_scan(const pic_store *store, int number, uint32_t tile) {
+    const uint32_t was = store->now.counts[tile], leaving = store->leaving[tile];
+    const uint32_t count = was - leaving + store->arriving[tile];
+    const uint32_t had = pic_pages_for(was), needs = pic_pages_for(count);
+    return number == 0   ? leaving
+           : number == 1 ? (needs > had ? needs - had : 0)
+           : number == 2 ? needs
+                         : count;
+}
+
+/* Once in each scan: the outbox's particles are now under way, and it is empty for later ones. */
+SILT_INLINE void pic_close_outbox(const pic_store *store) {
+    pic_traffic *traffic = store->traffic;
+    const uint32_t posted = traffic->posted;
+    traffic->migrating = posted < store->outbox_capacity ? posted : store->outbox_capacity;
+    traffic->longest =
+        (uint32_t)silt_max(traffic->migrating, silt_max(store->pool_pages, store->tiles));
+    traffic->overflowed |= posted > store->outbox_capacity;
+    traffic->posted = 0;
 }
 
 SILT_INLINE uint32_t pic_grid_tiles(const pic_store *store) { return store->tiles - PIC_SIDES; }
@@ -93,8 +120,20 @@ SILT_INLINE double pic_real_in(const pic_mesh *mesh, const char *record, int num
     return pic_get(mesh, record, 0, number);
 }
 
+SILT_INLINE uint32_t pic_ring_mask(const pic_axis *axis) { return (1U << axis->bits) - 1; }
+
+SILT_INLINE uint32_t pic_place_in_ring(const pic_axis *axis, uint32_t cell) {
+    return cell >> axis->first_bit & pic_ring_mask(axis);
+}
+
+/* Packed cells count round a ring. A window moves the ring's start, so that its particles keep
+ * their packed cells and their tiles. */
 SILT_INLINE int32_t pic_cell_along(const pic_axis *axis, uint32_t cell) {
-    return (int32_t)(cell >> axis->first_bit & ((1U << axis->bits) - 1));
+    return (int32_t)(((cell >> axis->first_bit) - axis->ring_start) & pic_ring_mask(axis));
+}
+
+SILT_INLINE uint32_t pic_packed_along(const pic_axis *axis, int32_t cell) {
+    return (((uint32_t)cell + axis->ring_start) & pic_ring_mask(axis)) << axis->first_bit;
 }
 
 /* From where the whole grid's cell 0 lay at t = 0. */
@@ -107,12 +146,24 @@ SILT_INLINE uint32_t pic_tile_of(const pic_mesh *mesh, uint32_t cell) {
     SILT_UNROLL
     for (int a = 0; a < 3; a++)
         tile = tile * (uint32_t)mesh->axes[a].tiles +
-               (uint32_t)(pic_cell_along(&mesh->axes[a], cell) >> mesh->axes[a].tile_shift);
+               (pic_place_in_ring(&mesh->axes[a], cell) >> mesh->axes[a].tile_shift);
     return tile;
 }
 
-SILT_INLINE bool pic_is_in_tile(const pic_mesh *mesh, uint32_t cell, uint32_t tile) {
-    return cell < mesh->exits[PIC_BELOW] && pic_tile_of(mesh, cell) == tile;
+/* The tile for a packed cell below PIC_GONE, which may be one of the departures'. */
+SILT_INLINE uint32_t pic_destination(const pic_mesh *mesh, const pic_store *store, uint32_t cell) {
+    int32_t side = -1;
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++) {
+        const int32_t beyond = pic_cell_along(&mesh->axes[a], cell) - mesh->axes[a].cells;
+        side = beyond > side && pic_has_axis(mesh, a) ? beyond : side;
+    }
+    return side < 0 ? pic_tile_of(mesh, cell) : pic_grid_tiles(store) + (uint32_t)side;
+}
+
+SILT_INLINE bool pic_is_in_tile(const pic_mesh *mesh, const pic_store *store, uint32_t cell,
+                                uint32_t tile) {
+    return cell < PIC_GONE && pic_destination(mesh, store, cell) == tile;
 }
 
 /* Where a coordinate ends up once it has been wrapped or mirrored. */
@@ -148,6 +199,33 @@ SILT_RARE pic_landing pic_meet_walls(double cell, double fraction, int32_t cells
 SILT_INLINE int64_t pic_slot(const pic_paging *paging, uint32_t tile, uint32_t index) {
     return (int64_t)paging->pages[paging->first[tile] + index / PIC_PAGE] * PIC_PAGE +
            index % PIC_PAGE;
+}
+
+SILT_INLINE void pic_copy_particle(const pic_store *store, pic_batch to, int64_t place,
+                                   pic_batch from, int64_t source) {
+    const uint64_t id = *pic_attributes_at(store, from, source);
+    pic_copy_quads(pic_record_at(store, to, place), pic_record_at(store, from, source),
+                   store->record_size);
+    *pic_attributes_at(store, to, place) = id;
+    SILT_ROLLED
+    for (int k = 1; k < store->attribute_count; k++)
+        pic_attributes_at(store, to, place)[k] = pic_attributes_at(store, from, source)[k];
+}
+
+/* Leaves a hole in place of a particle that belongs elsewhere, if the outbox has room. */
+SILT_INLINE void pic_post_particle(const pic_mesh *mesh, const pic_store *store, uint32_t tile,
+                                   uint32_t index) {
+    const int64_t slot = pic_slot(&store->now, tile, index);
+    uint32_t *held = pic_cell_in(mesh, pic_record_at(store, store->pool, slot));
+    const uint32_t cell = *held, entry = pic_count_up(&store->traffic->posted);
+    if (entry >= store->outbox_capacity)
+        return;
+    pic_copy_particle(store, store->outbox, entry, store->pool, slot);
+    *held = PIC_HOLE;
+    if (cell < PIC_GONE)
+        pic_count_up(&store->arriving[pic_destination(mesh, store, cell)]);
+    const pic_ticket ticket = {true, tile, index, pic_count_up(&store->leaving[tile])};
+    store->tickets[entry] = ticket;
 }
 
 /* A sweep gives each block or thread an equal run of pages, which it takes tile by tile. */

@@ -9,22 +9,22 @@ static bool is_uniform(const pic_program *program) {
 static bool place_programs(pic_simulation *simulation, const pic_program *programs,
                            pic_sweep *sweep) {
     const pic_frame *frame = &simulation->frame;
-    pic_expressions expressions = {.c = simulation->setup.c, .handedness = frame->handedness};
-    memcpy(expressions.directions, frame->directions, sizeof frame->directions);
+    pic_expressions expressions = {.c = simulation->setup.c};
     memcpy(expressions.lower, frame->lower, sizeof frame->lower);
     memcpy(expressions.spacing, frame->spacing, sizeof frame->spacing);
-    for (int number = 0; number < PIC_PROGRAMS; number++) {
-        const pic_program *given = &programs[number];
-        if (number == PIC_OMEGA ? given->step_count == 0 : is_uniform(given))
-            continue;
-        TRY(pic_place_program(simulation, given, &expressions.programs[number]));
-        sweep->evaluates_fields |= number != PIC_OMEGA;
-    }
-    for (int plane = 0; plane < 6; plane++) {
-        const pic_program *given = &programs[plane / 3 * 3 + frame->directions[plane % 3]];
-        if (given->step_count > 0 && is_uniform(given))
+    for (int plane = 0; plane < PIC_PROGRAMS; plane++) {
+        const bool is_field = plane != PIC_OMEGA;
+        const pic_program *given =
+            &programs[is_field ? plane / 3 * 3 + frame->directions[plane % 3] : plane];
+        expressions.signs[plane] = is_field && plane >= 3 ? frame->handedness : 1;
+        if (is_field && is_uniform(given)) {
             sweep->uniform_fields[plane] =
-                given->steps->number * (plane < 3 ? 1 : frame->handedness);
+                given->step_count > 0 ? given->steps->number * expressions.signs[plane] : 0;
+            continue;
+        }
+        TRY(pic_place_program(simulation, given, true, &expressions.programs[plane]));
+        if (is_field)
+            sweep->varying_planes |= (uint32_t)plane << 4 * sweep->varying_count++;
     }
     sweep->expressions = pic_place(simulation, &expressions, 1, sizeof expressions);
     return sweep->expressions != NULL;
@@ -88,7 +88,8 @@ static bool advance_species(pic_simulation *simulation, int species, bool add) {
     pic_sweep sweep = pic_sweep_for(simulation, species, PIC_ADVANCE, 1);
     sweep.deposits = mesh->width > 0 && !population->frozen;
     const bool folds_late = sweep.deposits && pic_collects_clouds(simulation);
-    TRY(pic_run_sweep(simulation, species, &sweep) && pic_account_entering(simulation, species));
+    TRY(pic_finish_current(simulation) && pic_run_sweep(simulation, species, &sweep) &&
+        pic_account_entering(simulation, species));
     TRY(!sweep.deposits || folds_late || pic_start_folding(simulation, mesh->staggered));
     TRY(!can_change_tile(simulation) || pic_migrate(simulation, species));
     TRY(pic_store_append(simulation, population, entering.batch, entering.count));
@@ -114,7 +115,7 @@ static bool push_and_deposit(pic_simulation *simulation) {
     return true;
 }
 
-const pic_stage PIC_PUSH_AND_DEPOSIT = {.advance = push_and_deposit};
+const pic_stage PIC_PUSH_AND_DEPOSIT = {.name = "particles", .advance = push_and_deposit};
 
 bool pic_observe(pic_simulation *simulation, int species, const pic_observation *into) {
     const pic_frame *frame = &simulation->frame;

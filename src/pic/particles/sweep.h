@@ -7,28 +7,29 @@
 typedef enum pic_action {
     PIC_ADVANCE, /* push, move, deposit, and post those that leave their tile */
     PIC_KICK,    /* push only */
-    PIC_OBSERVE, /* push a copy to the positions' time, and report on it */
-    PIC_EVICT    /* post those that an outbox had no room for */
+    PIC_OBSERVE  /* push a copy to the positions' time, and report on it */
 } pic_action;
 
 /* The words that sums over particles take; see moments.c. */
 enum { PIC_MOST_MOMENTS = 48, PIC_MOMENT_COPIES = 32 };
 
-/* A species' expressions, and what takes the grid's frame to theirs. It is on the device. */
+/* A species' expressions, in the grid's frame: planes 0 to 5 of the external E and B, and omega.
+ * It is on the device. */
 typedef struct pic_expressions {
     pic_program programs[PIC_PROGRAMS];
-    int directions[3];
+    double signs[PIC_PROGRAMS];
     double lower[3], spacing[3]; /* 0 on an axis that the grid lacks */
-    double c, handedness;
+    double c;
 } pic_expressions;
 
 /* Vectors are in the grid's frame. */
 typedef struct pic_sweep {
     pic_action action;
-    bool deposits; /* J when advancing on a Yee grid, else rho */
-    bool evaluates_fields;
-    pic_pusher pusher; /* without relativity, all are Boris's */
-    double kick;       /* the time that the push covers, in steps */
+    bool deposits;           /* J when advancing on a Yee grid, else rho */
+    int varying_count;       /* of the external fields' planes, those that have a program */
+    uint32_t varying_planes; /* their numbers, in 4 bits each */
+    pic_pusher pusher;       /* without relativity, all are Boris's */
+    double kick;             /* the time that the push covers, in steps */
     double time;
     double charge_over_mass;
     int charges, masses, phase; /* as in pic_species */
@@ -49,25 +50,29 @@ typedef struct pic_probe {
     const uint64_t *attributes;
 } pic_probe;
 
-SILT_RARE double pic_evaluate(const pic_expressions *expressions, int program, pic_probe probe) {
-    double variables[PIC_VARIABLES];
-    SILT_UNROLL
-    for (int a = 0; a < 3; a++) {
-        const int direction = expressions->directions[a];
-        variables[direction] = expressions->lower[a] + probe.cells[a] * expressions->spacing[a];
-        variables[PIC_UX + direction] = probe.momentum[a] * expressions->c;
-    }
-    variables[PIC_TIME] = probe.time;
-    return pic_interpret(&expressions->programs[program], variables, probe.attributes);
+/* A struct would be passed through memory. */
+SILT_RARE double pic_evaluate_at(const pic_expressions *expressions, int program, double x0,
+                                 double x1, double x2, double u0, double u1, double u2, double time,
+                                 const uint64_t *attributes) {
+    const double *lower = expressions->lower, *spacing = expressions->spacing, c = expressions->c;
+    const double variables[PIC_VARIABLES] = {lower[0] + x0 * spacing[0],
+                                             lower[1] + x1 * spacing[1],
+                                             lower[2] + x2 * spacing[2],
+                                             u0 * c,
+                                             u1 * c,
+                                             u2 * c,
+                                             time};
+    return expressions->signs[program] *
+           pic_interpret(&expressions->programs[program], variables, attributes);
 }
 
-/* Planes 0 to 5 are E and B in the grid's frame. */
-SILT_INLINE double pic_external_field(const pic_expressions *expressions, int plane,
-                                      const pic_probe *probe) {
-    const int program = plane / 3 * 3 + expressions->directions[plane % 3];
-    if (expressions->programs[program].step_count == 0)
-        return 0;
-    return pic_evaluate(expressions, program, *probe) * (plane < 3 ? 1 : expressions->handedness);
+SILT_INLINE double pic_evaluate(const pic_expressions *expressions, int program, pic_probe at) {
+    return pic_evaluate_at(expressions, program, at.cells[0], at.cells[1], at.cells[2],
+                           at.momentum[0], at.momentum[1], at.momentum[2], at.time, at.attributes);
+}
+
+SILT_INLINE int pic_varying_plane(const pic_sweep *sweep, int number) {
+    return (int)(sweep->varying_planes >> 4 * number & 15);
 }
 
 /* A particle's own charge or mass; 1 where the species has one for all. */

@@ -15,8 +15,8 @@ typedef struct wall_crossing {
 } wall_crossing;
 
 /* Gives the particle's charge over the species' largest. */
-SILT_INLINE double account(const pic_mesh *mesh, const wall_crossing *with, const char *record,
-                           const uint64_t *attributes, bool leaves) {
+SILT_INLINE double account(const pic_mesh *mesh, const wall_crossing *with, uint32_t index,
+                           const char *record, const uint64_t *attributes, bool leaves) {
     const double weight = pic_real_in(mesh, record, PIC_RECORD_WEIGHT);
     const double charge =
         weight * with->sweep.charge_share * pic_factor(attributes, with->sweep.charges);
@@ -29,8 +29,9 @@ SILT_INLINE double account(const pic_mesh *mesh, const wall_crossing *with, cons
         square += u * u;
     }
     const double energy = square / (1 + (mesh->relativistic ? sqrt(1 + square) : 1));
-    pic_flow_add(with->flows, leaves ? PIC_CHARGE_OUT : PIC_CHARGE_IN, charge * with->charge_scale);
-    pic_flow_add(with->flows, leaves ? PIC_KINETIC_ENERGY_OUT : PIC_KINETIC_ENERGY_IN,
+    pic_flows *flows = with->flows + index % PIC_FLOW_COPIES;
+    pic_flow_add(flows, leaves ? PIC_CHARGE_OUT : PIC_CHARGE_IN, charge * with->charge_scale);
+    pic_flow_add(flows, leaves ? PIC_KINETIC_ENERGY_OUT : PIC_KINETIC_ENERGY_IN,
                  energy * mass * with->mass_scale * mesh->c * mesh->c);
     return charge;
 }
@@ -96,7 +97,7 @@ PIC_LOOP(account_entering, wall_crossing) {
     const uint64_t *attributes = pic_attributes_at(&with->store, with->entering, index);
     if (*pic_cell_in(mesh, record) >= PIC_GONE)
         return;
-    const double charge = account(mesh, with, record, attributes, false);
+    const double charge = account(mesh, with, index, record, attributes, false);
     if (with->axis < 0)
         return;
     if (mesh->staggered) {
@@ -112,17 +113,14 @@ PIC_LOOP(account_entering, wall_crossing) {
     }
 }
 
-/* The attributes are still in the pool. */
 PIC_LOOP(account_leaving, wall_crossing) {
     const pic_store *store = &with->store;
     char *record = pic_record_at(store, store->outbox, index);
     const uint32_t cell = *pic_cell_in(mesh, record);
     if (cell < PIC_GONE)
         return;
-    const int64_t slot =
-        pic_slot(&store->now, store->tickets[index].tile, store->tickets[index].index);
     const double charge =
-        account(mesh, with, record, pic_attributes_at(store, store->pool, slot), true);
+        account(mesh, with, index, record, pic_attributes_at(store, store->outbox, index), true);
     int normal = -1, side = PIC_BELOW;
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {

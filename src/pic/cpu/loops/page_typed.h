@@ -28,8 +28,9 @@ SILT_INLINE void SILT_TYPED(move_as)(int width, bool staggered, const pic_sweepi
     const pic_mesh spline = {.dimensions = 3, .width = width, .staggered = staggered};
     const pic_axis *axis = &work->mesh->axes[a];
     const SILT_REAL steps_a_cell = (SILT_REAL)axis->light_steps_a_cell;
+    const int32_t least = -silt_min32(work->patch.origin[a], 0);
     const uint32_t cells =
-        (uint32_t)silt_min(1LL << axis->tile_shift, axis->cells - work->patch.origin[a]);
+        (uint32_t)(silt_min32(1 << axis->tile_shift, axis->cells - work->patch.origin[a]) - least);
     const int count = page->count;
     AXIS *own = &page->axes[a];
     SILT_INDEPENDENT
@@ -38,7 +39,7 @@ SILT_INLINE void SILT_TYPED(move_as)(int width, bool staggered, const pic_sweepi
         const int32_t cell = own->cell[p] + (int32_t)whole;
         const PIC_STENCIL to = SILT_TYPED(pic_stencil_at)(&spline, 2, cell, reach - whole);
         page->records[a][p] = reach - whole;
-        page->leaves[p] |= (uint32_t)cell < cells ? 0 : -1;
+        page->leaves[p] |= (uint32_t)(cell - least) < cells ? 0 : -1;
         own->cell[p] = cell;
         if (!staggered) {
             own->first[p] = to.first;
@@ -125,7 +126,7 @@ static void SILT_TYPED(write_records)(pic_sweeping *work, PIC_RECORD *records, u
         uint32_t cell = 0;
         SILT_UNROLL
         for (int a = 0; a < 3; a++)
-            cell |= (uint32_t)(page->axes[a].cell[p] + patch.origin[a]) << mesh.axes[a].first_bit;
+            cell |= pic_packed_along(&mesh.axes[a], page->axes[a].cell[p] + patch.origin[a]);
         page->records[PIC_RECORD_CELL][p] = SILT_TYPED(cell_out)(cell);
     }
 #pragma GCC unroll 4
@@ -142,7 +143,7 @@ static void SILT_TYPED(write_records)(pic_sweeping *work, PIC_RECORD *records, u
         for (int a = 0; a < 3; a++)
             leavers[k].momentum[a] = page->records[PIC_RECORD_MOMENTUM + a][p];
         SILT_TYPED(pic_move)(&mesh, &patch, step, &leavers[k], unused);
-        if (!pic_is_in_tile(&mesh, leavers[k].cell, work->stretch.tile))
+        if (!pic_is_in_tile(&mesh, work->store, leavers[k].cell, work->stretch.tile))
             work->leavers[work->leaver_count++] = first_index + (uint32_t)p;
     }
     (SILT_TYPED(silt_transpose_as))(PIC_RECORD_REALS, PAGE_ROW, count,
@@ -163,6 +164,8 @@ static bool SILT_TYPED(advance_page)(pic_sweeping *work, silt_range indices) {
     for (int a = 0; a < 3; a++)
         SILT_TYPED(weigh)(work->mesh, a, &page);
     SILT_TYPED(gather)(work, pool + pic_slot(paging, tile, next), &page);
+    if (work->sweep->varying_count > 0)
+        SILT_TYPED(add_external_fields)(work, records - pool, &page);
     if (!SILT_TYPED(push)(work, &page))
         return false;
     for (int a = 0; a < 3; a++)

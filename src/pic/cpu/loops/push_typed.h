@@ -126,6 +126,32 @@ static void SILT_TYPED(gather)(const pic_sweeping *work, const PIC_RECORD *next,
     SILT_TYPED(by_plane)(page->count, sums, page->fields);
 }
 
+/* pic_external_fields, for the planes that vary. */
+static void SILT_TYPED(add_external_fields)(const pic_sweeping *work, int64_t slot, PAGE *page) {
+    const pic_sweep *sweep = work->sweep;
+    const pic_expressions *of = sweep->expressions;
+    const int count = page->count;
+    double variables[PIC_VARIABLES][PIC_PAGE], values[PIC_PAGE];
+    for (int a = 0; a < 3; a++) {
+        const pic_axis *axis = &work->mesh->axes[a];
+        const int32_t first = axis->first + work->patch.origin[a];
+        const double moved = axis->moved, lower = of->lower[a], spacing = of->spacing[a];
+        SILT_INDEPENDENT
+        for (int p = 0; p < count; p++) {
+            const double cells = moved + (first + page->axes[a].cell[p]) + page->records[a][p];
+            variables[PIC_X + a][p] = lower + cells * spacing;
+            variables[PIC_UX + a][p] = page->records[PIC_RECORD_MOMENTUM + a][p] * of->c;
+            variables[PIC_TIME][p] = sweep->time;
+        }
+    }
+    for (int k = 0; k < sweep->varying_count; k++) {
+        const int plane = pic_varying_plane(sweep, k);
+        interpret_page(&of->programs[plane], count, variables, work->store, slot, values);
+        for (int p = 0; p < count; p++)
+            page->fields[plane][p] += (SILT_REAL)(of->signs[plane] * values[p]);
+    }
+}
+
 /* pic_push and pic_stride. Returns whether every step is finite, allowed and within a cell. */
 SILT_INLINE bool SILT_TYPED(push_as)(bool relativistic, pic_pusher pusher, bool staggered,
                                      const pic_sweeping *work, PAGE *page) {

@@ -27,9 +27,7 @@ static void SILT_TYPED(make_lane)(bool staggered, const PAGE *page, const AXIS *
             {.flux = {1}},
             {.mean = {middle->mean[j][p]}, .change = {middle->change[j][p]}},
             {.mean = {last->mean[k][p]}, .change = {last->change[k][p]}}};
-        SILT_REAL line[SILT_MAX_PATH_WIDTH];
-        SILT_TYPED(silt_paths_line)(paths, 0, 0, line);
-        lane[p] = line[0];
+        lane[p] = SILT_TYPED(silt_paths_across)(paths, 0, 0);
     }
 }
 

@@ -9,12 +9,10 @@
 /* With fewer particles, preparing a tile for whole pages costs more than it saves. */
 enum { LEAST_PAGED = 64 };
 
-/* Pages take the usual step: with a solver, and with nothing that depends on a particle's
- * attributes. */
+/* Pages take the usual step: with a solver, and with one charge for all and no phase. */
 static bool goes_by_pages(const pic_mesh *mesh, const pic_sweep *sweep) {
     bool usual = sweep->action == PIC_ADVANCE && sweep->deposits &&
-                 pic_sweep_gathers(mesh, sweep) && !sweep->evaluates_fields && !sweep->phase &&
-                 !sweep->charges;
+                 pic_sweep_gathers(mesh, sweep) && !sweep->phase && !sweep->charges;
     for (int a = 0; a < 3; a++)
         usual &= !mesh->staggered || mesh->axes[a].light_steps_a_cell <= MOST_LIGHT_STEPS_A_CELL;
     return usual && SILT_SPECIALISES;

@@ -2,6 +2,16 @@
  * it. */
 #include "pic/cpu/particle.h"
 
+SILT_INLINE void load_node(const pic_mesh *mesh, const pic_patch *patch, int node, int64_t entry) {
+    const int size = pic_real_size(mesh);
+    SILT_UNROLL
+    for (int plane = 0; plane < 6; plane++) {
+        const char *field = (const char *)(plane < 3 ? mesh->e : mesh->b);
+        silt_store((char *)patch->fields + (ptrdiff_t)(plane * pic_field_nodes(mesh) + node) * size,
+                   size, silt_load(field + (3 * entry + plane % 3) * size, size));
+    }
+}
+
 SILT_INLINE void load_patch_as(bool wide, const pic_sweeping *work) {
     pic_mesh mesh = *work->mesh;
     const pic_patch patch = work->patch;
@@ -12,8 +22,8 @@ SILT_INLINE void load_patch_as(bool wide, const pic_sweeping *work) {
             const int32_t line[3] = {pic_field_node(&mesh, &patch, 0, i),
                                      pic_field_node(&mesh, &patch, 1, j), 0};
             for (int k = 0; k < mesh.axes[2].field_extent; k++)
-                pic_patch_load(&mesh, &patch, node++,
-                               pic_entry_at(&mesh, line) + pic_field_node(&mesh, &patch, 2, k));
+                load_node(&mesh, &patch, node++,
+                          pic_entry_at(&mesh, line) + pic_field_node(&mesh, &patch, 2, k));
         }
 }
 
@@ -54,12 +64,19 @@ SILT_INLINE void visit_as(bool wide, int width, const pic_sweeping *work, silt_r
     mesh.width = width;
     for (uint32_t index = (uint32_t)indices.begin; index < indices.end; index++) {
         const int64_t slot = pic_slot(&store.now, tile, index);
+        bool leaves;
         if (wide)
-            pic_visit_f64(&mesh, &store, &sweep, &patch, tile, index, slot,
-                          ((const pic_particle_f64 *)store.pool.records)[slot]);
+            pic_deposit_path_f64(&mesh, &patch,
+                                 pic_visit_f64(&mesh, &store, &sweep, &patch, tile, index, slot,
+                                               ((const pic_particle_f64 *)store.pool.records)[slot],
+                                               &leaves));
         else
-            pic_visit_f32(&mesh, &store, &sweep, &patch, tile, index, slot,
-                          ((const pic_particle_f32 *)store.pool.records)[slot]);
+            pic_deposit_path_f32(&mesh, &patch,
+                                 pic_visit_f32(&mesh, &store, &sweep, &patch, tile, index, slot,
+                                               ((const pic_particle_f32 *)store.pool.records)[slot],
+                                               &leaves));
+        if (leaves)
+            pic_post_particle(&mesh, &store, tile, index);
     }
 }
 
@@ -86,15 +103,7 @@ void SILT_SCALAR(pic_cpu_post_leavers)(pic_sweeping *work) {
     pic_traffic own = {
         .posted = __atomic_fetch_add(&store.traffic->posted, work->leaver_count, __ATOMIC_RELAXED)};
     store.traffic = &own;
-    for (uint32_t k = 0; k < work->leaver_count; k++) {
-        const uint32_t index = work->leavers[k];
-        const int64_t slot = pic_slot(&store.now, tile, index);
-        if (work->mesh->wide)
-            pic_leave_tile_f64(work->mesh, &store, tile, index,
-                               (pic_particle_f64 *)store.pool.records + slot);
-        else
-            pic_leave_tile_f32(work->mesh, &store, tile, index,
-                               (pic_particle_f32 *)store.pool.records + slot);
-    }
+    for (uint32_t k = 0; k < work->leaver_count; k++)
+        pic_post_particle(work->mesh, &store, tile, work->leavers[k]);
     work->leaver_count = 0;
 }
