@@ -227,3 +227,36 @@ Test(stepping, the_history_has_each_species_moments) {
         cr_assert(sum_of(history_column(backend, "cold_emittance_x")) == 0);
     }
 }
+
+Test(stepping, the_summary_gives_the_time_by_stage) {
+    config(PLASMA_WITH("'filter': 1,"));
+    ON_EACH_BACK_END(on) {
+        require_words(simulate(on, on, WORDS("output.checkpoint_every=6"), NULL)->out,
+                      "by stage: particles | s, filter | s, fields | s, history | s, output "
+                      "|checkpoints | ns a particle step");
+    }
+}
+
+/* The step folds numbers into the operations that read them, and a CPU takes a page at a time. The
+ * particles are too heavy to move, and too light to have a field. */
+Test(stepping, external_fields_are_what_a_deposit_makes_of_the_same_text) {
+    static const char *const texts[] = {"2 - x/4", "if(z > 1, 2, 3) - if(x < 1, x, 5)",
+                                        "(1 - x)*(z - 2)/(3 + x*z) + 2^x", "max(1, z)^3 + id/100"};
+    config("{'units': 'normalized', 'grid': {'axes': ['z', 'x'], 'cells': [4, 4], 'lower': [0, 0],"
+           "'upper': [2, 2], 'boundary': 'periodic'}, 'time': {'steps': 1, 'dt': 0.25}, 'fields':"
+           "{'solver': 'electromagnetic'}, 'species': [{'name': 'e', 'charge': 1, 'mass': 1e20,"
+           "'source': {'generate': 'box', 'density': 1e-30, 'per_cell': 20}}]}");
+    for (int k = 0; k < COUNT_OF(texts); k++)
+        ON_EACH_BACK_END(on) {
+            simulate(on, on,
+                     WORDS(text("fields.external={'E': [0, '%s', 0]}", texts[k]),
+                           text("deposits=[{'name': 'miss', 'reduce': 'max', 'value': 'abs(uy*4e20 "
+                                "- (%s))'}]",
+                                texts[k])),
+                     "--overwrite");
+            const Array before = at_step(on, 0, "meshes/miss"),
+                        after = at_step(on, 1, "meshes/miss");
+            cr_assert_gt(sum_of(before), 10, "%s", texts[k]);
+            cr_assert_lt(sum_of(after), 1e-12, "%s", texts[k]);
+        }
+}

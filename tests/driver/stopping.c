@@ -194,3 +194,37 @@ Test(stopping, streaming_is_recorded) {
     require_words(run->out, text("pieces of %.0f ", attribute(run, "/", "siltStreamedRows").at[0]));
     cr_assert_str_empty(run->err);
 }
+
+/* A GPU runs many small steps ahead of the host. */
+Test(stopping, a_fault_is_told_under_its_own_step) {
+    prepare();
+    const char *const *sets =
+        WORDS("fields.external={'E': ['if(t > 3.2, 1e200*1e200*x, 0)', 0, 0]}", "time.steps=50",
+              "output.history_every=50");
+    ON_EACH_BACK_END(on) {
+        require_one_error(finish_program(start_run(on, "config.json", "out", sets, "--overwrite")),
+                          1, "at step 8, a particle's");
+        cr_assert(!exists("out/checkpoint.silt"));
+    }
+}
+
+/* The steps go on while a file is written, so no checkpoint may pass over one that has failed. */
+Test(stopping, an_output_that_fails_while_the_steps_go_on) {
+    const char *const *sets = WORDS("time.steps=6", "output.every=2");
+    prepare();
+    simulate("cpu", "whole", sets, "--overwrite");
+    const Run *run = NULL;
+    for (int number = 0; !run || !strstr(run->err, "step 2: cannot write"); number++) {
+        run = run_with_fault("deny", number, "cpu", sets, "--overwrite");
+        cr_assert(run->status == 1);
+    }
+    require_one_error(run, 1, "the state is saved in /|and the output file beside it");
+    cr_assert(!exists("out/checkpoint.silt"));
+    char *saved = strstr(run->err, "saved in ") + strlen("saved in ");
+    *strstr(saved, "/checkpoint.silt") = '\0';
+    for (const char *const *name = WORDS("checkpoint.silt", "silt_000002.h5"); *name; name++)
+        cr_assert(rename(text("%s/%s", saved, *name), text("out/%s", *name)) == 0, "%s", *name);
+    simulate("cpu", "out", sets, "--resume");
+    for (int step = 0; step <= 6; step += 2)
+        require_same_step("whole", "out", step);
+}

@@ -116,6 +116,18 @@ static void check_corners(int64_t corners_an_axis) {
 Test(migration, every_particle_changes_tile_in_one_step) { check_corners(3); }
 Test(migration, every_particle_enters_one_empty_tile) { check_corners(1); }
 
+/* A GPU's outbox takes all of a smaller species, and a block lists only so many that leave. */
+Test(migration, most_of_a_million_change_tile_at_once) {
+    Plasma plasma =
+        plasma_box(PIC_ELECTROMAGNETIC, SILT_LINEAR, SILT_PERIODIC, (int64_t[]){24, 24, 24});
+    const int64_t rows = plasma_add(&plasma, full_or_quick(900000, 5000), -1, 1)->rows;
+    for (int64_t row = 0; row < rows; row++)
+        for (int axis = 0; axis < 3; axis++)
+            place(&plasma, row, axis,
+                  axis == 2 ? TILE - random_between(0.01, 0.1) : random_between(0, 24), 0.4);
+    check_flight(plasma, 1, 2);
+}
+
 Test(migration, particles_jump_several_tiles_and_periods) {
     const pic_solver_kind solvers[] = {PIC_NO_SOLVER, PIC_ELECTROSTATIC};
     for (int i = 0; i < COUNT_OF(solvers); i++) {

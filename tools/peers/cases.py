@@ -27,6 +27,7 @@ class Case:
     bins: int = 0  # above 0, the case is by index
     features: int = 1
     is_plasma: bool = False
+    is_wake: bool = False  # a plasma whose last axis has 8 times the cells
     is_gather: bool = False
 
     @property
@@ -78,6 +79,8 @@ CASES = [
     Case("gather-quadratic-random", shape="quadratic", is_gather=True),
     Case("pic-linear", count=2**26, cells=128, is_plasma=True),
     Case("pic-quadratic", count=2**26, cells=128, shape="quadratic", is_plasma=True),
+    Case("pic-cubic", count=2**26, cells=128, shape="cubic", is_plasma=True),
+    Case("pic-wake", count=2**26, cells=128, shape="quadratic", is_plasma=True, is_wake=True),
 ]
 
 

@@ -24,6 +24,33 @@ DENSITY, THERMAL, CFL, PER_CELL = 1e24, 0.1, 0.99, 32
 DEBYE_LENGTH = THERMAL * C / math.sqrt(DENSITY * Q_E**2 / (EPS0 * M_E))
 WARPX = "warpx.3d"
 
+WAVELENGTH, WAKE_PER_CELL, LAYER_CELLS = 0.8e-6, 4, 10
+WAKE_DENSITY = 0.01 * EPS0 * M_E * (2 * math.pi * C / (WAVELENGTH * Q_E)) ** 2
+
+
+@dataclass(frozen=True)
+class Wake:
+    """The pulse enters at the back, so that a layer takes the wave which WarpX's antenna also sends
+    backwards. It is in by half of the steps, and the window then starts to follow it."""
+
+    cells: tuple[int, int, int]
+    upper: tuple[float, float, float]
+    start: float  # of the window
+    plane: float
+    duration: float
+    waist: float
+    peak_field: float = 2 * 2 * math.pi * M_E * C**2 / (Q_E * WAVELENGTH)
+
+
+def wake_of(case: Case, steps: int) -> Wake:
+    across, along = 0.4 * WAVELENGTH, WAVELENGTH / 20
+    width, start = (
+        case.cells * across,
+        steps // 2 * CFL / (C * math.hypot(2**0.5 / across, 1 / along)),
+    )
+    cells = (case.cells, case.cells, 8 * case.cells)
+    return Wake(cells, (width, width, cells[2] * along), start, 4 * along, start / 5, width / 6)
+
 
 @dataclass(frozen=True)
 class Run:
@@ -42,9 +69,68 @@ def output_of(command: list[str], folder: str, settings: Settings) -> str:
     return done.stdout
 
 
+def silt_wake(wake: Wake) -> dict[str, object]:
+    laser = {
+        "wavelength": WAVELENGTH,
+        "peak_field": wake.peak_field,
+        "duration": wake.duration,
+        "peak_time": wake.start / 2,
+        "waist": wake.waist,
+        "plane": wake.plane,
+        "center": [wake.upper[0] / 2] * 2,
+        "direction": [0, 0, 1],
+        "polarization": [1, 0, 0],
+    }
+    source = {"generate": "box", "density": WAKE_DENSITY, "per_cell": WAKE_PER_CELL}
+    return {
+        "grid": {"cells": wake.cells, "lower": [0] * 3, "upper": wake.upper, "boundary": "open"},
+        "window": {"axis": "z", "speed": C, "start": wake.start},
+        "fields": {
+            "solver": "electromagnetic",
+            "self_field": False,
+            "boundary": "pml",
+            "pml_cells": LAYER_CELLS,
+            "filter": 1,
+            "lasers": [laser],
+        },
+        "species": [{"name": "electrons", "charge": -Q_E, "mass": M_E, "source": source}],
+    }
+
+
+def warpx_wake(wake: Wake, steps: int) -> dict[str, object]:
+    return {
+        "amr.n_cell": " ".join(map(str, wake.cells)),
+        "amr.max_grid_size": wake.cells[2],
+        "geometry.prob_hi": " ".join(map(str, wake.upper)),
+        "boundary.field_lo": "pml pml pml",
+        "boundary.field_hi": "pml pml pml",
+        "warpx.pml_ncell": LAYER_CELLS,
+        "warpx.use_filter": 1,
+        "warpx.do_moving_window": 1,
+        "warpx.moving_window_dir": "z",
+        "warpx.moving_window_v": 1,
+        "warpx.start_moving_window_step": steps // 2,
+        "electrons.num_particles_per_cell": WAKE_PER_CELL,
+        "electrons.density": WAKE_DENSITY,
+        "electrons.momentum_distribution_type": "at_rest",
+        "electrons.do_continuous_injection": 1,
+        "lasers.names": "pulse",
+        "pulse.profile": "Gaussian",
+        "pulse.position": f"{wake.upper[0] / 2} {wake.upper[1] / 2} {wake.plane}",
+        "pulse.direction": "0 0 1",
+        "pulse.polarization": "1 0 0",
+        "pulse.wavelength": WAVELENGTH,
+        "pulse.e_max": wake.peak_field,
+        "pulse.profile_waist": wake.waist,
+        "pulse.profile_duration": wake.duration,
+        "pulse.profile_t_peak": wake.start / 2,
+        "pulse.profile_focal_distance": 0,
+    }
+
+
 def run_silt(program: Path, case: Case, settings: Settings) -> Run:
     source = {"generate": "box", "density": DENSITY, "per_cell": PER_CELL}
-    config = {
+    config: dict[str, object] = {
         "precision": "float64",
         "shape": case.shape,
         "grid": {
@@ -65,6 +151,8 @@ def run_silt(program: Path, case: Case, settings: Settings) -> Run:
         ],
         "output": {"history_every": settings.steps},
     }
+    if case.is_wake:
+        config |= silt_wake(wake_of(case, settings.steps))
     with TemporaryDirectory() as folder:
         Path(folder, "plasma.json").write_text(json.dumps(config))
         text = output_of([str(program), "run", "plasma.json", "--backend", "cpu"], folder, settings)
@@ -81,7 +169,7 @@ def warpx_output(case: Case, settings: Settings, sort_interval: int, folder: str
     def thrice(value: object) -> str:
         return f"{value} {value} {value}"
 
-    inputs = {
+    inputs: dict[str, object] = {
         "max_step": settings.steps,
         "amr.n_cell": thrice(case.cells),
         "amr.max_level": 0,
@@ -110,6 +198,8 @@ def warpx_output(case: Case, settings: Settings, sort_interval: int, folder: str
         "electrons.momentum_distribution_type": "gaussian",
         **{f"electrons.u{axis}_th": THERMAL for axis in "xyz"},
     }
+    if case.is_wake:
+        inputs |= warpx_wake(wake_of(case, settings.steps), settings.steps)
     Path(folder, "inputs").write_text("".join(f"{k} = {v}\n" for k, v in inputs.items()))
     return output_of([WARPX, "inputs"], folder, settings)
 
@@ -135,6 +225,8 @@ def timed_steps(silt: Run, steps: int) -> tuple[int, int]:
 
 def warpx_outcomes(case: Case, settings: Settings, silt: Run) -> Iterator[Outcome]:
     tolerance = 10 / math.sqrt(case.cells**3)  # several times the spread between two draws
+    if case.is_wake:
+        tolerance = 0.2  # WarpX's shape and filter weaken its antenna's wave
     for interval in settings.sort_intervals:
         how = f"sorting every {interval} steps" if interval else "no sorting"
         try:
