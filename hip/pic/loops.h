@@ -5,6 +5,15 @@
 #include "runtime/block.h"
 #include "pic/loop.h"
 
+namespace silt {
+
+// A range with a limit seldom comes near its count, and idle blocks cost a small step time.
+inline Shape loop_shape(const silt_queue *queue, pic_range range) {
+    return row_shape(queue, range.limit ? range.count / 16 : range.count);
+}
+
+} // namespace silt
+
 #define PIC_KERNEL(name, Arguments, is_hot)                                                        \
     PIC_LOOP_BODY(name, Arguments);                                                                \
     template <int RealSize> /* 0 leaves it to run time */                                          \
@@ -23,7 +32,7 @@
                             mesh->wide                 ? name##_kernel < (is_hot) ? 8 : 0 >        \
                             : name##_kernel < (is_hot) ? 4                                         \
                                                        : 0 >,                                      \
-                            silt::row_shape(queue, range.count), *mesh, range,                     \
+                            silt::loop_shape(queue, range), *mesh, range,                          \
                             *static_cast<const Arguments *>(with));                                \
     }                                                                                              \
     PIC_LOOP_BODY(name, Arguments)

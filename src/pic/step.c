@@ -82,7 +82,7 @@ bool pic_wait(pic_simulation *simulation) {
 
 /* A GPU waits after each stage of a step that is timed, so few are. The period is a prime, so that
  * it does not keep time with a window's moves. */
-enum { TIMED_EVERY = 61 };
+enum { TIMED_EVERY = 127 };
 
 bool pic_queue_step(pic_simulation *simulation) {
     const bool is_gpu = simulation->device.gpu;

@@ -72,12 +72,12 @@ def output_of(command: list[str], folder: str, settings: Settings) -> str:
 def silt_wake(wake: Wake) -> dict[str, object]:
     laser = {
         "wavelength": WAVELENGTH,
-        "peak_field": wake.peak_field,
+        "a0": 2,
         "duration": wake.duration,
         "peak_time": wake.start / 2,
         "waist": wake.waist,
         "plane": wake.plane,
-        "center": [wake.upper[0] / 2] * 2,
+        "center": [wake.upper[0] / 2, wake.upper[1] / 2, 0],
         "direction": [0, 0, 1],
         "polarization": [1, 0, 0],
     }
@@ -100,7 +100,7 @@ def silt_wake(wake: Wake) -> dict[str, object]:
 def warpx_wake(wake: Wake, steps: int) -> dict[str, object]:
     return {
         "amr.n_cell": " ".join(map(str, wake.cells)),
-        "amr.max_grid_size": wake.cells[2],
+        "amr.max_grid_size": 32,  # its layers and window share only whole boxes among threads
         "geometry.prob_hi": " ".join(map(str, wake.upper)),
         "boundary.field_lo": "pml pml pml",
         "boundary.field_hi": "pml pml pml",

@@ -52,10 +52,16 @@ SILT_INLINE SILT_PATH SILT_TYPED(silt_path_out_of_plane)(SILT_REAL flux) {
     return path;
 }
 
-/* The share of the flux along paths[0] that goes by node j of paths[1] and node k of paths[2]. */
+/* The share of a flux that goes by a node of each of the other two axes. */
+SILT_INLINE SILT_REAL SILT_TYPED(silt_share_across)(SILT_REAL mean, SILT_REAL change,
+                                                    SILT_REAL next_mean, SILT_REAL next_change) {
+    return SILT_FMA(change * (SILT_REAL)(1.0 / 12), next_change, mean * next_mean);
+}
+
+/* That of the flux along paths[0], by node j of paths[1] and node k of paths[2]. */
 SILT_INLINE SILT_REAL SILT_TYPED(silt_paths_across)(const SILT_PATH *paths, int j, int k) {
-    return SILT_FMA(paths[1].change[j] * (SILT_REAL)(1.0 / 12), paths[2].change[k],
-                    paths[1].mean[j] * paths[2].mean[k]);
+    return SILT_TYPED(silt_share_across)(paths[1].mean[j], paths[1].change[j], paths[2].mean[k],
+                                         paths[2].change[k]);
 }
 
 /* The current there: one value a face. */

@@ -3,7 +3,7 @@
 
 #include "pic/cpu/loops.h"
 
-enum { SHARES_A_THREAD = 8 };
+enum { SHARES_A_THREAD = 8, CACHE_LINE = 64 };
 
 /* The axes take a tile's bits in turn from the last on, as long as they have the cells. */
 static void shape_tiles(const silt_queue *queue, pic_mesh *mesh) {
@@ -23,14 +23,12 @@ static pic_sweeping lay_out_thread(const pic_mesh *mesh, silt_arena *arena) {
     pic_sweeping work = {.mesh = mesh};
     if (mesh->width == 0)
         return work;
-    const int64_t words = (int64_t)pic_sheet_cells(mesh) * pic_words(mesh);
     work.patch.fields = silt_arena_take(arena, 1, pic_patch_field_bytes(mesh));
     work.patch.sums =
         silt_arena_take(arena, pic_sum_nodes(mesh),
                         (size_t)pic_sum_planes(mesh, mesh->staggered) * sizeof(int64_t));
     work.by_node = silt_arena_take(arena, 8LL * pic_field_nodes(mesh), (size_t)pic_real_size(mesh));
-    work.front = silt_arena_take(arena, words, sizeof(int32_t));
-    work.totals = silt_arena_take(arena, words, sizeof(int64_t));
+    work.front = silt_arena_take(arena, pic_front_cells(mesh, mesh->staggered), sizeof(int64_t));
     return work;
 }
 
@@ -41,17 +39,18 @@ static size_t thread_bytes(const pic_mesh *mesh) {
 }
 
 static size_t sweep_scratch(const silt_queue *queue, const pic_mesh *mesh) {
-    return (size_t)queue->threads * thread_bytes(mesh);
+    return (size_t)queue->threads * thread_bytes(mesh) + CACHE_LINE;
 }
 
 static silt_status sweep_all(const silt_queue *queue, const pic_mesh *mesh, const pic_store *store,
                              const pic_sweep *sweep, void *scratch) {
     const pic_cpu_loops *loops = SILT_CPU_BEST(pic_cpu_loops);
     const int threads = silt_cpu_parts(queue, (int64_t)store->now.first[store->tiles] * PIC_PAGE);
+    char *aligned = (char *)scratch + -(uintptr_t)scratch % CACHE_LINE; /* for whole vectors */
     const uint32_t shares = threads > 1 ? (uint32_t)threads * SHARES_A_THREAD : 1;
 #pragma omp parallel for num_threads(threads) schedule(dynamic)
     for (uint32_t share = 0; share < shares; share++) {
-        silt_arena own = {scratch, (size_t)omp_get_thread_num() * thread_bytes(mesh)};
+        silt_arena own = {aligned, (size_t)omp_get_thread_num() * thread_bytes(mesh)};
         pic_sweeping work = lay_out_thread(mesh, &own);
         work.store = store;
         work.sweep = sweep;

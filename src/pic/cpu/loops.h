@@ -5,34 +5,34 @@
 #include "deposit/cpu/cpu.h"
 #include "pic/kernels.h"
 
-/* A particle's contributions to one component are sheets across the other two axes, one for each
- * face or node along its own. To make a sheet one vector, a thread keeps each node's sum in
- * `nodes[2]` parts: one for each of the stencils that reach it along the last axis. */
-typedef struct pic_sheets {
-    int axes[3];    /* along, then across */
-    int nodes[3];   /* that a particle may reach */
-    int strides[3]; /* in cells; a sheet's nodes lie side by side in C order */
-    int first;
-} pic_sheets;
+enum { PIC_LINE = 4 };
 
-SILT_INLINE pic_sheets pic_sheets_of(const pic_mesh *mesh, int component) {
-    pic_sheets sheets;
-    const int most_nodes = mesh->width + mesh->staggered;
-    for (int k = 0; k < 3; k++) {
-        sheets.axes[k] = ((mesh->staggered ? component : 2) + k) % 3;
-        sheets.nodes[k] = pic_has_axis(mesh, sheets.axes[k]) ? most_nodes : 1;
-    }
-    sheets.strides[1] = sheets.nodes[2];
-    sheets.strides[2] = sheets.strides[1] * mesh->axes[sheets.axes[1]].sum_extent;
-    sheets.strides[0] = sheets.strides[2] * mesh->axes[sheets.axes[2]].sum_extent;
-    sheets.first = component * (most_nodes * pic_sum_nodes(mesh) + SILT_TILE_SLACK);
-    return sheets;
+/* A particle's terms for one component are lines of up to PIC_LINE nodes, each of which is added as
+ * one vector. So that lines never overlap in part, a thread keeps them apart by their first node,
+ * in a front that it adds up at the end of a tile. */
+typedef struct pic_lines {
+    int axes[3];    /* of the component, across, and of the lines */
+    int strides[3]; /* in the front's cells */
+    int first;
+} pic_lines;
+
+/* A front's cell holds this plus its sum, in units of the sum's last word. So it stays positive
+ * until it is half full, and then still has room for a page of terms, which are at most 2^53. */
+#define PIC_EMPTY_CELL (INT64_C(1) << 62)
+
+/* Charge has a single component. */
+SILT_INLINE pic_lines pic_lines_of(const pic_mesh *mesh, bool currents, int component) {
+    const int along = currents ? component : 2, next = (along + 1) % 3, last = (along + 2) % 3;
+    const bool swaps = !pic_has_axis(mesh, last);
+    pic_lines lines = {{along, swaps ? last : next, swaps ? next : last}, {0, PIC_LINE, 0}, 0};
+    lines.strides[2] = PIC_LINE * mesh->axes[lines.axes[1]].sum_extent;
+    lines.strides[0] = lines.strides[2] * mesh->axes[lines.axes[2]].sum_extent;
+    lines.first = component * PIC_LINE * pic_sum_nodes(mesh);
+    return lines;
 }
 
-SILT_INLINE int pic_sheet_components(const pic_mesh *mesh) { return mesh->staggered ? 3 : 1; }
-
-SILT_INLINE int pic_sheet_cells(const pic_mesh *mesh) {
-    return pic_sheets_of(mesh, pic_sheet_components(mesh)).first;
+SILT_INLINE int pic_front_cells(const pic_mesh *mesh, bool currents) {
+    return (currents ? 3 : 1) * PIC_LINE * pic_sum_nodes(mesh);
 }
 
 enum { PIC_MOST_LEAVERS = 4 * PIC_PAGE };
@@ -44,10 +44,9 @@ typedef struct pic_sweeping {
     const pic_sweep *sweep;
     pic_patch patch;
     pic_stretch stretch;
-    void *by_node;   /* the patch's fields, 8 reals a node */
-    void *front;     /* the sheets' cells; see deposit/cpu/loops/cell.h */
-    int64_t *totals; /* what was drained from them */
-    bool has_totals;
+    void *by_node;  /* the patch's fields, 8 reals a node */
+    int64_t *front; /* see pic_lines */
+    bool is_front_full;
     /* Particles that wait to be posted together, so that threads seldom meet at the outbox. */
     uint32_t leavers[PIC_MOST_LEAVERS];
     uint32_t leaver_count;
@@ -68,7 +67,7 @@ pic_cpu_share_loop SILT_SCALAR(pic_cpu_load_patch), SILT_SCALAR(pic_cpu_flush_pa
 /* Both take indices within the stretch's tile. The second takes those of one page, and does nothing
  * if it returns false. */
 void SILT_SCALAR(pic_cpu_visit)(const pic_sweeping *work, silt_range indices);
-bool SILT_VERSIONED(pic_cpu_advance_page)(pic_sweeping *work, silt_range indices);
+bool SILT_VERSIONED(pic_cpu_sweep_page)(pic_sweeping *work, silt_range indices);
 #endif
 
 #endif

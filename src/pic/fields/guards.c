@@ -110,22 +110,20 @@ SILT_INLINE void fill_component(const pic_mesh *mesh, const guarded_field *field
     pic_put(mesh, field->data, node->entry, component, reversed ? -value : value);
 }
 
-/* An index takes one component of a node. The second field is a vector too, if there is one. */
+/* The second field is a vector too, if there is one. */
 typedef struct guarded_fields {
     guarded_field first, second;
+    uint32_t numbers, indices; /* of a node */
 } guarded_fields;
 
-SILT_INLINE uint32_t numbers_in(const guarded_fields *fields) {
-    return fields->second.data ? 6 : fields->first.vector ? 3 : 1;
-}
-
 PIC_HOT_LOOP(fill_guards, guarded_fields) {
-    const uint32_t numbers = numbers_in(with), number = index % numbers;
-    const pic_node node = boundary_node(mesh, index / numbers, FIELD_GUARDS);
-    guarded_field field = with->first;
-    if (number >= 3)
-        field = with->second;
-    fill_component(mesh, &field, &node, (int)(number % 3));
+    const pic_node node = boundary_node(mesh, index / with->indices, FIELD_GUARDS);
+    for (uint32_t number = index % with->indices; number < with->numbers; number += with->indices) {
+        guarded_field field = with->first;
+        if (number >= 3)
+            field = with->second;
+        fill_component(mesh, &field, &node, (int)(number % 3));
+    }
 }
 
 SILT_INLINE void fold_component(const pic_mesh *mesh, const pic_node *node, int component,
@@ -158,12 +156,13 @@ SILT_INLINE void fold_component(const pic_mesh *mesh, const pic_node *node, int 
 
 typedef struct folding {
     bool currents;
+    uint32_t indices; /* of a node */
 } folding;
 
 PIC_HOT_LOOP(fold_guards, folding) {
-    const uint32_t numbers = with->currents ? 3 : 1;
-    const pic_node node = boundary_node(mesh, index / numbers, PIC_GUARDS);
-    fold_component(mesh, &node, (int)(index % numbers), with->currents);
+    const pic_node node = boundary_node(mesh, index / with->indices, PIC_GUARDS);
+    for (uint32_t a = index % with->indices; a < (with->currents ? 3U : 1U); a += with->indices)
+        fold_component(mesh, &node, (int)a, with->currents);
 }
 
 typedef struct halo_sums {
@@ -175,10 +174,15 @@ PIC_LOOP(add_halo, halo_sums) { with->own[index] += with->neighbours[index]; }
 
 #if PIC_HOST
 
-static pic_range boundary(const pic_simulation *simulation, int guards, uint32_t numbers) {
-    pic_range range = pic_up_to(0);
+/* An index takes all of a node's numbers on the CPU. On a GPU, each would wait for the last. */
+static uint32_t indices_a_node(const pic_simulation *simulation, uint32_t numbers) {
+    return simulation->device.gpu ? numbers : 1;
+}
+
+static pic_range boundary(const pic_simulation *simulation, int guards, uint32_t indices) {
+    pic_range range = {0, NULL, 4};
     for (int face = 0; face < 3; face++)
-        range.count += numbers * face_nodes(&simulation->mesh, face, guards);
+        range.count += indices * face_nodes(&simulation->mesh, face, guards);
     return range;
 }
 
@@ -204,16 +208,22 @@ bool pic_exchange_halos(pic_simulation *simulation, const pic_field *field) {
     return pic_await(simulation, RANKS_FIELDS);
 }
 
+static bool fill_own(pic_simulation *simulation, guarded_fields fields) {
+    fields.numbers = fields.second.data ? 6 : fields.first.vector ? 3 : 1;
+    fields.indices = indices_a_node(simulation, fields.numbers);
+    return fill_guards(simulation, boundary(simulation, FIELD_GUARDS, fields.indices), fields);
+}
+
 static bool fill(pic_simulation *simulation, const pic_field *field, bool odd) {
-    const guarded_fields one = {.first = {field->data, field->vector, field->axial, odd}};
-    return fill_guards(simulation, boundary(simulation, FIELD_GUARDS, numbers_in(&one)), one) &&
+    return fill_own(simulation,
+                    (guarded_fields){.first = {field->data, field->vector, field->axial, odd}}) &&
            pic_exchange_halos(simulation, field);
 }
 
 bool pic_fill_e_and_b(pic_simulation *simulation) {
-    const guarded_fields both = {{simulation->mesh.e, true, false, false},
-                                 {simulation->mesh.b, true, true, false}};
-    return fill_guards(simulation, boundary(simulation, FIELD_GUARDS, numbers_in(&both)), both) &&
+    return fill_own(simulation,
+                    (guarded_fields){.first = {simulation->mesh.e, true, false, false},
+                                     .second = {simulation->mesh.b, true, true, false}}) &&
            pic_exchange_halos(simulation, pic_field_named(simulation, "E")) &&
            pic_exchange_halos(simulation, pic_field_named(simulation, "B"));
 }
@@ -237,8 +247,8 @@ static pic_buffer halo_of_totals(const pic_simulation *simulation, int side, boo
 }
 
 bool pic_start_folding(pic_simulation *simulation, bool currents) {
-    TRY(fold_guards(simulation, boundary(simulation, PIC_GUARDS, currents ? 3 : 1),
-                    (folding){currents}));
+    const folding what = {currents, indices_a_node(simulation, currents ? 3 : 1)};
+    TRY(fold_guards(simulation, boundary(simulation, PIC_GUARDS, what.indices), what));
     for (int side = 0; side < PIC_SIDES; side++) {
         if (simulation->slab.neighbours[side] < 0)
             continue;

@@ -3,11 +3,11 @@
 /* A page's stencils and paths along one axis. */
 typedef struct AXIS {
     SILT_REAL on_nodes[SILT_MAX_PATH_WIDTH][PAGE_ROW], between[SILT_MAX_PATH_WIDTH][PAGE_ROW];
-    /* Of the path; without a Yee grid `mean` has the weights at its end. */
+    /* Of the path; for charge, `mean` and `flux` both have the weights. */
     SILT_REAL mean[SILT_MAX_PATH_NODES][PAGE_ROW], change[SILT_MAX_PATH_NODES][PAGE_ROW];
     SILT_REAL flux[SILT_MAX_PATH_WIDTH][PAGE_ROW];
     int32_t cell[PIC_PAGE], first[PIC_PAGE]; /* from the patch's origin */
-    int32_t sheets[PIC_PAGE];
+    int32_t shifts[PIC_PAGE]; /* 1 if the path has a node more than a stencil, else 0 */
 } AXIS;
 
 typedef struct PAGE {
@@ -19,8 +19,8 @@ typedef struct PAGE {
     int count;
 } PAGE;
 
+#include "pic/cpu/loops/lines_typed.h"
 #include "pic/cpu/loops/push_typed.h"
-#include "pic/cpu/loops/sheets_typed.h"
 
 /* pic_move, for a particle that stays within a cell of where it was and meets no edge. */
 SILT_INLINE void SILT_TYPED(move_as)(int width, bool staggered, const pic_sweeping *work, int a,
@@ -43,7 +43,6 @@ SILT_INLINE void SILT_TYPED(move_as)(int width, bool staggered, const pic_sweepi
         own->cell[p] = cell;
         if (!staggered) {
             own->first[p] = to.first;
-            own->sheets[p] = width;
             SILT_UNROLL
             for (int k = 0; k < width; k++)
                 own->mean[k][p] = own->flux[k][p] = to.on_nodes[k];
@@ -57,7 +56,7 @@ SILT_INLINE void SILT_TYPED(move_as)(int width, bool staggered, const pic_sweepi
         const SILT_PATH path = SILT_TYPED(silt_path_along)(width, from, to.on_nodes, shift,
                                                            page->charge[p] * steps_a_cell);
         own->first[p] = silt_min32(own->first[p], to.first);
-        own->sheets[p] = path.faces;
+        own->shifts[p] = shift != 0;
         SILT_UNROLL
         for (int k = 0; k <= width; k++) {
             own->mean[k][p] = path.mean[k];
@@ -88,7 +87,7 @@ static void SILT_TYPED(move)(const pic_sweeping *work, int a, PAGE *page) {
             own->mean[0][p] = path.mean[0];
             own->change[0][p] = path.change[0];
             own->flux[0][p] = path.flux[0];
-            own->sheets[p] = path.faces;
+            own->shifts[p] = 0;
         }
     else if (work->mesh->staggered)
         SILT_TYPED(move_by_width)(true, work, a, page);
@@ -152,7 +151,23 @@ static void SILT_TYPED(write_records)(pic_sweeping *work, PIC_RECORD *records, u
         records[places[k]] = leavers[k];
 }
 
-static bool SILT_TYPED(advance_page)(pic_sweeping *work, silt_range indices) {
+/* pic_report's `centred`, and the weights for the charge where it is. */
+static void SILT_TYPED(observe)(const pic_sweeping *work, uint32_t first_index, PAGE *page) {
+    const int64_t first = (int64_t)work->store->now.before[work->stretch.tile] + first_index;
+    SILT_REAL *centred = work->sweep->centred;
+    for (int a = 0; a < 3; a++) {
+        AXIS *own = &page->axes[a];
+        const size_t bytes =
+            (size_t)(pic_has_axis(work->mesh, a) ? work->mesh->width : 1) * sizeof *own->mean;
+        memcpy(own->mean, own->on_nodes, bytes);
+        memcpy(own->flux, own->on_nodes, bytes);
+        for (int p = 0; centred && p < page->count; p++)
+            centred[3 * (first + p) + a] = page->records[PIC_RECORD_MOMENTUM + a][p];
+    }
+}
+
+static bool SILT_TYPED(sweep_page)(pic_sweeping *work, silt_range indices) {
+    const pic_sweep *sweep = work->sweep;
     const pic_paging *paging = &work->store->now;
     const uint32_t tile = work->stretch.tile, first = (uint32_t)indices.begin;
     const uint32_t next = indices.end < work->stretch.end ? (uint32_t)indices.end : first;
@@ -163,15 +178,21 @@ static bool SILT_TYPED(advance_page)(pic_sweeping *work, silt_range indices) {
     SILT_TYPED(read_records)(work, records, &page);
     for (int a = 0; a < 3; a++)
         SILT_TYPED(weigh)(work->mesh, a, &page);
-    SILT_TYPED(gather)(work, pool + pic_slot(paging, tile, next), &page);
-    if (work->sweep->varying_count > 0)
-        SILT_TYPED(add_external_fields)(work, records - pool, &page);
-    if (!SILT_TYPED(push)(work, &page))
-        return false;
-    for (int a = 0; a < 3; a++)
+    if (sweep->kick != 0) {
+        SILT_TYPED(gather)(work, pool + pic_slot(paging, tile, next), &page);
+        if (sweep->varying_count > 0)
+            SILT_TYPED(add_external_fields)(work, records - pool, &page);
+        if (!SILT_TYPED(push)(work, &page))
+            return false;
+    }
+    if (sweep->action == PIC_OBSERVE)
+        SILT_TYPED(observe)(work, first, &page);
+    for (int a = 0; a < 3 && sweep->action == PIC_ADVANCE; a++)
         SILT_TYPED(move)(work, a, &page);
-    for (int component = 0; component < pic_sheet_components(work->mesh); component++)
+    for (int component = 0; sweep->deposits && component < (work->patch.currents ? 3 : 1);
+         component++)
         SILT_TYPED(deposit)(work, component, &page);
-    SILT_TYPED(write_records)(work, records, first, &page);
+    if (sweep->action == PIC_ADVANCE)
+        SILT_TYPED(write_records)(work, records, first, &page);
     return true;
 }

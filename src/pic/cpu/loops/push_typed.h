@@ -63,6 +63,7 @@ SILT_INLINE void SILT_TYPED(gather_as)(int width, int dimensions, const pic_swee
                                        const PIC_RECORD *next, const PAGE *page, SILT_REAL *sums) {
     static const SILT_SUFFIXED(silt_front) between[3][PLANES] SILT_ALIGNED = {
         {1, 0, 0, 0, 1, 1}, {0, 1, 0, 1, 0, 1}, {0, 0, 1, 1, 1, 0}};
+    enum { FIT = SILT_VECTOR_BYTES / sizeof(SILT_REAL), LANES = FIT < (int)PLANES ? FIT : PLANES };
     const pic_axis *axes = work->mesh->axes;
     const int counts[3] = {dimensions > 2 ? width : 1, dimensions > 1 ? width : 1, width};
     const int64_t row = (int64_t)axes[2].field_extent * PLANES, slab = row * axes[1].field_extent;
@@ -72,34 +73,37 @@ SILT_INLINE void SILT_TYPED(gather_as)(int width, int dimensions, const pic_swee
         const SILT_REAL *values = origin + page->axes[0].first[p] * slab +
                                   page->axes[1].first[p] * row +
                                   (int64_t)page->axes[2].first[p] * PLANES;
-        SILT_REAL weights[3][SILT_MAX_PATH_WIDTH][PLANES] SILT_ALIGNED;
         __builtin_prefetch(next + p, 1, 2);
         SILT_UNROLL
-        for (int a = 0; a < 3; a++) {
+        for (int64_t first = 0; first < PLANES; first += LANES) {
+            SILT_REAL weights[3][SILT_MAX_PATH_WIDTH][LANES] SILT_ALIGNED;
             SILT_UNROLL
-            for (int k = 0; k < counts[a]; k++) {
-                const SILT_REAL on_node = page->axes[a].on_nodes[k][p],
-                                off = page->axes[a].between[k][p];
-#pragma omp simd
-                for (int m = 0; m < PLANES; m++)
-                    weights[a][k][m] = between[a][m] ? off : on_node;
-            }
-        }
-        SILT_INDEPENDENT
-#pragma GCC unroll 1
-        for (int64_t m = 0; m < PLANES; m++) {
-            SILT_REAL sum = 0;
-            SILT_UNROLL
-            for (int at = 0; at < counts[0] * counts[1]; at++) {
-                const int i = at / counts[1], j = at % counts[1];
-                SILT_REAL line = 0;
+            for (int a = 0; a < 3; a++) {
                 SILT_UNROLL
-                for (int64_t k = 0; k < width; k++)
-                    line = SILT_FMA(weights[2][k][m], values[i * slab + j * row + k * PLANES + m],
-                                    line);
-                sum = SILT_FMA(weights[0][i][m] * weights[1][j][m], line, sum);
+                for (int k = 0; k < counts[a]; k++) {
+                    const SILT_REAL on_node = page->axes[a].on_nodes[k][p],
+                                    off = page->axes[a].between[k][p];
+#pragma omp simd
+                    for (int m = 0; m < LANES; m++)
+                        weights[a][k][m] = between[a][first + m] ? off : on_node;
+                }
             }
-            sums[p * PLANES + m] = sum;
+            SILT_INDEPENDENT
+#pragma GCC unroll 1
+            for (int64_t m = 0; m < LANES; m++) {
+                SILT_REAL sum = 0;
+                SILT_UNROLL
+                for (int at = 0; at < counts[0] * counts[1]; at++) {
+                    const int i = at / counts[1], j = at % counts[1];
+                    SILT_REAL line = 0;
+                    SILT_UNROLL
+                    for (int64_t k = 0; k < width; k++)
+                        line = SILT_FMA(weights[2][k][m],
+                                        values[i * slab + j * row + k * PLANES + first + m], line);
+                    sum = SILT_FMA(weights[0][i][m] * weights[1][j][m], line, sum);
+                }
+                sums[p * PLANES + first + m] = sum;
+            }
         }
     }
 }

@@ -3,30 +3,31 @@
 #include "deposit/cpu/loops/vectors.h"
 #include "pic/cpu/loops.h"
 
-/* Rounding moves a flux by about 2^-22 of this; see TOGETHER in page.c. */
+/* Rounding moves a flux by about 2^-22 of this, which must leave it near its full scale. */
 #define MOST_LIGHT_STEPS_A_CELL 0x1p16
 
 /* With fewer particles, preparing a tile for whole pages costs more than it saves. */
 enum { LEAST_PAGED = 64 };
 
-/* Pages take the usual step: with a solver, and with one charge for all and no phase. */
+/* Pages take the usual step and the history's look: with a solver, one charge for all and no phase.
+ */
 static bool goes_by_pages(const pic_mesh *mesh, const pic_sweep *sweep) {
-    bool usual = sweep->action == PIC_ADVANCE && sweep->deposits &&
-                 pic_sweep_gathers(mesh, sweep) && !sweep->phase && !sweep->charges;
+    bool usual =
+        mesh->width > 0 && !sweep->charges &&
+        (sweep->action == PIC_ADVANCE ? sweep->deposits && sweep->kick != 0 && !sweep->phase
+                                      : sweep->action == PIC_OBSERVE && !sweep->attributes);
+    for (int a = 0; a < 3; a++)
+        usual &= !sweep->position[a] && !sweep->momentum[a];
     for (int a = 0; a < 3; a++)
         usual &= !mesh->staggered || mesh->axes[a].light_steps_a_cell <= MOST_LIGHT_STEPS_A_CELL;
     return usual && SILT_SPECIALISES;
 }
 
 static void clear_front(const pic_sweeping *work) {
-    const int cells = pic_sheet_cells(work->mesh);
-    void *front = work->front;
-    if (work->mesh->wide)
-        for (int cell = 0; cell < cells; cell++)
-            ((silt_front_f64 *)front)[cell] = SILT_FRONT_ZEROS;
-    else
-        for (int cell = 0; cell < cells; cell++)
-            ((silt_front_f32 *)front)[cell] = SILT_FRONT_ZERO;
+    const int cells = pic_front_cells(work->mesh, work->patch.currents);
+    int64_t *front = work->front;
+    for (int cell = 0; cell < cells; cell++)
+        front[cell] = PIC_EMPTY_CELL;
 }
 
 SILT_INLINE void order_by_node_as(int size, const pic_sweeping *work) {
@@ -42,57 +43,65 @@ SILT_INLINE void order_by_node_as(int size, const pic_sweeping *work) {
     }
 }
 
-/* Adds a component's sheets to the patch's sums, and leaves them clear. */
-SILT_INLINE void collect_sheets_as(int words, const pic_sweeping *work, int component) {
+/* Adds a component's lines to the patch's sums, and leaves them clear. Few of those at the margins
+ * have been added to. */
+SILT_INLINE void collect_lines_as(int words, const pic_sweeping *work, int component) {
     const pic_mesh *mesh = work->mesh;
-    const pic_sheets sheets = pic_sheets_of(mesh, component);
+    const pic_lines lines = pic_lines_of(mesh, work->patch.currents, component);
     const int64_t nodes = pic_sum_nodes(mesh);
     const int64_t strides[3] = {(int64_t)mesh->axes[1].sum_extent * mesh->axes[2].sum_extent,
                                 mesh->axes[2].sum_extent, 1};
-    const int64_t along = strides[sheets.axes[0]], middle = strides[sheets.axes[1]],
-                  last = strides[sheets.axes[2]];
-    const int planes = mesh->axes[sheets.axes[0]].sum_extent,
-              rows = mesh->axes[sheets.axes[1]].sum_extent,
-              stencils = mesh->axes[sheets.axes[2]].sum_extent - sheets.nodes[2] + 1;
-    const int64_t *totals = work->has_totals ? work->totals : NULL;
+    const int64_t along = strides[lines.axes[0]], middle = strides[lines.axes[1]],
+                  last = strides[lines.axes[2]];
+    const int planes = mesh->axes[lines.axes[0]].sum_extent,
+              rows = mesh->axes[lines.axes[1]].sum_extent,
+              starts = mesh->axes[lines.axes[2]].sum_extent;
     int64_t *sums = (int64_t *)work->patch.sums + component * nodes * words;
-    void *front = work->front;
+    int64_t *cells = work->front + lines.first;
     for (int64_t i = 0; i < planes; i++)
-        for (int64_t stencil = 0; stencil < stencils; stencil++)
-            for (int64_t k = 0; k < sheets.nodes[2]; k++) {
-                int64_t cell =
-                    sheets.first + i * sheets.strides[0] + stencil * sheets.strides[2] + k;
-                int64_t *sum = sums + i * along + (stencil + k) * last;
-                for (int j = 0; j < rows; j++, cell += sheets.strides[1], sum += middle) {
-                    const silt_total total = silt_front_take(words, front, cell);
-                    SILT_UNROLL
-                    for (int w = 0; w < words; w++)
-                        sum[w * nodes] += total.words[w] + (totals ? totals[cell * words + w] : 0);
+        for (int64_t start = 0; start < starts; start++)
+            for (int64_t j = 0; j < rows; j++, cells += PIC_LINE) {
+                int64_t *sum = sums + i * along + j * middle + start * last, changed = 0;
+                SILT_UNROLL
+                for (int k = 0; k < PIC_LINE; k++)
+                    changed |= cells[k] ^ PIC_EMPTY_CELL;
+                for (int k = 0; changed && k < PIC_LINE && start + k < starts; k++, sum += last) {
+                    const int64_t total = (int64_t)((uint64_t)cells[k] - PIC_EMPTY_CELL);
+                    cells[k] = PIC_EMPTY_CELL;
+                    sum[0] += words == 1 ? total : total >> SILT_WORD_BITS;
+                    if (words == 2)
+                        sum[nodes] += total & ((1 << SILT_WORD_BITS) - 1);
                 }
             }
 }
 
-static void advance_by_pages(pic_sweeping *work) {
+static void collect_front(pic_sweeping *work) {
+    const int components = !work->sweep->deposits ? 0 : work->patch.currents ? 3 : 1;
+    for (int component = 0; component < components; component++)
+        if (work->mesh->wide)
+            collect_lines_as(2, work, component);
+        else
+            collect_lines_as(1, work, component);
+    work->is_front_full = false;
+}
+
+static void sweep_by_pages(pic_sweeping *work) {
     const pic_stretch *stretch = &work->stretch;
     const bool wide = work->mesh->wide;
-    if (wide)
+    if (work->sweep->kick != 0 && wide)
         order_by_node_as(8, work);
-    else
+    else if (work->sweep->kick != 0)
         order_by_node_as(4, work);
-    work->has_totals = false;
     for (int64_t index = stretch->begin; index < stretch->end; index += PIC_PAGE) {
         const silt_range page = {index, silt_min(index + PIC_PAGE, stretch->end)};
         if (work->leaver_count + PIC_PAGE > PIC_MOST_LEAVERS)
             SILT_SCALAR(pic_cpu_post_leavers)(work);
-        if (!SILT_VERSIONED(pic_cpu_advance_page)(work, page))
+        if (!SILT_VERSIONED(pic_cpu_sweep_page)(work, page))
             SILT_SCALAR(pic_cpu_visit)(work, page);
+        if (work->is_front_full || page.end == stretch->end)
+            collect_front(work);
     }
     SILT_SCALAR(pic_cpu_post_leavers)(work);
-    for (int component = 0; component < pic_sheet_components(work->mesh); component++)
-        if (wide)
-            collect_sheets_as(2, work, component);
-        else
-            collect_sheets_as(1, work, component);
 }
 
 static void sweep_share(pic_sweeping *work) {
@@ -110,7 +119,7 @@ static void sweep_share(pic_sweeping *work) {
         if (work->sweep->deposits)
             memset(work->patch.sums, 0, words * sizeof(int64_t));
         if (by_pages && stretch->end >= stretch->begin + LEAST_PAGED)
-            advance_by_pages(work);
+            sweep_by_pages(work);
         else
             SILT_SCALAR(pic_cpu_visit)(work, (silt_range){stretch->begin, stretch->end});
         if (work->sweep->deposits)
