@@ -1,9 +1,7 @@
 /* A simulation's kernels on the CPU, which share their work out among threads. */
-#include <omp.h>
-
 #include "pic/cpu/loops.h"
 
-enum { SHARES_A_THREAD = 8, CACHE_LINE = 64 };
+enum { SHARES_A_THREAD = 8 };
 
 /* The axes take a tile's bits in turn from the last on, as long as they have the cells. */
 static void shape_tiles(const silt_queue *queue, pic_mesh *mesh) {
@@ -39,25 +37,31 @@ static size_t thread_bytes(const pic_mesh *mesh) {
 }
 
 static size_t sweep_scratch(const silt_queue *queue, const pic_mesh *mesh) {
-    return (size_t)queue->threads * thread_bytes(mesh) + CACHE_LINE;
+    return (size_t)queue->threads * thread_bytes(mesh) + SILT_CACHE_LINE;
 }
 
 static silt_status sweep_all(const silt_queue *queue, const pic_mesh *mesh, const pic_store *store,
                              const pic_sweep *sweep, void *scratch) {
     const pic_cpu_loops *loops = SILT_CPU_BEST(pic_cpu_loops);
     const int threads = silt_cpu_parts(queue, (int64_t)store->now.first[store->tiles] * PIC_PAGE);
-    char *aligned = (char *)scratch + -(uintptr_t)scratch % CACHE_LINE; /* for whole vectors */
+    char *aligned = (char *)scratch + -(uintptr_t)scratch % SILT_CACHE_LINE; /* for whole vectors */
     const uint32_t shares = threads > 1 ? (uint32_t)threads * SHARES_A_THREAD : 1;
+    pic_lock locks[PIC_LOCKS];
+    for (int k = 0; k < PIC_LOCKS; k++)
+        omp_init_lock(&locks[k].lock);
 #pragma omp parallel for num_threads(threads) schedule(dynamic)
     for (uint32_t share = 0; share < shares; share++) {
         silt_arena own = {aligned, (size_t)omp_get_thread_num() * thread_bytes(mesh)};
         pic_sweeping work = lay_out_thread(mesh, &own);
         work.store = store;
+        work.locks = locks;
         work.sweep = sweep;
         work.patch.currents = pic_sweep_makes_current(mesh, sweep);
         work.stretch = pic_stretch_open(store, share, shares);
         loops->sweep(&work);
     }
+    for (int k = 0; k < PIC_LOCKS; k++)
+        omp_destroy_lock(&locks[k].lock);
     return SILT_OK;
 }
 

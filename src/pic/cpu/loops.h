@@ -2,6 +2,8 @@
 #ifndef SILT_PIC_CPU_LOOPS_H
 #define SILT_PIC_CPU_LOOPS_H
 
+#include <omp.h>
+
 #include "deposit/cpu/cpu.h"
 #include "pic/kernels.h"
 
@@ -37,11 +39,19 @@ SILT_INLINE int pic_front_cells(const pic_mesh *mesh, bool currents) {
 
 enum { PIC_MOST_LEAVERS = 4 * PIC_PAGE };
 
+/* For the rows of the totals, by a hash of their place. */
+enum { PIC_LOCKS = 128 };
+
+typedef struct __attribute__((aligned(SILT_CACHE_LINE))) pic_lock {
+    omp_lock_t lock;
+} pic_lock;
+
 /* One thread's part in a sweep. */
 typedef struct pic_sweeping {
     const pic_mesh *mesh;
     const pic_store *store;
     const pic_sweep *sweep;
+    pic_lock *locks;
     pic_patch patch;
     pic_stretch stretch;
     void *by_node;  /* the patch's fields, 8 reals a node */

@@ -9,6 +9,7 @@ typedef struct filter_pass {
     const void *from;
     void *to;
     bool along[3];
+    int run;
 } filter_pass;
 
 /* Whether the filter links that node to the one above. */
@@ -17,25 +18,17 @@ SILT_INLINE bool links_upwards(const pic_axis *axis, int32_t node) {
            !(node >= axis->cells - 1 && pic_is_wall(axis->walls[PIC_ABOVE]));
 }
 
-/* For the sample below, the sample itself and the one above. */
+/* The weights of the sample below, the sample itself and the one above. */
 typedef struct filter_taps {
-    double weights[3];
-    int64_t offsets[3];
+    double weights[2][3]; /* the second for samples that are staggered along the axis */
 } filter_taps;
 
-SILT_INLINE filter_taps taps_along(const pic_axis *axis, int32_t node, bool filters,
-                                   bool staggered) {
-    const int64_t period = axis->walls[PIC_BELOW] == PIC_PERIODIC ? axis->cells : 0;
+SILT_INLINE filter_taps taps_along(const pic_axis *axis, int32_t node, bool filters) {
     const double above = filters && links_upwards(axis, node) ? 0.25 : 0;
-    const double below = filters && links_upwards(axis, node - !staggered) ? 0.25 : 0;
-    const filter_taps taps = {
-        {below, 1 - below - above, above},
-        {below > 0 ? ((node == 0 ? period : 0) - 1) * axis->stride : 0, 0,
-         above > 0 ? (1 - (node == axis->cells - 1 ? period : 0)) * axis->stride : 0}};
+    const double below = filters && links_upwards(axis, node - 1) ? 0.25 : 0;
+    const filter_taps taps = {{{below, 1 - below - above, above}, {above, 1 - 2 * above, above}}};
     return taps;
 }
-
-enum { RUN = 8 };
 
 /* An index takes a run of nodes along the outermost axis, unless that is the only one. The sums
  * across it then each serve three nodes. */
@@ -43,10 +36,6 @@ SILT_INLINE pic_axis axis_of_runs(const pic_mesh *mesh, bool across) {
     if ((mesh->dimensions == 2) != across)
         return mesh->axes[1];
     return mesh->axes[0];
-}
-
-SILT_INLINE int32_t runs_along(const pic_axis *axis) {
-    return (pic_current_nodes_along(axis) + RUN - 1) / RUN;
 }
 
 /* Past a wall, where it has no weight, that is the nearest node. */
@@ -58,56 +47,81 @@ SILT_INLINE int32_t node_to_read(const pic_axis *axis, int32_t node) {
     return node < least ? least : silt_min32(node, axis->cells);
 }
 
+/* The nodes across a run that are filtered together. */
+typedef struct filter_plane {
+    filter_taps rows, columns;
+    int64_t row_offsets[3], column_offsets[3];
+    bool has_rows;
+} filter_plane;
+
+SILT_INLINE void filter_across(const pic_mesh *mesh, const void *from, const filter_plane *plane,
+                               int64_t entry, bool vector, double sums[3]) {
+    sums[0] = sums[1] = sums[2] = 0;
+    SILT_UNROLL
+    for (int j = 0; j < 3; j++) {
+        if (j != 1 && !plane->has_rows)
+            continue;
+        SILT_UNROLL
+        for (int a = 0; a < 3; a++) {
+            if (!vector && a > 0)
+                continue;
+            double line = 0;
+            SILT_UNROLL
+            for (int k = 0; k < 3; k++) {
+                const int64_t at = entry + plane->row_offsets[j] + plane->column_offsets[k];
+                line += plane->columns.weights[vector && a == 2][k] *
+                        (vector ? pic_get(mesh, from, at, a) : ((const double *)from)[at]);
+            }
+            sums[a] += plane->rows.weights[vector && a == 1][j] * line;
+        }
+    }
+}
+
 SILT_INLINE void filter_run(const pic_mesh *mesh, const filter_pass *pass, uint32_t index,
                             bool vector) {
-    const int numbers = vector ? 3 : 1, outer = mesh->dimensions == 2;
-    const int component = vector ? (int)(index % 3) : -1, offset = vector ? component : 0;
+    const int outer = mesh->dimensions == 2;
     const pic_axis run = axis_of_runs(mesh, false), middle = axis_of_runs(mesh, true);
     const pic_axis *last = &mesh->axes[2];
     const bool along_run = outer ? pass->along[1] : pass->along[0];
     int32_t at[3];
-    pic_unravel(index / (uint32_t)numbers, pic_current_nodes_along(&middle),
-                pic_current_nodes_along(last), at);
-    at[0] = at[0] * RUN - (run.layers[PIC_BELOW] > 0);
+    pic_unravel(index, pic_current_nodes_along(&middle), pic_current_nodes_along(last), at);
+    at[0] = at[0] * pass->run - (run.layers[PIC_BELOW] > 0);
     at[1] -= middle.layers[PIC_BELOW] > 0;
     at[2] -= last->layers[PIC_BELOW] > 0;
-    const filter_taps rows =
-        taps_along(&middle, at[1], !outer && pass->along[1], component == 1 - outer);
-    const filter_taps columns = taps_along(last, at[2], pass->along[2], component == 2);
-    const int64_t column = mesh->origin + at[1] * middle.stride + at[2];
-    const int length = silt_min32(RUN, run.nodes - at[0]);
-    double sums[RUN + 2];
+    filter_plane plane;
+    plane.has_rows = !outer && pass->along[1];
+    plane.rows = taps_along(&middle, at[1], plane.has_rows);
+    plane.columns = taps_along(last, at[2], pass->along[2]);
     SILT_UNROLL
-    for (int i = 0; i < RUN + 2; i++) {
-        const int64_t entry = column + node_to_read(&run, at[0] + i - 1) * run.stride;
-        sums[i] = 0;
-        if (i > length + along_run || (i == 0 && !along_run))
-            continue;
-        SILT_UNROLL
-        for (int j = 0; j < 3; j++) {
-            double line = 0;
-            if (j != 1 && (outer || !pass->along[1]))
-                continue;
-            SILT_UNROLL
-            for (int k = 0; k < 3; k++) {
-                const int64_t from = entry + rows.offsets[j] + columns.offsets[k];
-                line += columns.weights[k] * (vector ? pic_get(mesh, pass->from, from, offset)
-                                                     : ((const double *)pass->from)[from]);
-            }
-            sums[i] += rows.weights[j] * line;
-        }
+    for (int k = 0; k < 3; k++) {
+        plane.row_offsets[k] = node_to_read(&middle, at[1] + k - 1) * middle.stride;
+        plane.column_offsets[k] = node_to_read(last, at[2] + (pass->along[2] ? k - 1 : 0));
     }
-    SILT_FOR_UP_TO (i, length, RUN) {
-        const filter_taps taps = taps_along(&run, at[0] + i, along_run, component == outer);
-        const int64_t entry = column + (at[0] + i) * run.stride;
-        double sum = 0;
+    const int32_t end = silt_min32(at[0] + pass->run, run.nodes);
+    double sums[3][3] = {{0}};
+    SILT_ROLLED
+    for (int32_t ahead = at[0] - along_run; ahead < end + along_run; ahead++) {
+        const int32_t node = ahead - along_run;
+        filter_across(mesh, pass->from, &plane,
+                      mesh->origin + node_to_read(&run, ahead) * run.stride, vector, sums[2]);
+        const filter_taps taps = taps_along(&run, node, true);
+        const int64_t entry = mesh->origin + node * run.stride + at[1] * middle.stride + at[2];
         SILT_UNROLL
-        for (int k = 0; k < 3; k++)
-            sum += taps.weights[k] > 0 ? taps.weights[k] * sums[i + k] : 0;
-        if (vector)
-            pic_put(mesh, pass->to, entry, offset, sum);
-        else
-            ((double *)pass->to)[entry] = sum;
+        for (int a = 0; a < 3; a++) {
+            if (!vector && a > 0)
+                continue;
+            double sum = 0;
+            SILT_UNROLL
+            for (int k = 0; k < 3; k++)
+                sum +=
+                    (vector && a == outer ? taps.weights[1][k] : taps.weights[0][k]) * sums[k][a];
+            if (node >= at[0] && vector)
+                pic_put(mesh, pass->to, entry, a, along_run ? sum : sums[2][a]);
+            else if (node >= at[0])
+                ((double *)pass->to)[entry] = along_run ? sum : sums[2][a];
+            sums[0][a] = sums[1][a];
+            sums[1][a] = sums[2][a];
+        }
     }
 }
 
@@ -128,20 +142,24 @@ static bool choose_axes(const pic_simulation *simulation, int number, filter_pas
     return pass->along[0] || pass->along[1] || pass->along[2];
 }
 
-static pic_range runs_of(const pic_simulation *simulation, int numbers) {
-    const pic_axis run = axis_of_runs(&simulation->mesh, false);
-    const uint32_t across =
-        pic_current_nodes(simulation).count / (uint32_t)pic_current_nodes_along(&run);
-    return (pic_range){across * (uint32_t)(runs_along(&run) * numbers), NULL, RUN};
+/* A CPU's prefetcher follows only so many planes. */
+static int run_length(const pic_simulation *simulation) { return simulation->device.gpu ? 16 : 4; }
+
+static pic_range runs_of(const pic_simulation *simulation) {
+    const pic_axis axis = axis_of_runs(&simulation->mesh, false);
+    const int32_t along = pic_current_nodes_along(&axis), length = run_length(simulation);
+    const uint32_t across = pic_current_nodes(simulation).count / (uint32_t)along;
+    return (pic_range){across * (uint32_t)silt_divide_up(along, length), NULL, length};
 }
 
 bool pic_filter_scalar(pic_simulation *simulation, double *scalar) {
     const size_t bytes = (size_t)simulation->entries * sizeof *scalar;
-    filter_pass pass = {.from = scalar, .to = simulation->mesh.totals};
+    filter_pass pass = {
+        .from = scalar, .to = simulation->mesh.totals, .run = run_length(simulation)};
     for (int number = 0; choose_axes(simulation, number, &pass); number++)
         TRY((!pass.along[pic_slab_axis(simulation)] ||
              pic_exchange_halos(simulation, &(pic_field){.data = scalar})) &&
-            filter_scalars(simulation, runs_of(simulation, 1), pass) &&
+            filter_scalars(simulation, runs_of(simulation), pass) &&
             pic_add_scalars(simulation, scalar, NULL, 1, pass.to) &&
             pic_clear(simulation, pass.to, bytes));
     return true;
@@ -150,14 +168,14 @@ bool pic_filter_scalar(pic_simulation *simulation, double *scalar) {
 /* rho is filtered as it is collected. Without a species that moves, J is 0. */
 static bool advance(pic_simulation *simulation) {
     const pic_field *current = pic_field_named(simulation, "J");
-    filter_pass pass = {0};
+    filter_pass pass = {.run = run_length(simulation)};
     TRY(pic_finish_current(simulation));
     for (int number = 0; simulation->mesh.staggered && choose_axes(simulation, number, &pass);
          number++) {
         pass.from = current->data;
         pass.to = pic_field_named(simulation, "spare")->data;
         TRY((!pass.along[pic_slab_axis(simulation)] || pic_exchange_halos(simulation, current)) &&
-            filter_vectors(simulation, runs_of(simulation, 3), pass));
+            filter_vectors(simulation, runs_of(simulation), pass));
         pic_swap_fields(simulation, "J", "spare");
     }
     return true;

@@ -86,7 +86,7 @@ SILT_INLINE layer_loss loss_at(const pic_axis *axis, const layer_place *place, b
 
 typedef struct layer_update {
     pic_shell shell;
-    uint32_t first; /* of the rank's own nodes */
+    int64_t first, end; /* of the rank's own nodes */
     const void *j;
 } layer_update;
 
@@ -115,24 +115,39 @@ SILT_INLINE void carry_current(const pic_mesh *mesh, const layer_update *with,
     }
 }
 
-SILT_INLINE void advance_node(const pic_mesh *mesh, const layer_update *with, uint32_t index,
-                              bool electric) {
-    const pic_shell *shell = &with->shell;
-    const int64_t number = (int64_t)with->first + index;
-    const int64_t own = PIC_LAYER_VECTORS * number + (electric ? PIC_LAYER_E : PIC_LAYER_B);
-    const double factor = electric ? mesh->c * mesh->c * mesh->dt : -mesh->dt;
+/* What a node's update needs to know of its place. */
+typedef struct layer_node {
+    int64_t number;
     int32_t at[3];
     layer_place places[3];
     layer_loss losses[3];
     pic_layer_link links[3];
-    node_in_shell(shell, number, at);
+} layer_node;
+
+SILT_INLINE layer_node locate_node(const pic_mesh *mesh, const pic_shell *shell, int64_t number,
+                                   bool electric) {
+    layer_node node;
+    node.number = number;
+    node_in_shell(shell, number, node.at);
     SILT_UNROLL
     for (int n = 0; n < 3; n++) {
-        places[n] = place_along(&mesh->axes[n], at[n]);
-        losses[n] = loss_at(&mesh->axes[n], &places[n], !electric);
-        links[n] =
-            pic_layer_link_of(mesh, shell, at, number, electric ? PIC_LAYER_B : PIC_LAYER_E, n);
+        node.places[n] = place_along(&mesh->axes[n], node.at[n]);
+        node.losses[n] = loss_at(&mesh->axes[n], &node.places[n], !electric);
+        node.links[n] = pic_layer_link_of(mesh, shell, node.at, number,
+                                          electric ? PIC_LAYER_B : PIC_LAYER_E, n);
     }
+    return node;
+}
+
+SILT_INLINE void advance_node(const pic_mesh *mesh, const layer_update *with,
+                              const layer_node *node, bool electric) {
+    const pic_shell *shell = &with->shell;
+    const int64_t own = PIC_LAYER_VECTORS * node->number + (electric ? PIC_LAYER_E : PIC_LAYER_B);
+    const double factor = electric ? mesh->c * mesh->c * mesh->dt : -mesh->dt;
+    const int32_t *at = node->at;
+    const layer_place *places = node->places;
+    const layer_loss *losses = node->losses;
+    const pic_layer_link *links = node->links;
     double values[3], parts[3];
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
@@ -171,12 +186,42 @@ SILT_INLINE void advance_node(const pic_mesh *mesh, const layer_update *with, ui
             carry_current(mesh, with, at, places[a], a);
 }
 
-PIC_HOT_LOOP(advance_layer_b, layer_update) { advance_node(mesh, with, index, false); }
-PIC_HOT_LOOP(advance_layer_e, layer_update) { advance_node(mesh, with, index, true); }
+/* Finding a node's place takes longer than its update. On the CPU an index takes a run of nodes,
+ * most of which are like the one before. A GPU's threads take one each, and so read in order. */
+enum { CPU_RUN = 64, LAYER_RUN = PIC_HOST ? CPU_RUN : 1 };
+
+/* Whether the next node lies one further along a row outside the grid, and clear of that row's
+ * walls. Its neighbours are then the next ones too, as far as they are used. */
+SILT_INLINE bool row_goes_on(const pic_mesh *mesh, const layer_place places[3], int32_t along) {
+    return places[0].half_cells[0] + places[1].half_cells[0] > 0 && along >= 1 &&
+           along < mesh->axes[2].cells - 2;
+}
+
+SILT_INLINE void advance_run(const pic_mesh *mesh, const layer_update *with, uint32_t index,
+                             bool electric) {
+    const int64_t first = with->first + (int64_t)index * LAYER_RUN;
+    for (int64_t number = first; number < silt_min(first + LAYER_RUN, with->end); number++) {
+        layer_node node = locate_node(mesh, &with->shell, number, electric);
+        for (;; node.number = ++number, node.at[2]++) {
+            advance_node(mesh, with, &node, electric);
+            if (number + 1 >= silt_min(first + LAYER_RUN, with->end) || LAYER_RUN == 1 ||
+                !row_goes_on(mesh, node.places, node.at[2]))
+                break;
+            SILT_UNROLL
+            for (int n = 0; n < 3; n++) {
+                node.links[n].own += PIC_LAYER_VECTORS;
+                node.links[n].next += PIC_LAYER_VECTORS;
+            }
+        }
+    }
+}
+
+PIC_HOT_LOOP(advance_layer_b, layer_update) { advance_run(mesh, with, index, false); }
+PIC_HOT_LOOP(advance_layer_e, layer_update) { advance_run(mesh, with, index, true); }
 
 typedef struct layer_shift {
     pic_shell shell;
-    uint32_t first;
+    int64_t first, end;
     void *shifted;
     int axis;
 } layer_shift;
@@ -199,8 +244,9 @@ SILT_INLINE void shift_sample(const pic_mesh *mesh, const layer_shift *with, con
                                   : 0;
 }
 
-PIC_HOT_LOOP(shift_layer, layer_shift) {
-    const int64_t number = (int64_t)with->first + index;
+/* Gives how many nodes it has shifted, which may be more of the same row, up to `end`. */
+SILT_INLINE int64_t shift_nodes(const pic_mesh *mesh, const layer_shift *with, int64_t number,
+                                int64_t end) {
     int32_t from[3];
     layer_place here[3], there[3];
     bool is_deep = false, is_at_front = false, is_at_edge = false;
@@ -219,9 +265,14 @@ PIC_HOT_LOOP(shift_layer, layer_shift) {
     if (is_deep && !is_at_front && !is_at_edge) { /* as most nodes are */
         const int64_t source = pic_shell_number(&with->shell, from);
         const int bytes = 3 * PIC_LAYER_VECTORS * pic_real_size(mesh);
-        pic_copy_quads((char *)with->shifted + number * bytes,
-                       (const char *)with->shell.data + source * bytes, bytes);
-        return;
+        const int64_t count = LAYER_RUN > 1 && row_goes_on(mesh, here, from[2] - 1) &&
+                                      row_goes_on(mesh, there, from[2])
+                                  ? silt_min(end - number, mesh->axes[2].cells - 2 - from[2])
+                                  : 1;
+        for (int64_t k = 0; k < count; k++)
+            pic_copy_quads((char *)with->shifted + (number + k) * bytes,
+                           (const char *)with->shell.data + (source + k) * bytes, bytes);
+        return count;
     }
     SILT_UNROLL
     for (int k = 0; k < 6; k++) {
@@ -234,9 +285,22 @@ PIC_HOT_LOOP(shift_layer, layer_shift) {
         pic_put(mesh, with->shifted, to, k % 3, sample[0]);
         pic_put(mesh, with->shifted, to + PIC_LAYER_E_PART, k % 3, sample[1]);
     }
+    return 1;
+}
+
+PIC_HOT_LOOP(shift_layer, layer_shift) {
+    const int64_t first = with->first + (int64_t)index * LAYER_RUN,
+                  end = silt_min(first + LAYER_RUN, with->end);
+    for (int64_t number = first; number < end;)
+        number += shift_nodes(mesh, with, number, end);
 }
 
 #if PIC_HOST
+
+static pic_range runs_over(const pic_simulation *simulation, row_range nodes) {
+    const int run = simulation->device.gpu ? 1 : CPU_RUN;
+    return (pic_range){(uint32_t)silt_divide_up(nodes.count, run), NULL, PIC_LAYER_VECTORS * run};
+}
 
 bool pic_has_layers(const pic_setup *setup) {
     bool has = false;
@@ -334,9 +398,9 @@ static bool exchange_planes(pic_simulation *simulation) {
 
 bool pic_shift_layers(pic_simulation *simulation, int axis) {
     const row_range own = own_nodes(simulation);
-    const layer_shift shift = {simulation->layer, (uint32_t)own.first, simulation->spare_layer,
-                               axis};
-    TRY(exchange_planes(simulation) && shift_layer(simulation, pic_up_to(own.count), shift));
+    const layer_shift shift = {simulation->layer, own.first, own.first + own.count,
+                               simulation->spare_layer, axis};
+    TRY(exchange_planes(simulation) && shift_layer(simulation, runs_over(simulation, own), shift));
     simulation->spare_layer = simulation->layer.data;
     simulation->layer.data = shift.shifted;
     return true;
@@ -344,8 +408,8 @@ bool pic_shift_layers(pic_simulation *simulation, int axis) {
 
 static bool advance(pic_simulation *simulation) {
     const row_range own = own_nodes(simulation);
-    const pic_range nodes = {(uint32_t)own.count, NULL, PIC_LAYER_VECTORS};
-    const layer_update update = {simulation->layer, (uint32_t)own.first,
+    const pic_range nodes = runs_over(simulation, own);
+    const layer_update update = {simulation->layer, own.first, own.first + own.count,
                                  pic_field_named(simulation, "J")->data};
     return pic_finish_current(simulation) && exchange_planes(simulation) &&
            advance_layer_b(simulation, nodes, update) && exchange_planes(simulation) &&

@@ -34,24 +34,57 @@ void SILT_SCALAR(pic_cpu_load_patch)(pic_sweeping *work) {
         load_patch_as(false, work);
 }
 
+/* Only what lies within the guard cells can have been added to. */
+static silt_range sums_within(const pic_mesh *mesh, const pic_patch *patch, int a) {
+    const pic_axis *axis = &mesh->axes[a];
+    const int64_t first = patch->origin[a] - axis->sum_margin;
+    return (silt_range){silt_max(-PIC_GUARDS - first, 0),
+                        silt_min(axis->cells + 1 + PIC_GUARDS - first, axis->sum_extent)};
+}
+
+/* An atomic add for each word would take a thin plasma a third of its time, so a few rows are
+ * locked together. That is of no use in 1-D, nor where particles that jump far add to the totals
+ * too. */
 void SILT_SCALAR(pic_cpu_flush_patch)(pic_sweeping *work) {
+    enum { ROWS_A_LOCK = 4 };
     const pic_mesh mesh = *work->mesh;
     const pic_axis *axes = mesh.axes;
-    const int planes = pic_sum_planes(&mesh, work->patch.currents), nodes = pic_sum_nodes(&mesh);
-    const int32_t *origin = work->patch.origin;
-    const int64_t *sums = work->patch.sums;
-    for (int i = 0; i < axes[0].sum_extent; i++)
-        for (int j = 0; j < axes[1].sum_extent; j++) {
-            const int32_t line[3] = {origin[0] + i - axes[0].sum_margin,
-                                     origin[1] + j - axes[1].sum_margin,
-                                     origin[2] - axes[2].sum_margin};
-            const int64_t first = pic_entry_at(&mesh, line);
-            for (int k = 0; k < axes[2].sum_extent; k++, sums++)
-                for (int plane = 0; plane < planes; plane++)
-                    if (sums[(ptrdiff_t)plane * nodes] != 0)
-                        pic_total_add(pic_total_at(&mesh, first + k, plane),
-                                      sums[(ptrdiff_t)plane * nodes]);
+    const bool locks =
+        mesh.dimensions > 1 && (mesh.staggered || work->sweep->action != PIC_ADVANCE);
+    const int64_t planes = pic_sum_planes(&mesh, work->patch.currents),
+                  nodes = pic_sum_nodes(&mesh);
+    const int64_t numbers = 3L * pic_words(&mesh);
+    silt_range ranges[3];
+    int32_t corner[3];
+    omp_lock_t *held = NULL;
+    for (int a = 0; a < 3; a++) {
+        ranges[a] = sums_within(&mesh, &work->patch, a);
+        corner[a] = work->patch.origin[a] - axes[a].sum_margin;
+    }
+    for (int64_t i = ranges[0].begin; i < ranges[0].end; i++)
+        for (int64_t j = ranges[1].begin; j < ranges[1].end; j++) {
+            const int32_t line[3] = {corner[0] + (int32_t)i, corner[1] + (int32_t)j, corner[2]};
+            const uint32_t hash = (uint32_t)line[0] * 37 + (uint32_t)line[1] / ROWS_A_LOCK;
+            omp_lock_t *wanted = locks ? &work->locks[hash % PIC_LOCKS].lock : NULL;
+            const int64_t *sums =
+                (int64_t *)work->patch.sums + (i * axes[1].sum_extent + j) * axes[2].sum_extent;
+            const int64_t first = numbers * pic_entry_at(&mesh, line);
+            if (held && wanted != held)
+                omp_unset_lock(held);
+            if (wanted != held)
+                omp_set_lock(wanted);
+            held = wanted;
+            for (int64_t plane = 0; plane < planes; plane++)
+                for (int64_t k = ranges[2].begin; k < ranges[2].end; k++) {
+                    int64_t *total = &mesh.totals[first + k * numbers + plane];
+                    if (locks)
+                        *total = (int64_t)((uint64_t)*total + (uint64_t)sums[plane * nodes + k]);
+                    else if (sums[plane * nodes + k] != 0)
+                        pic_total_add(total, sums[plane * nodes + k]);
+                }
         }
+    if (held)
+        omp_unset_lock(held);
 }
 
 SILT_INLINE void visit_as(bool wide, int width, const pic_sweeping *work, silt_range indices) {
