@@ -10,6 +10,7 @@
 #include "pic/particles/cloud.h"
 
 #define PIC_INLINE SILT_ON_GPU
+#define PIC_FINISHED silt::finished
 
 namespace silt {
 
@@ -103,6 +104,7 @@ SILT_ON_GPU void add_terms(const pic_mesh *mesh, const pic_patch *patch, const T
         SILT_UNROLL
         for (int part = 0; part < 2 * WORDS; part++)
             any |= carries[j][part / WORDS][part % WORDS];
+        any = finished(any);
     }
     if (__builtin_expect(any == 0, 1))
         return;
@@ -136,7 +138,8 @@ SILT_ON_GPU void load_fields(const pic_mesh &mesh, const pic_patch &patch) {
         SPILLS_SOONER ? 3 : 11; // loads in flight: all of a usual tile's column
     const int nodes = pic_field_nodes(&mesh);
     const auto load = [&](int32_t *at, int component, int node, int step, int node_step) {
-        Real *to = static_cast<Real *>(patch.fields) + component * nodes + node;
+        auto *planes = static_cast<Real *>(patch.fields);
+        int to = component * nodes + node;
         const int first = at[OUTER];
         SILT_UNROLL
         for (int a = 0; a < 3; a++)
@@ -156,8 +159,8 @@ SILT_ON_GPU void load_fields(const pic_mesh &mesh, const pic_patch &patch) {
             SILT_UNROLL
             for (int k = 0; k < TOGETHER; k++)
                 if (i + k * step < end) {
-                    to[k * node_step] = values[k][0];
-                    to[k * node_step + 3 * nodes] = values[k][1];
+                    planes[to + k * node_step] = values[k][0];
+                    planes[to + k * node_step + 3 * nodes] = values[k][1];
                 }
         }
     };
@@ -170,7 +173,7 @@ SILT_ON_GPU void flush_sums(const pic_mesh &mesh, const pic_patch &patch) {
     constexpr int OUTER = 3 - Dimensions;
     const int numbers = 3 * pic_words(&mesh);
     const auto flush = [&](const int32_t *at, int plane, int node, int step, int node_step) {
-        uint32_t *sum = static_cast<uint32_t *>(patch.sums) + plane * pic_sum_nodes(&mesh) + node;
+        uint32_t *sum = static_cast<uint32_t *>(patch.sums) + (plane * pic_sum_nodes(&mesh) + node);
         int64_t *total =
             first_total(mesh, patch) + numbers * (pic_entry_at(&mesh, at) - mesh.origin) + plane;
         const int end =

@@ -10,8 +10,8 @@ namespace silt {
 // through them. So a warp queues these paths, and deposits them a full warp at a time.
 template <class Path> class PathQueue {
   public:
-    SILT_ON_GPU explicit PathQueue(char *memory)
-        : queue(reinterpret_cast<Path *>(memory) + (thread_number() - lane_number())) {}
+    SILT_ON_GPU explicit PathQueue(void *memory)
+        : queue(static_cast<Path *>(memory) + (thread_number() - lane_number())) {}
 
     // Gives whether the lanes are to deposit their paths now: once all can have one, or at the
     // `end`. Every lane of the warp must take part.

@@ -160,6 +160,15 @@ __device__ inline int afresh(int number) {
     return number;
 }
 
+// Has the value finished before any later load starts. Clang would start all of a stencil's at
+// once.
+template <class T> __device__ T finished(T value) {
+#if defined(__HIP_DEVICE_COMPILE__) && !defined(SILT_EMULATED)
+    asm volatile("" : "+v"(value) : : "memory");
+#endif
+    return value;
+}
+
 __device__ inline void add_if(bool wanted, int32_t *place, int32_t value) {
     if (wanted)
         atomicAdd(place, value);
@@ -221,6 +230,8 @@ __device__ inline int afresh(int number) {
     asm volatile("" : "+r"(number));
     return number;
 }
+
+template <class T> __device__ T finished(T value) { return value; }
 
 // To global memory. The compiler would put a branch round each such atomic.
 __device__ inline void add_if(bool wanted, int32_t *place, int32_t value) {

@@ -211,9 +211,12 @@ SILT_INLINE void pic_put_vector(const pic_mesh *mesh, void *vectors, int64_t ent
         pic_note_fault(mesh, &mesh->faults->field);
 }
 
-typedef struct __attribute__((aligned(16), may_alias)) pic_quad {
-    uint32_t words[4];
-} pic_quad;
+/* nvcc has no vector types of this kind, and clang copies a struct through scratch memory. */
+#if defined(__CUDACC__)
+typedef uint4 pic_quad;
+#else
+typedef uint32_t pic_quad __attribute__((vector_size(16), may_alias));
+#endif
 
 /* Up to six, all of which are on their way before any is stored. */
 SILT_INLINE void pic_copy_quads(void *to, const void *from, int bytes) {

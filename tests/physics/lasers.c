@@ -46,8 +46,8 @@ Test(lasers, two_that_cross_add_up) {
     FOR_RUNS(run, config(LINE_PULSE),
              WORDS("time={'steps': 140, 'cfl': 1}", "fields.lasers.0.plane=3",
                    "fields.lasers.0.phase=0",
-                   "fields.lasers.1={" PULSE ", 'plane': 9, 'direction': [0, 0, -1],"
-                   "'polarization': [1, 0, 0]}"))
+                   ("fields.lasers.1={" PULSE ", 'plane': 9, 'direction': [0, 0, -1],"
+                    "'polarization': [1, 0, 0]}")))
     require_theory(run, "E where they meet", series_dataset(run, 140, "meshes/E/x").at[120],
                    4 * M_PI, 1e-4);
 }

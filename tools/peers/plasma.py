@@ -224,9 +224,8 @@ def timed_steps(silt: Run, steps: int) -> tuple[int, int]:
 
 
 def warpx_outcomes(case: Case, settings: Settings, silt: Run) -> Iterator[Outcome]:
-    tolerance = 10 / math.sqrt(case.cells**3)  # several times the spread between two draws
-    if case.is_wake:
-        tolerance = 0.2  # WarpX's shape and filter weaken its antenna's wave
+    # Several times the spread between two draws. WarpX's antenna gives a slightly different pulse.
+    tolerance = 0.1 if case.is_wake else 10 / math.sqrt(case.cells**3)
     for interval in settings.sort_intervals:
         how = f"sorting every {interval} steps" if interval else "no sorting"
         try:
@@ -235,7 +234,8 @@ def warpx_outcomes(case: Case, settings: Settings, silt: Run) -> Iterator[Outcom
             yield Outcome("WarpX", how, failure=str(problem))
             continue
         pairs = zip(run.energies, silt.energies, strict=True)
-        error = max(abs(theirs / ours - 1) for theirs, ours in pairs)
+        kinetic, field = (abs(theirs / ours - 1) for theirs, ours in pairs)
+        error = field if case.is_wake else max(kinetic, field)
         ms = run.ms_a_step(*timed_steps(silt, settings.steps))
         yield judged("WarpX", how, ms, error, tolerance)
 

@@ -199,7 +199,7 @@ int command_run(int argc, char **argv) {
 /* `run` is NULL without steps. */
 static void print_verdict(context *ctx, const job *work, const simulation *run) {
     summary_print_setup(work);
-    if (run)
+    if (config_simulates(work->settings))
         summary_print_scales(run);
     summary_print_results(ctx, work);
     printf("memory needed%s: %s", ranks_several() ? " by a rank" : "",

@@ -91,16 +91,22 @@ static uint64_t digest_of_grid(const pic_setup *setup) {
     return digest;
 }
 
-static fingerprint *add(context *ctx, simulation *run, const char *key, uint64_t digest) {
+static fingerprint **end_of_list(simulation *run) {
     fingerprint **end = &run->fingerprints;
     while (*end)
         end = &(*end)->next;
+    return end;
+}
+
+static fingerprint *add(context *ctx, simulation *run, const char *key, uint64_t digest) {
+    fingerprint **end = end_of_list(run);
     *end = context_allocate(ctx, 1, sizeof **end);
     **end = (fingerprint){.key = key, .digest = digest};
     return *end;
 }
 
-bool fingerprints_take_of_species(context *ctx, simulation *run, const moving_species *of) {
+bool fingerprints_take_of_species(context *ctx, simulation *run, moving_species *of) {
+    fingerprint **first = end_of_list(run);
     const char *path = of->species->config->path;
     const int64_t rows = of->species->source.count;
     const scope in = {ctx, of->species->source.held, NULL};
@@ -127,7 +133,10 @@ bool fingerprints_take_of_species(context *ctx, simulation *run, const moving_sp
             place = next->observed == &of->species->source.columns[i] ? (uint64_t)i + 1 : place;
         next->key = next->start ? mix(digest_of_tree(&in, next->start), place) : 0;
     }
-    return !ctx->message;
+    of->has_fingerprints = !ctx->message;
+    if (!of->has_fingerprints)
+        *first = NULL;
+    return of->has_fingerprints;
 }
 
 /* Keys that may change, or that are compared by what they work out to. Any other key of a config is

@@ -17,9 +17,10 @@ typedef struct fingerprint {
 } fingerprint;
 
 /* Both add to the simulation's list of all that decides the physics, which the context owns. The
- * second needs the source's rows, and also gives the attributes their keys. */
+ * second needs the source's rows, and also gives the attributes their keys. If it fails, it adds
+ * nothing and may be tried again. */
 void fingerprints_take_of_setup(context *ctx, simulation *run);
-bool fingerprints_take_of_species(context *ctx, simulation *run, const moving_species *of);
+bool fingerprints_take_of_species(context *ctx, simulation *run, moving_species *of);
 
 uint64_t digest_of_bytes(const void *data, size_t bytes);
 

@@ -34,6 +34,7 @@ typedef struct moving_species {
     column observed[PIC_TIME], phase; /* the former by the time step's variables */
     motion at_output;
     pic_survey scales;
+    bool has_fingerprints;
     double density_ahead; /* the greatest that a window will meet */
 } moving_species;
 

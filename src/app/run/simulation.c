@@ -257,7 +257,7 @@ bool simulation_start(context *ctx, simulation *run, silt_backend wanted, bool r
 bool simulation_save(context *ctx, simulation *run, struct output_folder *folder) {
     for (moving_species *next = run->species; next < run->species + run->setup.species_count;
          next++) {
-        if (!next->species->source.is_deferred)
+        if (next->has_fingerprints)
             continue;
         TRY(moving_species_read_source(ctx, next) && fingerprints_take_of_species(ctx, run, next));
         moving_species_drop_source(ctx, next);

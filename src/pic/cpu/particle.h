@@ -8,6 +8,7 @@
 #include "pic/particles/cloud.h"
 
 #define PIC_INLINE SILT_INLINE
+#define PIC_FINISHED(sum) (sum)
 
 SILT_INLINE void pic_add_term_f32(const pic_mesh *mesh, int64_t *sum, float quanta) {
     (void)mesh;

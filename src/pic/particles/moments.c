@@ -46,7 +46,7 @@ SILT_INLINE bool walk_on(const page_sums *with, uint32_t index, page_walk *walk)
 }
 
 #define FOR_EACH_PARTICLE(walk)                                                                    \
-    for (page_walk walk = open_walk(with, index); walk_on(with, index, &walk);)
+    for (page_walk walk = open_walk(with, index); walk_on(with, index, &(walk));)
 
 /* Gives u/c, and 1/gamma. */
 SILT_INLINE double read_momentum(const pic_mesh *mesh, const char *record, double u[3]) {

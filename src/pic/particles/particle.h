@@ -2,8 +2,8 @@
  *
  *   pic_patch_add(mesh, patch, terms)
  *
- * which adds a pic_terms to the patch's sums. It also
- * defines PIC_INLINE, to declare functions that only it calls. */
+ * which adds a pic_terms to the patch's sums. It also defines PIC_INLINE, to declare functions
+ * that only it calls, and PIC_FINISHED, which gives a sum and may keep later loads behind it. */
 #ifndef SILT_PIC_PARTICLES_PARTICLE_H
 #define SILT_PIC_PARTICLES_PARTICLE_H
 

@@ -26,6 +26,7 @@ PIC_INLINE SILT_REAL SILT_TYPED(pic_gather)(const pic_mesh *mesh, const pic_patc
             }
             sum = SILT_FMA(weights[0][i] * weights[1][j], line, sum);
         }
+        sum = PIC_FINISHED(sum);
     }
     return sum;
 }
