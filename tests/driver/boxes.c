@@ -6,8 +6,8 @@ SUITE(boxes);
 #define WARM "species.0.source.thermal=[0.1, '0.05*(1 + x)', 0]"
 #define FOIL "species.0.source.density='if(abs(x - 1.4) < 0.3, 1 + z, 0)'"
 #define CUBE                                                                                       \
-    "grid={'axes': ['z', 'y', 'x'], 'cells': [5, 7, 9], 'lower': [0, -1, 0], 'upper': [2, 1, 3],"  \
-    "'boundary': ['open', 'periodic', 'reflect']}"
+    ("grid={'axes': ['z', 'y', 'x'], 'cells': [5, 7, 9], 'lower': [0, -1, 0], 'upper': [2, 1, 3]," \
+     "'boundary': ['open', 'periodic', 'reflect']}")
 
 /* A displacement of 0 has the host make the same particles. A GPU's normals differ by rounding. */
 static void require_as_from_rows(bool is_warm, const char *const *sets) {

@@ -49,9 +49,9 @@ Test(window, shows_a_part_of_a_long_grid) {
 }
 
 #define WARM                                                                                       \
-    "species.0.source={'generate': 'box', 'density': '2 + sin(z)', 'per_cell': 3, 'thermal': "     \
-    "[0.1, 0.1, 0.1]}"
-#define LAYERS ("grid.boundary='open'", "fields.boundary='pml'", "fields.pml_cells=3")
+    ("species.0.source={'generate': 'box', 'density': '2 + sin(z)', 'per_cell': 3, 'thermal': "    \
+     "[0.1, 0.1, 0.1]}")
+#define LAYERS "grid.boundary='open'", "fields.boundary='pml'", "fields.pml_cells=3"
 
 Test(window, keeps_gauss_s_law_and_the_charge_s_account) {
     static const char *const cases[][2] = {{"precision='float64'", "shape='cubic'"},
