@@ -20,6 +20,16 @@ silt_status move_rows(const silt_queue *queue, const silt_move *move);
 size_t compact_scratch(const silt_queue *queue);
 silt_status compact(const silt_queue *queue, const silt_move *move, const uint8_t *mask,
                     silt_reporting reporting, void *scratch);
+size_t wide_scratch(const silt_queue *queue, const silt_wide_job *job);
+silt_status wide_rows(const silt_queue *queue, const silt_wide_job *job, void *scratch);
+silt_status digitize(const silt_queue *queue, const silt_digitize_job *job);
+silt_status cloud_step(const silt_queue *queue, const silt_clouds_job *job, silt_cloud_step step,
+                       int64_t count);
+silt_status cloud_tiles(const silt_queue *queue, const silt_clouds_job *job, bool peaks);
+silt_status add_up(const silt_queue *queue, uint64_t *numbers, int64_t count);
+
+// The most in a warp's tile of clouds. Its lines are no longer than 32 samples.
+constexpr int CLOUD_TILE_SAMPLES = 128;
 
 // Every lane of the warp must call this.
 SILT_ON_GPU void record_tally(const silt_reporting &reporting, const silt_tally &tally) {

@@ -79,6 +79,13 @@ const silt_backend_table *silt_gpu_backend(void) {
                                              find_coordinates,
                                              move_rows,
                                              compact_scratch,
-                                             compact};
+                                             compact,
+                                             wide_scratch,
+                                             wide_rows,
+                                             digitize,
+                                             {{0, 0, 5}, {0, 3, 4}, {2, 2, 3}}, // cloud_tile_shifts
+                                             cloud_step,
+                                             cloud_tiles,
+                                             add_up};
     return &table;
 }

@@ -372,7 +372,7 @@ silt_status list_every_piece(const silt_queue *queue, const Tiles &tiles, const 
 FaintLaunch<Grid> choose_faint_kernel(const Grid &grid, const silt_rows &rows, silt_kind kind,
                                       bool whole_tiles) {
     using Linear = Kernels<Cloud<2>, SILT_RELATIVE_2>;
-    const int width = grid.geometry.es ? ANY : grid.geometry.width;
+    const int width = silt_is_spline(&grid.geometry) ? grid.geometry.width : ANY;
     if (kind == SILT_RELATIVE_3)
         return {width == 2 ? faint_kernel<Cloud<2>, AnyRows, SILT_RELATIVE_3>
                            : faint_kernel<Cloud<ANY>, AnyRows, SILT_RELATIVE_3>,

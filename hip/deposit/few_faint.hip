@@ -190,7 +190,8 @@ uint32_t most_few_faint(const silt_queue *queue, const silt_geometry &geometry) 
 
 silt_status add_few_faint(const silt_queue *queue, const Grid &grid, const Reduction &reduction,
                           const Tiles &tiles, const Pass &pass) {
-    const int width = grid.geometry.es || grid.geometry.width > 4 ? ANY : grid.geometry.width;
+    const int width =
+        !silt_is_spline(&grid.geometry) || grid.geometry.width > 4 ? ANY : grid.geometry.width;
     const auto kernel = width == 1   ? kernel_for<1>(reduction.rows)
                         : width == 2 ? kernel_for<2>(reduction.rows)
                         : width == 3 ? kernel_for<3>(reduction.rows)

@@ -314,7 +314,7 @@ template <class Real, int Width> auto tile_kernel_for(const silt_rows &rows) {
 template <class Real>
 silt_status gather_by_tile(const silt_queue *queue, const Grid &grid, const silt_gather_job &job,
                            const Gather &gather) {
-    const int width = job.geometry.es ? ANY : job.geometry.width;
+    const int width = silt_is_spline(&job.geometry) ? job.geometry.width : ANY;
     const Tiles &tiles = gather.tiles;
     const silt_schedule &schedule = tiles.workload.tiles;
     const auto kernel = width == 2   ? tile_kernel_for<Real, 2>(job.rows)

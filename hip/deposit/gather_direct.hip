@@ -101,6 +101,9 @@ __global__ void __launch_bounds__(ROW_BLOCK, Width == 2 && sizeof(Real) == 4 ? 4
               own = thread_number() / job.components;
     job.geometry.width = shape.width;
     job.geometry.es = shape.es;
+    SILT_UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        job.geometry.derivatives[axis] = shape.derivatives[axis];
     job.field[0] = field_of(job, c);
     job.results[0] = results_of(job, c);
     job.components = 1;
@@ -135,7 +138,7 @@ template <class Real, int Width> auto direct_kernel_for(const silt_rows &rows) {
 }
 
 template <class Real> auto choose_kernel(const silt_gather_job &job) {
-    const int width = job.geometry.es ? ANY : job.geometry.width;
+    const int width = silt_is_spline(&job.geometry) ? job.geometry.width : ANY;
     return width == 2   ? direct_kernel_for<Real, 2>(job.rows)
            : width == 3 ? direct_kernel_for<Real, 3>(job.rows)
                         : direct_kernel_for<Real, ANY>(job.rows);

@@ -92,9 +92,14 @@ struct Grid {
     }
 
     // What the weights depend on, with as constants what a kernel knows. The axes are left out.
+    // Only kernels of any width take derivatives.
     template <int Width> SILT_ON_GPU silt_geometry shape(int dimensions, bool is_spline) const {
         const bool es = Width > 5 || (geometry.es && Width != 1 && !is_spline);
-        return {{}, dimensions, Width == ANY ? geometry.width : Width, es, geometry.es_beta};
+        silt_geometry own = {{}, dimensions,      Width == ANY ? geometry.width : Width, es, {},
+                             0,  geometry.es_beta};
+        SILT_FOR_UP_TO (axis, Width == ANY ? 3 : 0, 3)
+            own.derivatives[axis] = geometry.derivatives[axis];
+        return own;
     }
 
     SILT_ON_GPU int32_t region_of(const Location &location) const {

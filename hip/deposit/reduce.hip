@@ -138,7 +138,7 @@ TileKernel<Grid> choose_kernel(const Grid &grid, const silt_rows &rows, silt_kin
                                const Tiles &tiles, const Pass &pass) {
     const int width = grid.geometry.width;
     TileKernel<Grid> known = nullptr;
-    if (tiles.overflowing)
+    if (tiles.overflowing || silt_is_derivative(&grid.geometry))
         return general_spread_kernel(kind, ANY);
     if (!grid.geometry.es && pass.components == rows.components) {
         // Coordinates do not show which rows are outside. Only a list by tile leaves those out.

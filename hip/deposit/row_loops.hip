@@ -68,7 +68,31 @@ __global__ void __launch_bounds__(ROW_BLOCK) regroup_kernel(silt_rows rows, silt
     }
 }
 
+__global__ void __launch_bounds__(ROW_BLOCK) digitize_kernel(silt_digitize_job job) {
+    await_earlier_work();
+    for (int64_t row = grid_thread(); row < job.count; row += grid_threads()) {
+        int64_t bin = 0;
+        bool inside = true;
+        for (int number = 0; number < job.axis_count; number++) {
+            const silt_bin_edges &axis = job.axes[number];
+            const double x = silt_decode_point(
+                silt_load(silt_column_at(axis.points, row), silt_type_size(job.type)), job.type);
+            int32_t own = silt_guess_bin(&axis, x);
+            for (int32_t window = axis.window; window > 1; window -= window / 2)
+                own = silt_narrow_bin(axis.at, window, x, own);
+            bin = bin * axis.bins + own;
+            inside &= silt_edges_span(&axis, x);
+        }
+        silt_store(silt_column_at(job.bins, row), job.bin_size, (uint64_t)bin);
+        job.inside[row] = inside;
+    }
+}
+
 } // namespace
+
+silt_status digitize(const silt_queue *queue, const silt_digitize_job *job) {
+    return launch(queue, digitize_kernel, row_shape(queue, job->count), *job);
+}
 
 silt_status screen_particles(const silt_queue *queue, const silt_deposit_job *job,
                              silt_screening screening) {

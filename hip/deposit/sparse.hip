@@ -383,9 +383,9 @@ __global__ void __launch_bounds__(ROW_BLOCK, Width == ANY ? 1
 }
 
 template <bool Shared> auto choose_kernel(const silt_geometry &geometry, silt_kind kind) {
-    return kind == SILT_FIXED_2                  ? sparse_kernel<double, ANY, Shared>
-           : geometry.width == 2 && !geometry.es ? sparse_kernel<float, 2, Shared>
-                                                 : sparse_kernel<float, ANY, Shared>;
+    return kind == SILT_FIXED_2                               ? sparse_kernel<double, ANY, Shared>
+           : geometry.width == 2 && silt_is_spline(&geometry) ? sparse_kernel<float, 2, Shared>
+                                                              : sparse_kernel<float, ANY, Shared>;
 }
 
 } // namespace

@@ -6,6 +6,9 @@
 /* One feature of up to this many bins fits any back end's tile; larger ones go one at a time. */
 enum { MOST_BINS_TOGETHER = 2048 };
 
+/* The roundings of more rows could take a long sum of one level past a bin's bound. */
+enum { MOST_NARROW_ROWS = 1 << 28 };
+
 static void advance_feature(silt_accumulate_job *job) {
     silt_rows *rows = &job->common.rows;
     silt_field *field = &job->common.field;
@@ -81,9 +84,39 @@ static silt_status describe(const silt_particles *rows, int64_t bins, const silt
     reduction->model.scale = call->options.scale == 0 ? 1 : call->options.scale;
     reduction->model.least_quanta = SILT_LEAST_QUANTA_IN_TABLE;
     SILT_TRY(silt_view_make(result, "table", indices->columns > 1 ? 2 : 1,
-                            (int64_t[]){1, indices->columns, bins}, 1, SILT_MAX_COMPONENTS,
+                            (int64_t[]){1, indices->columns, bins}, 1, SILT_MAX_ROW_WIDTH,
                             &reduction->result, &call->report));
     return silt_reduction_describe(reduction, false, call);
+}
+
+/* Complex numbers that lie apart have columns at two distances. */
+static bool has_even_columns(const silt_view *view) {
+    return !view->is_complex || view->array.component_stride == 1;
+}
+
+static bool is_wide_sum(const silt_reduction *reduction) {
+    const silt_view *values = &reduction->inputs.values, *result = &reduction->result;
+    return reduction->reduce == SILT_SUM && result->array.components > SILT_MAX_COMPONENTS &&
+           result->real_type != SILT_INT64 && reduction->features == 1 && values->present &&
+           has_even_columns(values) && has_even_columns(result);
+}
+
+static silt_status sum_wide_rows(silt_reduction *reduction, silt_call *call) {
+    const silt_view original = reduction->result;
+    void *scratch;
+    SILT_TRY(silt_stage(call, SILT_BUFFER_FIELD, call->options.add, &reduction->result));
+    silt_wide_job job = {.table = {silt_reduction_job(reduction, 0), reduction->table},
+                         .columns = original.columns};
+    silt_job *common = &job.table.common;
+    common->reporting = call->reporting;
+    job.value_step = common->rows.values[1].data - common->rows.values[0].data;
+    job.result_step = common->field.planes[1].data - common->field.planes[0].data;
+    job.levels =
+        silt_levels(original.real_type == SILT_FLOAT32 && common->rows.count < MOST_NARROW_ROWS);
+    SILT_TRY(silt_call_buffer(call, SILT_BUFFER_SCRATCH,
+                              call->backend->wide_scratch(&call->queue, &job), &scratch));
+    SILT_TRY(call->backend->wide_rows(&call->queue, &job, scratch));
+    return silt_wait_and_unstage(call, &reduction->result, &original);
 }
 
 static silt_status accumulate(const silt_particles *rows, int64_t bins, const silt_array *table,
@@ -92,7 +125,8 @@ static silt_status accumulate(const silt_particles *rows, int64_t bins, const si
     SILT_TRY(silt_call_open(call, options));
     SILT_TRY(describe(rows, bins, table, call, &reduction));
     SILT_TRY(silt_reduction_start(&reduction, call));
-    return silt_reduction_finish(&reduction, call);
+    return is_wide_sum(&reduction) ? sum_wide_rows(&reduction, call)
+                                   : silt_reduction_finish(&reduction, call);
 }
 
 silt_status silt_accumulate(const silt_particles *rows, int64_t bins, const silt_array *table,

@@ -61,6 +61,7 @@ silt_status silt_view_make(const silt_array *array, const char *name, int axes,
     if ((unsigned)array->type > SILT_UINT64)
         return SILT_FAIL(report, SILT_ERROR_ARGUMENT, "%s.type is %d; use a silt_type", name,
                          (int)array->type);
+    most = array->separate ? silt_min32(most, SILT_MAX_COMPONENTS) : most;
     if (array->components < 0 || array->components > most)
         return SILT_FAIL(report,
                          array->components > SILT_MAX_COMPONENTS ? SILT_ERROR_TOO_LARGE
@@ -212,8 +213,11 @@ silt_status silt_inputs_read(const silt_particles *particles, int dimensions, si
                             .mask = silt_view_of_list(whole.mask, SILT_UINT8, whole.count, "mask")};
     SILT_TRY(dimensions ? read_positions(&whole, dimensions, &inputs->keys, report)
                         : read_indices(&whole, &inputs->keys, report));
-    SILT_TRY(silt_view_make_rows(&whole.values, "values", whole.count, 1, SILT_MAX_COMPONENTS,
+    SILT_TRY(silt_view_make_rows(&whole.values, "values", whole.count, 1,
+                                 dimensions ? SILT_MAX_COMPONENTS : SILT_MAX_ROW_WIDTH,
                                  &inputs->values, report));
+    SILT_TRY(silt_view_make_rows(&whole.radii, "radii", whole.count, 1, 1, &inputs->radii, report));
+    inputs->radii.present &= dimensions > 0;
     SILT_TRY(silt_view_make_rows(&whole.weights, "weights", whole.count, 1, 1, &inputs->weights,
                                  report));
     if (inputs->weights.present && inputs->weights.is_complex)
@@ -226,6 +230,7 @@ silt_status silt_inputs_locate(const silt_inputs *inputs, silt_call *call) {
     SILT_TRY(silt_view_locate(&inputs->keys, call));
     SILT_TRY(silt_view_locate(&inputs->values, call));
     SILT_TRY(silt_view_locate(&inputs->weights, call));
+    SILT_TRY(silt_view_locate(&inputs->radii, call));
     return silt_view_locate(&inputs->mask, call);
 }
 
@@ -233,6 +238,7 @@ silt_status silt_inputs_stage(silt_inputs *inputs, silt_call *call) {
     SILT_TRY(silt_stage(call, SILT_BUFFER_KEYS, true, &inputs->keys));
     SILT_TRY(silt_stage(call, SILT_BUFFER_VALUES, true, &inputs->values));
     SILT_TRY(silt_stage(call, SILT_BUFFER_WEIGHTS, true, &inputs->weights));
+    SILT_TRY(silt_stage(call, SILT_BUFFER_RADII, true, &inputs->radii));
     return silt_stage(call, SILT_BUFFER_MASK, true, &inputs->mask);
 }
 

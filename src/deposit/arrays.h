@@ -49,7 +49,7 @@ enum { SILT_MAX_FEATURES = 1 << 20 };
 typedef struct silt_inputs {
     int64_t count;
     silt_view keys; /* positions or indices */
-    silt_view values, weights, mask;
+    silt_view values, weights, radii, mask;
     const int64_t *origin; /* for these three, see silt_rows */
     const void *coordinates;
     bool sorted_by_region;

@@ -3,9 +3,12 @@
 #define SILT_DEPOSIT_BACKEND_H
 
 #include "runtime/queue.h"
+#include "deposit/numerics/clouds.h"
+#include "deposit/numerics/digitize.h"
 #include "deposit/numerics/gather.h"
 #include "deposit/numerics/move.h"
 #include "deposit/numerics/screening.h"
+#include "deposit/numerics/wide_rows.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -51,6 +54,17 @@ typedef struct silt_backend_table {
     size_t (*compact_scratch)(const silt_queue *queue);
     silt_status (*compact)(const silt_queue *queue, const silt_move *move, const uint8_t *mask,
                            silt_reporting reporting, void *scratch);
+
+    size_t (*wide_scratch)(const silt_queue *queue, const silt_wide_job *job);
+    silt_status (*wide_rows)(const silt_queue *queue, const silt_wide_job *job, void *scratch);
+    silt_status (*digitize)(const silt_queue *queue, const silt_digitize_job *job);
+
+    int cloud_tile_shifts[3][3]; /* by the grid's dimensions, and by axis */
+    silt_status (*cloud_step)(const silt_queue *queue, const silt_clouds_job *job,
+                              silt_cloud_step step, int64_t count);
+    silt_status (*cloud_tiles)(const silt_queue *queue, const silt_clouds_job *job, bool peaks);
+    /* Replaces each number by the sum up to and including it. */
+    silt_status (*add_up)(const silt_queue *queue, uint64_t *numbers, int64_t count);
 } silt_backend_table;
 
 const silt_backend_table *silt_cpu_backend(void);

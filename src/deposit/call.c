@@ -138,6 +138,7 @@ static silt_status tell_failure(uint64_t inverted, uint32_t calls, silt_report *
     const uint64_t verdict = ~inverted & ((1 << SILT_FAULT_ROW_SHIFT) - 1);
     const char *cause = verdict == SILT_BAD_POSITION ? "its position is not finite"
                         : verdict == SILT_BAD_MOVE   ? "it moves more than one cell along an axis"
+                        : verdict == SILT_BAD_RADIUS ? "its radius is negative or not finite"
                         : verdict == SILT_BAD_INDEX  ? "its index is out of range"
                                                      : "its weight*value is not finite";
     const char *noun = verdict == SILT_BAD_INDEX ? "row" : "particle";

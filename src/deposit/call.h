@@ -14,6 +14,7 @@ typedef enum silt_buffer_use {
     SILT_BUFFER_KEYS,
     SILT_BUFFER_VALUES,
     SILT_BUFFER_WEIGHTS,
+    SILT_BUFFER_RADII,
     SILT_BUFFER_MASK,
     SILT_BUFFER_FIELD,
     /* A plan's arrays in its own order. */
@@ -59,6 +60,11 @@ silt_status silt_report_publish(const silt_report *from, silt_report *to, silt_s
 
 /* Reads the options and chooses the back end. It takes no resources. */
 silt_status silt_call_open(silt_call *call, const silt_options *options);
+
+static inline bool silt_call_differentiates(const silt_call *call) {
+    const int *orders = call->options.derivative;
+    return orders[0] || orders[1] || orders[2];
+}
 
 /* Once the arguments are known to be good: readies the outcome for `rows` more rows. */
 silt_status silt_call_start(silt_call *call, int64_t rows);

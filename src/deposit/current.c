@@ -30,8 +30,8 @@ static silt_status check_request(const silt_reduction *reduction, double dt, sil
         if (geometry->axes[a].boundary == SILT_REFLECT || geometry->axes[a].centering != SILT_NODE)
             wrong = "a current needs a grid whose centering is SILT_NODE and whose boundary is "
                     "SILT_PERIODIC or SILT_OPEN";
-    if (reduction->reduce != SILT_SUM || call->options.lost)
-        wrong = "options.reduce and options.lost do not apply to a current";
+    if (reduction->reduce != SILT_SUM || call->options.lost || silt_call_differentiates(call))
+        wrong = "options.reduce, options.lost and options.derivative do not apply to a current";
     else if (call->options.accumulation == SILT_PER_SAMPLE)
         wrong = "options.accumulation must be SILT_REPRODUCIBLE or SILT_FLOAT for a current";
     else if (geometry->es || geometry->width < 2 || geometry->width > 4)

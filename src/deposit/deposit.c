@@ -1,4 +1,5 @@
 /* Reductions on a grid, whole or as one process's part. */
+#include "deposit/clouds.h"
 #include "deposit/grid.h"
 #include "deposit/part.h"
 #include "deposit/reduction.h"
@@ -27,6 +28,8 @@ static silt_status screen(const silt_reduction *reduction, const silt_job *commo
 }
 
 static size_t scratch_bytes(const silt_reduction *reduction, const silt_call *call) {
+    if (reduction->geometry.cloud)
+        return silt_clouds_scratch(reduction, call) + silt_reduction_scratch(reduction, call);
     size_t most = 0;
     for (int first = 0; first < reduction->result.columns; first += SILT_GROUP) {
         const silt_deposit_job job = {silt_reduction_job(reduction, first), reduction->geometry};
@@ -58,7 +61,10 @@ silt_status silt_reduction_on_grid(const silt_grid *grid, const silt_particles *
                                  silt_kind_is_relative(model->kind) && values->present &&
                                  values->columns < SILT_GROUP && values->real_type <= SILT_FLOAT64;
     model->least_quanta = silt_least_quanta_on_grid(model->kind, silt_geometry_folds(geometry));
-    return silt_geometry_scale(geometry, &call->options, &model->scale, &call->report);
+    SILT_TRY(silt_clouds_describe(reduction, call));
+    SILT_TRY(silt_geometry_scale(geometry, &call->options, &model->scale, &call->report));
+    return silt_geometry_differentiate(geometry, call->options.derivative, false, &model->scale,
+                                       &call->report);
 }
 
 static silt_status deposit(const silt_grid *grid, const silt_particles *particles,

@@ -36,12 +36,15 @@ silt_status silt_gathering_describe(const silt_grid *grid, const silt_array *fie
                                       .per_volume = call->options.per_volume != 0};
     SILT_TRY(silt_geometry_build(grid, false, geometry, report));
     SILT_TRY(silt_geometry_scale(geometry, &call->options, &gather->model.scale, report));
+    SILT_TRY(silt_geometry_refuse_radii(geometry, "a gather", report));
+    SILT_TRY(silt_geometry_differentiate(geometry, call->options.derivative, true,
+                                         &gather->model.scale, report));
     SILT_TRY(silt_inputs_read(particles, geometry->dimensions, &gather->inputs, report));
     silt_geometry_samples(geometry, samples);
     SILT_TRY(silt_view_make(field, "field", geometry->dimensions, samples, 1, SILT_MAX_COMPONENTS,
                             &gather->field, report));
     gather->values = gather->inputs.values;
-    gather->inputs.values.present = false;
+    gather->inputs.values.present = gather->inputs.radii.present = false;
     gather->model.type = gather->field.real_type;
     SILT_TRY(silt_view_require(&gather->values, report));
     SILT_TRY(silt_view_require(&gather->field, report));

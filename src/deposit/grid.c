@@ -70,15 +70,14 @@ static silt_grid_axis make_axis(const silt_axis *axis, int width) {
 }
 
 static silt_status read_shape(const silt_grid *grid, silt_geometry *geometry, silt_report *report) {
-    static const int widths[] = {[SILT_NEAREST] = 1,
-                                 [SILT_LINEAR] = 2,
-                                 [SILT_QUADRATIC] = 3,
-                                 [SILT_CUBIC] = 4,
-                                 [SILT_QUARTIC] = 5};
-    if ((unsigned)grid->shape > SILT_ES)
+    static const int widths[] = {
+        [SILT_NEAREST] = 1, [SILT_LINEAR] = 2,      [SILT_QUADRATIC] = 3,   [SILT_CUBIC] = 4,
+        [SILT_QUARTIC] = 5, [SILT_WENDLAND_C2] = 1, [SILT_CUBIC_SPLINE] = 1};
+    if ((unsigned)grid->shape > SILT_CUBIC_SPLINE)
         return SILT_FAIL(report, SILT_ERROR_ARGUMENT, "grid.shape is %d; use a silt_shape",
                          (int)grid->shape);
     geometry->es = grid->shape == SILT_ES;
+    geometry->cloud = grid->shape > SILT_ES ? (uint8_t)grid->shape : 0;
     geometry->width = geometry->es ? grid->es_width : widths[grid->shape];
     if (!geometry->es)
         return SILT_OK;
@@ -106,6 +105,7 @@ silt_status silt_geometry_build(const silt_grid *grid, bool nearest, silt_geomet
     if (nearest) {
         geometry->width = 1;
         geometry->es = false;
+        geometry->cloud = 0;
     }
     double samples = 1;
     for (int axis = 0; axis < whole.dimensions; axis++) {
@@ -164,6 +164,44 @@ silt_status silt_geometry_scale(const silt_geometry *geometry, const silt_option
         return SILT_FAIL(report, SILT_ERROR_ARGUMENT,
                          "options.per_volume: the scale over a cell's volume is beyond float64");
     return SILT_OK;
+}
+
+silt_status silt_geometry_differentiate(silt_geometry *geometry, const int orders[3], bool gathers,
+                                        double *scale, silt_report *report) {
+    int64_t total = 0;
+    bool vanishes = false;
+    for (int given = 0; given < 3; given++) {
+        const int order = orders[given], axis = 3 - geometry->dimensions + given;
+        if (order < 0 || (order > 0 && axis >= 3))
+            return SILT_FAIL(report, SILT_ERROR_ARGUMENT,
+                             "options.derivative[%d] is %d; use 0 or more along the grid's axes",
+                             given, order);
+        total += order;
+        vanishes |= order >= geometry->width;
+        for (int step = 0; step < order && !vanishes; step++) {
+            geometry->derivatives[axis]++;
+            *scale *= 2 * geometry->axes[axis].inverse_spacing;
+        }
+    }
+    if (geometry->cloud && total > 0)
+        return SILT_FAIL(report, SILT_ERROR_ARGUMENT, "a shape with a radius has no derivative");
+    if (geometry->es && total > gathers)
+        return SILT_FAIL(report, SILT_ERROR_ARGUMENT,
+                         "of the es kernel's derivatives, only a gather's first is known, since "
+                         "they have no bound at its rim; use a spline");
+    if (!isfinite(*scale) || *scale == 0)
+        return SILT_FAIL(report, SILT_ERROR_ARGUMENT,
+                         "options.derivative: the scale over a cell's length is beyond float64");
+    *scale = vanishes ? 0 : *scale;
+    return SILT_OK;
+}
+
+silt_status silt_geometry_refuse_radii(const silt_geometry *geometry, const char *operation,
+                                       silt_report *report) {
+    return geometry->cloud
+               ? SILT_FAIL(report, SILT_ERROR_ARGUMENT,
+                           "%s takes no shape with a radius; use a spline, or es", operation)
+               : SILT_OK;
 }
 
 static silt_status count_samples(const silt_grid *grid, int64_t *samples, silt_report *report) {

@@ -22,4 +22,11 @@ void silt_geometry_samples(const silt_geometry *geometry, int64_t samples[3]);
 silt_status silt_geometry_scale(const silt_geometry *geometry, const silt_options *options,
                                 double *scale, silt_report *report);
 
+/* Makes the shape that derivative of itself, and puts the factor that it needs into `scale`. */
+silt_status silt_geometry_differentiate(silt_geometry *geometry, const int orders[3], bool gathers,
+                                        double *scale, silt_report *report);
+
+silt_status silt_geometry_refuse_radii(const silt_geometry *geometry, const char *operation,
+                                       silt_report *report);
+
 #endif

@@ -41,6 +41,7 @@ static silt_status bin_positions(silt_plan *plan, const silt_particles *particle
     void *order;
     SILT_TRY(silt_call_open(call, &plan->options));
     SILT_TRY(silt_geometry_build(&plan->grid, false, &geometry, &call->report));
+    SILT_TRY(silt_geometry_refuse_radii(&geometry, "a plan", &call->report));
     SILT_TRY(silt_inputs_read(particles, geometry.dimensions, &inputs, &call->report));
     SILT_TRY(silt_view_require(&inputs.keys, &call->report));
     SILT_TRY(silt_view_locate(&inputs.keys, call));

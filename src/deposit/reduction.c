@@ -17,6 +17,8 @@ static silt_status check_options(const silt_reduction *reduction, bool on_grid, 
         wrong = "options.lost applies only to sums on a grid";
     else if (options->lost && options->asynchronous)
         wrong = "options.lost cannot be filled by an asynchronous call";
+    else if (silt_call_differentiates(call) && (!grid_sum || options->lost))
+        wrong = "options.derivative applies only to gathers, and to sums on a grid without `lost`";
     else if (options->divisors && !(reduction->reduce == SILT_MEAN && on_grid))
         wrong = "options.divisors applies only to means on a grid";
     else if (options->scale != 0 && options->scale != 1 &&
@@ -123,14 +125,6 @@ silt_status silt_reduction_describe(silt_reduction *reduction, bool on_grid, sil
     return SILT_OK;
 }
 
-enum { MOST_COLUMNS = 2 * SILT_MAX_COMPONENTS };
-
-/* What a mean needs besides its numerators. */
-typedef struct mean_parts {
-    double least_values[MOST_COLUMNS], greatest_values[MOST_COLUMNS], least_weight;
-    double divisors[];
-} mean_parts;
-
 /* Rounding could take a float64 mean out of the values' range. Narrowing takes it back in. */
 static bool is_clamped(const silt_reduction *reduction) {
     return reduction->reduce == SILT_MEAN && reduction->result.real_type == SILT_FLOAT64;
@@ -155,6 +149,7 @@ static size_t groups_bytes(const silt_reduction *reduction) {
     const bool evenly_spaced =
         !values->array.separate && (!values->is_complex || values->array.component_stride == 1);
     if (reduction->reduce != SILT_SUM || !values->present || values->columns <= SILT_GROUP ||
+        values->array.components > SILT_MAX_COMPONENTS ||
         reduction->model.rows.term_type != SILT_FLOAT32 || reduction->features > 1 || !narrow ||
         !evenly_spaced)
         return 0;
@@ -257,21 +252,28 @@ static size_t divisor_bytes(const silt_reduction *mean) {
     return (size_t)silt_view_places(&mean->result) * sizeof(double);
 }
 
+/* Each column's least and greatest value, and the least weight. */
+static size_t bound_count(const silt_reduction *mean) {
+    return 2 * (size_t)mean->result.columns + 1;
+}
+
 static size_t mean_bytes(const silt_reduction *mean, const silt_call *call) {
-    return sizeof(mean_parts) + (callers_divisors(call) ? 0 : divisor_bytes(mean));
+    return bound_count(mean) * sizeof(double) + (callers_divisors(call) ? 0 : divisor_bytes(mean));
 }
 
 static silt_status prepare_mean(silt_reduction *mean, silt_call *call) {
     void *memory;
     SILT_TRY(silt_call_buffer(call, SILT_BUFFER_MEAN, mean_bytes(mean, call), &memory));
-    mean_parts *parts = memory;
-    double *divisors = callers_divisors(call) ? callers_divisors(call) : parts->divisors;
+    double *least_weight = memory, *least_values = least_weight + 1;
+    double *greatest_values = least_values + mean->result.columns;
+    double *divisors =
+        callers_divisors(call) ? callers_divisors(call) : least_weight + bound_count(mean);
     const bool counts = call->reporting.counts;
     const silt_reduction steps[] = {
         divisors_of(mean, divisors),
-        bound_of(mean, &mean->inputs.values, true, parts->least_values),
-        bound_of(mean, &mean->inputs.values, false, parts->greatest_values),
-        bound_of(mean, &mean->inputs.weights, true, &parts->least_weight),
+        bound_of(mean, &mean->inputs.values, true, least_values),
+        bound_of(mean, &mean->inputs.values, false, greatest_values),
+        bound_of(mean, &mean->inputs.weights, true, least_weight),
     };
     call->reporting.counts = false;
     const size_t end = is_clamped(mean) ? sizeof steps / sizeof *steps : 1;
@@ -281,9 +283,9 @@ static silt_status prepare_mean(silt_reduction *mean, silt_call *call) {
     mean->model.field.divisors = divisors;
     if (!is_clamped(mean))
         return SILT_OK;
-    mean->model.field.least_values = parts->least_values;
-    mean->model.field.greatest_values = parts->greatest_values;
-    mean->model.field.least_weight = &parts->least_weight;
+    mean->model.field.least_values = least_values;
+    mean->model.field.greatest_values = greatest_values;
+    mean->model.field.least_weight = least_weight;
     return SILT_OK;
 }
 
@@ -319,10 +321,10 @@ silt_status silt_reduction_finish(silt_reduction *reduction, silt_call *call) {
 
 size_t silt_reduction_scratch(const silt_reduction *reduction, const silt_call *call) {
     const silt_inputs *inputs = &reduction->inputs;
-    const silt_view *arrays[] = {&inputs->keys, &inputs->values, &inputs->weights, &inputs->mask,
-                                 &reduction->result};
+    const silt_view *arrays[] = {&inputs->keys,  &inputs->values, &inputs->weights,
+                                 &inputs->radii, &inputs->mask,   &reduction->result};
     size_t bytes = sizeof(silt_outcome);
-    for (int array = 0; array < 5 && silt_call_stages(call); array++)
+    for (int array = 0; array < 6 && silt_call_stages(call); array++)
         bytes += arrays[array]->present ? silt_view_bytes(arrays[array]) : 0;
     if (needs_screening(reduction, call))
         bytes += (size_t)inputs->count + groups_bytes(reduction);

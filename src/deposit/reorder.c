@@ -89,6 +89,7 @@ static silt_status sort(const silt_grid *grid, const silt_particles *particles,
     silt_inputs inputs;
     SILT_TRY(silt_call_open(call, options));
     SILT_TRY(silt_geometry_build(grid, call->options.reduce > SILT_MEAN, &geometry, &call->report));
+    SILT_TRY(silt_geometry_refuse_radii(&geometry, "a sort", &call->report));
     SILT_TRY(silt_inputs_read(particles, geometry.dimensions, &inputs, &call->report));
     if (inputs.mask.present)
         return SILT_FAIL(&call->report, SILT_ERROR_ARGUMENT,

@@ -21,7 +21,9 @@ extern "C" {
 
 #define SILT_VERSION "0.1.0"
 
-#define SILT_MAX_COMPONENTS 64         /* real or complex, per particle */
+#define SILT_MAX_COMPONENTS 64       /* real or complex, per particle */
+#define SILT_MAX_ROW_WIDTH (1 << 20) /* components of a row by index, unless they are separate */
+#define SILT_MAX_HISTOGRAM_AXES 32
 #define SILT_MAX_CELLS (1 << 30)       /* per axis */
 #define SILT_MAX_SAMPLES (1LL << 36)   /* per grid or table */
 #define SILT_MAX_PARTICLES (1LL << 36) /* per call */
@@ -129,6 +131,7 @@ typedef struct silt_particles {
     silt_array values;    /* absent: 1 */
     silt_array weights;   /* one real a row that multiplies its values; absent: 1 */
     const uint8_t *mask;  /* one byte a row, 0 to leave it out; NULL: all rows */
+    silt_array radii;     /* one real a row, in the axes' unit, for the two shapes that have one */
 } silt_particles;
 
 /* ---- Grids ------------------------------------------------------------------------------- */
@@ -150,7 +153,11 @@ typedef enum silt_shape {
     SILT_QUADRATIC,
     SILT_CUBIC,
     SILT_QUARTIC,
-    SILT_ES /* exp(beta*(sqrt(1 - (2d/width)^2) - 1)) at |d| < width/2 cells, not normalised */
+    SILT_ES, /* exp(beta*(sqrt(1 - (2d/width)^2) - 1)) at |d| < width/2 cells, not normalised */
+    /* For silt_deposit alone: a 3-D kernel that ends at each particle's radius, integrated over the
+     * axes that the grid lacks. Its values at the samples are scaled to add up to 1. */
+    SILT_WENDLAND_C2,
+    SILT_CUBIC_SPLINE
 } silt_shape;
 
 /* An axis has `cells` samples; a node axis that is not periodic has one more.
@@ -214,7 +221,8 @@ typedef struct silt_options {
     /* Combine with what the result holds, rounding once. NaN is an empty min or max. No mean. */
     int add;
     /* Skip and count invalid rows instead of failing. Invalid are: a position that is not finite,
-     * an index out of range, and a weight*value that is not finite (min and max: a NaN value). */
+     * an index out of range, a weight*value that is not finite (min and max: a NaN value), and a
+     * radius that is negative or not finite. */
     int skip_invalid;
     int per_volume; /* sums on grids: divide by the sample's volume, half at a reflecting node */
     int index_base; /* silt_accumulate: the index of the first bin, 0 or 1 */
@@ -233,6 +241,10 @@ typedef struct silt_options {
     /* Means on grids: receives each sample's sum of weight*shape, packed in C order, in the call's
      * kind of memory. With it, means can be combined. A call that fails may still write it. */
     double *divisors;
+    /* Sums on grids, and gathers: the shape is differentiated this often by the particle's position
+     * along each axis. {1, 0, 0} gathers d/dx, and a deposit with it is that gather's adjoint.
+     * SILT_ES has only a gather's first derivative, and shapes with a radius have none. */
+    int derivative[3];
 } silt_options;
 
 /* ---- Deposit and gather ------------------------------------------------------------------ */
@@ -290,6 +302,19 @@ SILT_API silt_status silt_deposit_scratch(const silt_grid *grid, const silt_part
 SILT_API silt_status silt_accumulate(const silt_particles *rows, int64_t bins,
                                      const silt_array *table, const silt_options *options,
                                      silt_report *report);
+
+typedef struct silt_edges {
+    int64_t count;    /* one more than the bins */
+    const double *at; /* on the host, in rising order */
+} silt_edges;
+
+/* Finds the bins of a histogram, for silt_accumulate. `points` has a real component for each entry
+ * of `edges`. A bin has its lower edge, and the last also its upper one. `bins`, of int32 or int64,
+ * receives each point's bin in C order. `inside` receives 1, or 0 for a point that lies in no bin
+ * or is NaN, and so serves as the mask. */
+SILT_API silt_status silt_digitize(int64_t count, const silt_array *points, const silt_edges *edges,
+                                   const silt_array *bins, uint8_t *inside,
+                                   const silt_options *options, silt_report *report);
 
 /* Copies the rows of `from` whose mask byte is not 0 to the start of `to`, in order, and gives
  * their number as `report->used`. Both have the same type and components. */

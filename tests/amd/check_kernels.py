@@ -22,7 +22,7 @@ ANY_ROWS = "Layout<-1, -1, -1, -1>"
 # By rule: the kernels that are excused from it, and why.
 EXCUSED = {
     "compare-and-swap": {
-        f"{FLOAT_SUMS}|^lose_kernel": "floating-point adds",
+        f"{FLOAT_SUMS}|^(lose|cloud_step)_kernel": "floating-point adds",
         "^(prepass|bin)_kernel": "raises exponents that share a word, which is rare",
         "^faint_kernel": "adds a cell's finished sum to its partial result, with no rival",
         "^few_faint_kernel": "the same, and claims an entry of a hash table",

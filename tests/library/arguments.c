@@ -43,7 +43,7 @@ Test(arguments, bad_grids) {
         REFUSED("boundary", call.grid.axes[1].boundary = 0)
         REFUSED("boundary", call.grid.axes[0].boundary = 4)
         REFUSED("centering", call.grid.axes[0].centering = 2)
-        REFUSED("shape", call.grid.shape = 6)
+        REFUSED("shape", call.grid.shape = 8)
         REFUSED("width", call.grid.shape = SILT_ES, call.grid.es_width = 1)
         REFUSED("width", call.grid.shape = SILT_ES, call.grid.es_width = 9)
         REFUSED("beta", set_kernel(&call.grid, B_SPLINES), call.grid.es_beta = -1)

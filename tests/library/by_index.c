@@ -1,6 +1,8 @@
 /* Sums and counts into bins that an index names. */
 #include "check.h"
+#include "spread.h"
 
+#include <math.h>
 #include <string.h>
 
 static const silt_type INDEX_TYPES[] = {SILT_INT8,  SILT_UINT8,  SILT_INT16, SILT_UINT16,
@@ -227,5 +229,67 @@ Test(by_index, with_no_indices_the_whole_array_is_reduced) {
             check(&problem, ALSO_FROM_HOST);
             arena_clear();
         }
+    }
+}
+
+Test(by_index, rows_wider_than_a_grid_s) {
+    static const Layout layouts[] = {PACKED, PADDED, FORTRAN, REVERSED};
+    for (int seed = 0; seed < seed_count(24, 8); seed++) {
+        Problem problem =
+            random_histogram(1 + random_below(9), seed % 2 ? SILT_FLOAT64 : SILT_FLOAT32,
+                             65 + (int)random_below(60), 50);
+        fill_with_spread(&problem.values, (Octaves){-100, 100}, true);
+        set_layouts(&problem, layouts[seed / 2 % COUNT_OF(layouts)]);
+        if (seed % 3 == 0) {
+            add_weights(&problem);
+            add_mask(&problem);
+            add_to_random(&problem);
+        }
+        if (seed % 7 == 4 && seed % 3 != 0)
+            set_reduce(&problem, seed % 2 ? SILT_MAX : SILT_MEAN);
+        name_case("seed %d", seed);
+        check_in_any_order(&problem);
+    }
+}
+
+Test(by_index, a_bad_wide_row_is_named_or_skipped_whole) {
+    Problem problem = random_histogram(3, SILT_FLOAT32, 100, 40);
+    table_set(&problem.values, 11, 99, NAN);
+    table_set(&problem.indices, 30, 0, 3);
+    check_invalid_row(&problem, 11);
+    problem.options.skip_invalid = 1;
+    check(&problem, ALSO_FROM_HOST);
+}
+
+/* More rows than a running sum takes. */
+Test(by_index, a_crowded_bin_of_wide_rows) {
+    const Problem problem = random_histogram(1, SILT_FLOAT64, 65, 9000);
+    check(&problem, 0);
+}
+
+Test(by_index, points_find_their_bins_between_even_and_uneven_edges) {
+    const double even[] = {0, 1, 2, 3}, uneven[] = {-INFINITY, 0, 0, 0.5, 9}, falling[] = {0, 2, 1};
+    const float given[][2] = {{0, -5}, {1, 0}, {3, 9}, {2.5F, 0.5F}, {3.5F, 0}, {1, NAN}};
+    const int32_t expected[] = {0, 6, 11, 11, -1, -1};
+    enum { POINTS = COUNT_OF(expected) };
+    FOR_ALL_BACKENDS(backend) {
+        silt_edges edges[] = {{4, even}, {5, uneven}};
+        const silt_array points = {.data = backend_allocate(backend, sizeof given),
+                                   .components = 2};
+        const silt_array bins = {.data = backend_allocate(backend, sizeof expected),
+                                 .type = SILT_INT32};
+        const silt_options options = options_for(backend);
+        uint8_t *mask = backend_allocate(backend, POINTS), inside[POINTS];
+        silt_report report = SILT_REPORT();
+        int32_t found[POINTS];
+        backend_copy(backend, points.data, given, sizeof given);
+        require_ok(silt_digitize(POINTS, &points, edges, &bins, mask, &options, &report), &report);
+        backend_copy(backend, found, bins.data, sizeof found);
+        backend_copy(backend, inside, mask, sizeof inside);
+        for (int point = 0; point < POINTS; point++)
+            cr_assert_eq(inside[point] ? found[point] : -1, expected[point]);
+        edges[1] = (silt_edges){3, falling};
+        require_error(silt_digitize(POINTS, &points, edges, &bins, mask, &options, &report),
+                      &report, SILT_ERROR_ARGUMENT, "axis 1 are out of order");
     }
 }

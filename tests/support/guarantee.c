@@ -21,6 +21,9 @@ long double sample_bound(const Problem *problem, long double touching) {
 /* Of the call's largest term. Where terms are of like size, this is far tighter than that bound. */
 static double relative_quantum(const Problem *problem) {
     const bool single = type_is_single(problem->result_type);
+    if (single && problem->values.components > SILT_MAX_COMPONENTS) {
+        return 0x1p-49; /* wide rows have sums of their own */
+    }
     if (problem->operation == ACCUMULATE) {
         return single ? 0x1p-52 : 0x1p-78;
     }

@@ -56,6 +56,14 @@ static silt_status lose(const silt_queue *queue, const silt_deposit_job *job, do
     return SILT_OK;
 }
 
+static silt_status digitize(const silt_queue *queue, const silt_digitize_job *job) {
+    const int parts = silt_cpu_parts(queue, job->count);
+#pragma omp parallel for num_threads(parts)
+    for (int part = 0; part < parts; part++)
+        silt_cpu_best_loops()->digitize(job, silt_cpu_part(job->count, parts, part));
+    return SILT_OK;
+}
+
 const silt_backend_table *silt_cpu_backend(void) {
     static const silt_backend_table table = {
         .deposit_scratch = silt_cpu_deposit_scratch,
@@ -75,6 +83,13 @@ const silt_backend_table *silt_cpu_backend(void) {
         .move = silt_cpu_move,
         .compact_scratch = silt_cpu_compact_scratch,
         .compact = silt_cpu_compact,
+        .wide_scratch = silt_cpu_wide_scratch,
+        .wide_rows = silt_cpu_wide_rows,
+        .digitize = digitize,
+        .cloud_tile_shifts = {{0, 0, SILT_CPU_CLOUD_TILE_SHIFT}, {0, 5, 6}, {3, 4, 4}},
+        .cloud_step = silt_cpu_step_clouds,
+        .cloud_tiles = silt_cpu_cloud_tiles,
+        .add_up = silt_cpu_add_up,
     };
     return &table;
 }

@@ -24,6 +24,28 @@ size_t silt_cpu_compact_scratch(const silt_queue *queue);
 silt_status silt_cpu_compact(const silt_queue *queue, const silt_move *move, const uint8_t *mask,
                              silt_reporting reporting, void *scratch);
 
+size_t silt_cpu_wide_scratch(const silt_queue *queue, const silt_wide_job *job);
+silt_status silt_cpu_wide_rows(const silt_queue *queue, const silt_wide_job *job, void *scratch);
+
+enum { SILT_CPU_WIDE_COLUMNS = 256 };
+
+/* Up to that many columns of one bin's rows. */
+typedef struct silt_cpu_wide_piece {
+    const silt_wide_job *job;
+    const int64_t *order; /* the `used` rows of all bins */
+    int64_t used;
+    silt_range places;
+    int64_t first_column;
+    int columns;
+} silt_cpu_wide_piece;
+
+enum { SILT_CPU_CLOUD_TILE_SHIFT = 11 }; /* of its samples, of which a line has 8 or more */
+
+silt_status silt_cpu_step_clouds(const silt_queue *queue, const silt_clouds_job *job,
+                                 silt_cloud_step step, int64_t count);
+silt_status silt_cpu_cloud_tiles(const silt_queue *queue, const silt_clouds_job *job, bool peaks);
+silt_status silt_cpu_add_up(const silt_queue *queue, uint64_t *numbers, int64_t count);
+
 /* A vector may reach this many cells past a tile's last one, and adds zeros there. */
 enum { SILT_TILE_SLACK = 16 };
 

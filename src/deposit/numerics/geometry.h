@@ -22,7 +22,8 @@ typedef enum silt_verdict {
     SILT_BAD_VALUE,
     SILT_BAD_INDEX,
     SILT_BAD_POSITION,
-    SILT_UNSELECTED
+    SILT_UNSELECTED,
+    SILT_BAD_RADIUS /* only of a row that is otherwise good */
 } silt_verdict;
 
 typedef struct silt_grid_axis {
@@ -41,6 +42,8 @@ typedef struct silt_geometry {
     int dimensions; /* 0 for a table of bins */
     int width;
     bool es;
+    uint8_t derivatives[3]; /* of the shape along each axis; see silt_differentiate */
+    uint8_t cloud;          /* 0, or a shape with a radius; the width is then 1 */
     double es_beta;
 } silt_geometry;
 
@@ -53,6 +56,14 @@ typedef struct silt_coordinate {
 
 SILT_INLINE bool silt_has_axis(const silt_geometry *geometry, int axis) {
     return axis >= 3 - geometry->dimensions;
+}
+
+SILT_INLINE bool silt_is_derivative(const silt_geometry *geometry) {
+    return geometry->derivatives[0] | geometry->derivatives[1] | geometry->derivatives[2];
+}
+
+SILT_INLINE bool silt_is_spline(const silt_geometry *geometry) {
+    return !geometry->es && !silt_is_derivative(geometry);
 }
 
 SILT_INLINE int silt_region_extent(int width) { return SILT_REGION_EDGE + width - 1; }

@@ -88,6 +88,29 @@ SILT_INLINE void SILT_TYPED(silt_spline_weights)(int width, SILT_REAL past, SILT
     }
 }
 
+/* Derivatives are by the position in cells, and each is halved. A spline's weights then stay within
+ * 1, as a tile needs. They are the differences of the next narrower spline's. */
+SILT_INLINE void SILT_TYPED(silt_differentiate)(int width, int order, SILT_REAL past,
+                                                SILT_REAL before, SILT_REAL *weights) {
+    SILT_TYPED(silt_spline_weights)(width - order, past, before, weights);
+    SILT_FOR_UP_TO (step, order, 4) {
+        SILT_UNROLL
+        for (int k = 4; k > 0; k--)
+            weights[k] = (weights[k - 1] - weights[k]) * (SILT_REAL)0.5;
+        weights[0] *= (SILT_REAL)-0.5;
+    }
+}
+
+/* Turns the es kernel's weights into their halved derivatives. */
+SILT_INLINE void SILT_TYPED(silt_differentiate_es)(int width, SILT_REAL beta, SILT_REAL past,
+                                                   SILT_REAL before, SILT_REAL *weights) {
+    SILT_FOR_UP_TO (k, width, SILT_MAX_WIDTH) {
+        const SILT_REAL rims = ((SILT_REAL)k + before) * ((SILT_REAL)(width - 1 - k) + past);
+        const SILT_REAL d = (SILT_REAL)(2 * k + 2 - width) * (SILT_REAL)0.5 - past;
+        weights[k] = rims > 0 ? weights[k] * beta * d / ((SILT_REAL)width * SILT_SQRT(rims)) : 0;
+    }
+}
+
 /* Fills SILT_MAX_WIDTH weights. An axis that the grid lacks has the single weight 1. */
 SILT_INLINE void SILT_TYPED(silt_axis_weights)(const silt_geometry *geometry, int axis,
                                                SILT_REAL offset, SILT_REAL *weights) {
@@ -100,10 +123,15 @@ SILT_INLINE void SILT_TYPED(silt_axis_weights)(const silt_geometry *geometry, in
     if (!silt_has_axis(geometry, axis))
         return;
     const SILT_REAL beta = (SILT_REAL)geometry->es_beta;
+    const int order = geometry->derivatives[axis];
     if (geometry->es)
         SILT_TYPED(silt_es_weights)(geometry->width, beta, past, before, weights);
+    else if (order > 0)
+        SILT_TYPED(silt_differentiate)(geometry->width, order, past, before, weights);
     else
         SILT_TYPED(silt_spline_weights)(geometry->width, past, before, weights);
+    if (geometry->es && order > 0)
+        SILT_TYPED(silt_differentiate_es)(geometry->width, beta, past, before, weights);
 }
 
 #endif

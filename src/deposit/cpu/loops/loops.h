@@ -53,6 +53,15 @@ typedef void silt_cpu_indices_loop(const silt_accumulate_job *job, silt_screenin
 typedef void silt_cpu_regroup_loop(const silt_rows *given, silt_groups groups, silt_range rows);
 typedef void silt_cpu_lose_loop(const silt_deposit_job *job, silt_range rows, double *lost);
 
+typedef void silt_cpu_digitize_loop(const silt_digitize_job *job, silt_range rows);
+/* Returns whether all terms were finite. */
+typedef bool silt_cpu_wide_sums_loop(const silt_cpu_wide_piece *piece, double *results);
+typedef bool silt_cpu_wide_write_loop(const silt_wide_job *job, int64_t bin, const double *sums);
+/* Returns what the step adds to `lost`. */
+typedef double silt_cpu_cloud_step_loop(const silt_clouds_job *job, silt_cloud_step step,
+                                        silt_range indices, silt_tally *tally);
+typedef void silt_cpu_cloud_share_loop(const silt_clouds_job *job, uint64_t share, bool peaks);
+
 #define SILT_CPU_EACH_LOOP(VECTOR, SCALAR)                                                         \
     VECTOR(silt_cpu_tile_loop, clear_tile)                                                         \
     VECTOR(silt_cpu_tile_loop, open_tile)                                                          \
@@ -65,6 +74,11 @@ typedef void silt_cpu_lose_loop(const silt_deposit_job *job, silt_range rows, do
     VECTOR(silt_cpu_deliver_nodes_loop, deliver_nodes)                                             \
     VECTOR(silt_cpu_particles_loop, screen_particles)                                              \
     VECTOR(silt_cpu_indices_loop, screen_indices)                                                  \
+    VECTOR(silt_cpu_digitize_loop, digitize)                                                       \
+    VECTOR(silt_cpu_wide_sums_loop, sum_wide_rows)                                                 \
+    VECTOR(silt_cpu_wide_write_loop, write_wide_sums)                                              \
+    VECTOR(silt_cpu_cloud_step_loop, cloud_step)                                                   \
+    VECTOR(silt_cpu_cloud_share_loop, cloud_share)                                                 \
     SCALAR(silt_cpu_regroup_loop, regroup)                                                         \
     SCALAR(silt_cpu_lose_loop, lose)
 

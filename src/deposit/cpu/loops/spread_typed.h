@@ -25,6 +25,29 @@ static void SILT_TYPED(es_weights)(int width, SILT_REAL beta, const SILT_REAL *o
     }
 }
 
+SILT_INLINE void SILT_TYPED(derivatives_as)(const silt_geometry *geometry, int axis,
+                                            const SILT_REAL *offsets, int count,
+                                            SILT_REAL (*weights)[SILT_BATCH_ROW]) {
+    SILT_INDEPENDENT
+    for (int p = 0; p < count; p++) {
+        SILT_REAL own[SILT_MAX_WIDTH];
+        SILT_TYPED(silt_axis_weights)(geometry, axis, offsets[p], own);
+        SILT_FOR_UP_TO (k, geometry->width, SILT_MAX_WIDTH)
+            weights[k][p] = own[k];
+    }
+}
+
+/* A linear cloud's slopes are the same everywhere, and its gather is short enough to gain by it. */
+static void SILT_TYPED(derivatives)(const silt_geometry *geometry, int axis,
+                                    const SILT_REAL *offsets, int count,
+                                    SILT_REAL (*weights)[SILT_BATCH_ROW]) {
+    const silt_geometry linear = {.dimensions = 1, .width = 2, .derivatives = {0, 0, 1}};
+    if (geometry->width == 2 && !geometry->es)
+        SILT_TYPED(derivatives_as)(&linear, 2, offsets, count, weights);
+    else
+        SILT_TYPED(derivatives_as)(geometry, axis, offsets, count, weights);
+}
+
 static void SILT_TYPED(axis_weights)(const silt_geometry *geometry, int axis,
                                      const silt_batch *batch,
                                      SILT_REAL (*weights)[SILT_BATCH_ROW]) {
@@ -33,6 +56,8 @@ static void SILT_TYPED(axis_weights)(const silt_geometry *geometry, int axis,
     if (width == 1)
         for (int p = 0; p < count; p++)
             weights[0][p] = 1;
+    else if (geometry->derivatives[axis] > 0)
+        SILT_TYPED(derivatives)(geometry, axis, offsets, count, weights);
     else if (geometry->es)
         SILT_TYPED(es_weights)(width, (SILT_REAL)geometry->es_beta, offsets, count, weights);
     else if (width == 2)

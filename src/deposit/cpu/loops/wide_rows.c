@@ -1,0 +1,129 @@
+/* The sums of one bin's wide rows; see cpu/wide_rows.c. */
+#include "deposit/cpu/loops/loops.h"
+#include "deposit/cpu/loops/vectors.h"
+
+enum { ROWS_AHEAD = 4 };
+
+typedef struct bin_sums {
+    uint64_t peaks[SILT_CPU_WIDE_COLUMNS] SILT_ALIGNED;
+    double scales[SILT_CPU_WIDE_COLUMNS];
+    int64_t running[SILT_MAX_LEVELS][SILT_CPU_WIDE_COLUMNS];
+    uint64_t totals[SILT_CPU_WIDE_COLUMNS][2 * SILT_MAX_LEVELS];
+} bin_sums;
+
+/* With 0 levels, it raises the peaks. The type is the values' where they lie side by side. */
+SILT_INLINE void take_rows_as(int levels, silt_type type, const silt_cpu_wide_piece *piece,
+                              silt_range places, bin_sums *sums) {
+    const silt_wide_job *job = piece->job;
+    const silt_rows *rows = &job->table.common.rows;
+    const int count = piece->columns, size = silt_type_size(type);
+    const silt_column from = {rows->values[0].data + piece->first_column * job->value_step,
+                              rows->values[0].stride};
+    /* While it adds rows that are in the cache, it fetches the next bin's. */
+    const int64_t ahead = ROWS_AHEAD + (levels > 0 ? places.end - places.begin : 0);
+    for (int64_t place = places.begin; place < places.end; place++) {
+        const int64_t row = piece->order[place];
+        const double weight = silt_wide_weight(rows, row);
+        const char *values = silt_column_at(from, row);
+        double widened[SILT_CPU_WIDE_COLUMNS];
+        if (type > SILT_FLOAT64)
+            for (int p = 0; p < count; p++)
+                widened[p] = silt_wide_value(job, row, piece->first_column + p);
+        else if (place + ahead < piece->used)
+            for (int at = 0; at < count * size; at += SILT_CACHE_LINE)
+                __builtin_prefetch(silt_column_at(from, piece->order[place + ahead]) + at);
+        SILT_FOR_POINTS {
+            const double term = weight * (type == SILT_FLOAT32   ? ((const float *)values)[p]
+                                          : type == SILT_FLOAT64 ? ((const double *)values)[p]
+                                                                 : widened[p]);
+            if (levels == 0)
+                sums->peaks[p] =
+                    (uint64_t)silt_max((int64_t)sums->peaks[p], (int64_t)silt_peak_of(term));
+            else
+                silt_running_add(levels, term, sums->scales[p], &sums->running[0][p],
+                                 &sums->running[1][p]);
+        }
+    }
+}
+
+SILT_INLINE void take_rows(int levels, const silt_cpu_wide_piece *piece, silt_range places,
+                           bin_sums *sums) {
+    const silt_rows *rows = &piece->job->table.common.rows;
+    const bool side_by_side = piece->job->value_step == rows->value_size;
+    if (side_by_side && rows->value_type == SILT_FLOAT32)
+        take_rows_as(levels, SILT_FLOAT32, piece, places, sums);
+    else if (side_by_side && rows->value_type == SILT_FLOAT64)
+        take_rows_as(levels, SILT_FLOAT64, piece, places, sums);
+    else
+        take_rows_as(levels, SILT_INT64, piece, places, sums);
+}
+
+static void add_rows(const silt_cpu_wide_piece *piece, silt_range places, bin_sums *sums) {
+    for (int level = 0; level < SILT_MAX_LEVELS; level++)
+        memset(sums->running[level], 0, (size_t)piece->columns * sizeof(int64_t));
+    if (piece->job->levels == 1)
+        take_rows(1, piece, places, sums);
+    else
+        take_rows(2, piece, places, sums);
+}
+
+/* Rounds as silt_level_value does. Before AVX-512, no vector converts an int64 at once. */
+SILT_INLINE double running_value(int64_t sum) {
+    return fma((double)(int32_t)((uint64_t)sum >> 32), 0x1p32,
+               silt_bits_double(silt_double_bits(0x1p52) | (uint64_t)silt_running_below(sum)) -
+                   0x1p52);
+}
+
+static void sum_crowded(const silt_cpu_wide_piece *piece, bin_sums *sums, double *results) {
+    const silt_range all = piece->places;
+    memset(sums->totals, 0, sizeof sums->totals);
+    for (int64_t begin = all.begin; begin < all.end; begin += SILT_RUNNING_TERMS) {
+        add_rows(piece, (silt_range){begin, silt_min(begin + SILT_RUNNING_TERMS, all.end)}, sums);
+        for (int p = 0; p < piece->columns; p++)
+            for (int64_t level = 0; level < piece->job->levels; level++)
+                silt_total_take(&sums->totals[p][2 * level], sums->running[level][p]);
+    }
+    for (int p = 0; p < piece->columns; p++)
+        results[p] = silt_total_value(piece->job->levels, sums->totals[p], sums->peaks[p]);
+}
+
+bool SILT_VERSIONED(silt_cpu_sum_wide_rows)(const silt_cpu_wide_piece *piece, double *results) {
+    const int count = piece->columns;
+    uint64_t infinite = 0;
+    bin_sums sums;
+    memset(sums.peaks, 0, (size_t)count * sizeof *sums.peaks);
+    take_rows(0, piece, piece->places, &sums);
+    for (int p = 0; p < count; p++) {
+        infinite |= (sums.peaks[p] + (1ULL << 52)) >> 63;
+        sums.scales[p] = silt_peak_scale(sums.peaks[p]);
+    }
+    if (infinite)
+        return false;
+    if (piece->places.end - piece->places.begin > SILT_RUNNING_TERMS) {
+        sum_crowded(piece, &sums, results);
+        return true;
+    }
+    add_rows(piece, piece->places, &sums);
+    SILT_FOR_POINTS results[p] = silt_quanta_value(
+        fma(running_value(sums.running[1][p]), 0x1p-49, running_value(sums.running[0][p])),
+        sums.peaks[p]);
+    return true;
+}
+
+bool SILT_VERSIONED(silt_cpu_write_wide_sums)(const silt_wide_job *job, int64_t bin,
+                                              const double *sums) {
+    const silt_output output = silt_output_of(&job->table.common, NULL);
+    const int64_t count = job->columns;
+    int overflow = 0;
+    if (output.field.add || output.field.type != SILT_FLOAT32 || job->result_step != 4) {
+        for (int64_t column = 0; column < count; column++)
+            overflow |= silt_write_wide_sum(job, &output, bin, column, sums[column]);
+        return overflow;
+    }
+    float *to = (float *)silt_plane_at(&output.field.planes[0], (int64_t[]){0, 0, bin});
+    for (int64_t column = 0; column < count; column++) {
+        to[column] = (float)(0.0 + sums[column] * output.scale);
+        overflow |= !(fabsf(to[column]) <= FLT_MAX);
+    }
+    return overflow;
+}

@@ -1,0 +1,132 @@
+/* Sums of wide rows by index; see numerics/wide_rows.h. The rows are listed by bin. A thread then
+ * reads one bin's rows for their peaks, and again, now from its cache, for their sums.
+ * Bad terms show in the peaks, so the sums wait in scratch memory until none has. */
+#include "deposit/cpu/loops/loops.h"
+
+enum { LEAST_COLUMNS = 16 };
+
+typedef struct layout {
+    int parts;
+    silt_tally *tallies; /* by part */
+    int64_t *cursors;    /* by part and bin */
+    int64_t *starts;     /* by bin, and one more */
+    int64_t *order;
+    uint8_t *used;
+    double *sums;
+} layout;
+
+static layout lay_out(const silt_queue *queue, const silt_wide_job *job, silt_arena *arena) {
+    const int64_t rows = job->table.common.rows.count, bins = job->table.table.bins;
+    layout all = {.parts = (int)silt_min(silt_cpu_parts(queue, rows), rows / bins + 1)};
+    all.tallies = silt_arena_take(arena, all.parts, sizeof *all.tallies);
+    all.cursors = silt_arena_take(arena, all.parts * bins, sizeof *all.cursors);
+    all.starts = silt_arena_take(arena, bins + 1, sizeof *all.starts);
+    all.order = silt_arena_take(arena, rows, sizeof *all.order);
+    all.used = silt_arena_take(arena, rows, 1);
+    all.sums = silt_arena_take(arena, bins * job->columns, sizeof *all.sums);
+    return all;
+}
+
+size_t silt_cpu_wide_scratch(const silt_queue *queue, const silt_wide_job *job) {
+    silt_arena arena = {0};
+    lay_out(queue, job, &arena);
+    return arena.used;
+}
+
+static bool has_bad_term(const silt_wide_job *job, int64_t row) {
+    const double weight = silt_wide_weight(&job->table.common.rows, row);
+    bool finite = true;
+    for (int64_t column = 0; column < job->columns; column++)
+        finite &= fabs(weight * silt_wide_value(job, row, column)) <= DBL_MAX;
+    return !finite;
+}
+
+/* Gives the number of rows that it found invalid. */
+static uint64_t list_rows(const silt_wide_job *job, const layout *all, bool reads_terms) {
+    const silt_job *common = &job->table.common;
+    const int64_t bins = job->table.table.bins;
+    uint64_t invalid = 0;
+    int64_t place = 0;
+#pragma omp parallel for num_threads(all->parts) reduction(+ : invalid)
+    for (int part = 0; part < all->parts; part++) {
+        const silt_range rows = silt_cpu_part(common->rows.count, all->parts, part);
+        /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): this arena has memory */
+        int64_t *counts = memset(all->cursors + part * bins, 0, (size_t)bins * sizeof *counts);
+        silt_tally tally = {0};
+        for (int64_t row = rows.begin, bin; row < rows.end; row++) {
+            silt_verdict verdict = silt_wide_locate(job, row, &bin);
+            if (reads_terms && verdict == SILT_USED && has_bad_term(job, row))
+                verdict = SILT_BAD_VALUE;
+            silt_tally_row(&tally, &common->rows, &common->reporting, verdict, row);
+            all->used[row] = verdict == SILT_USED;
+            if (verdict == SILT_USED)
+                counts[bin]++;
+        }
+        invalid += tally.invalid;
+        all->tallies[part] = tally;
+    }
+    for (int64_t bin = 0; bin < bins; bin++) {
+        all->starts[bin] = place;
+        for (int64_t *cursor = all->cursors + bin; cursor < all->cursors + all->parts * bins;
+             cursor += bins) {
+            place += *cursor;
+            *cursor = place - *cursor;
+        }
+    }
+    all->starts[bins] = place;
+#pragma omp parallel for num_threads(all->parts)
+    for (int part = 0; part < all->parts; part++) {
+        const silt_range rows = silt_cpu_part(common->rows.count, all->parts, part);
+        for (int64_t row = rows.begin, bin; row < rows.end; row++)
+            if (all->used[row] && silt_wide_locate(job, row, &bin) == SILT_USED)
+                all->order[all->cursors[part * bins + bin]++] = row;
+    }
+    return invalid;
+}
+
+/* Returns whether all terms were finite. Where bins are few, threads share their columns. */
+static bool sum_bins(const silt_queue *queue, const silt_wide_job *job, const layout *all) {
+    const silt_cpu_loops *loops = silt_cpu_best_loops();
+    const int64_t bins = job->table.table.bins;
+    const int64_t wanted = silt_divide_up(job->columns, silt_divide_up(queue->threads, bins));
+    const int64_t width =
+        silt_min(silt_divide_up(wanted, LEAST_COLUMNS) * LEAST_COLUMNS, SILT_CPU_WIDE_COLUMNS);
+    const int64_t cuts = silt_divide_up(job->columns, width);
+    bool finite = true;
+#pragma omp parallel for num_threads(queue->threads) reduction(&& : finite)                        \
+    schedule(dynamic, bins / (64LL * queue->threads) + 1)
+    for (int64_t number = 0; number < bins * cuts; number++) {
+        const int64_t bin = number / cuts, first = number % cuts * width;
+        const silt_cpu_wide_piece piece = {job,
+                                           all->order,
+                                           all->starts[bins],
+                                           {all->starts[bin], all->starts[bin + 1]},
+                                           first,
+                                           (int)silt_min(width, job->columns - first)};
+        finite = finite && loops->sum_wide_rows(&piece, all->sums + bin * job->columns + first);
+    }
+    return finite;
+}
+
+silt_status silt_cpu_wide_rows(const silt_queue *queue, const silt_wide_job *job, void *scratch) {
+    const silt_reporting *reporting = &job->table.common.reporting;
+    const silt_cpu_loops *loops = silt_cpu_best_loops();
+    silt_arena arena = {scratch, 0};
+    const layout all = lay_out(queue, job, &arena);
+    bool overflow = false;
+    const bool is_doomed = list_rows(job, &all, false) > 0 && !reporting->skip_invalid;
+    const bool is_summed = !is_doomed && sum_bins(queue, job, &all);
+    if (!is_summed)
+        list_rows(job, &all, true);
+    for (int part = 0; part < all.parts; part++)
+        silt_cpu_record_tally(reporting, &all.tallies[part]);
+    if (reporting->outcome->first_failure)
+        return SILT_OK;
+    if (!is_summed)
+        sum_bins(queue, job, &all);
+#pragma omp parallel for num_threads(queue->threads) reduction(|| : overflow)
+    for (int64_t bin = 0; bin < job->table.table.bins; bin++)
+        overflow = loops->write_wide_sums(job, bin, all.sums + bin * job->columns) || overflow;
+    reporting->outcome->overflow |= overflow;
+    return SILT_OK;
+}

@@ -1,0 +1,92 @@
+/* Sums for work in which one thread owns a sample for many terms: clouds with a radius, and wide
+ * rows. A first pass finds the sample's peak, which no term exceeds. Each term is then rounded to
+ * 2^-49 of the power of two above that, and in float64 its remainder likewise, and added as an
+ * integer. So the total depends on no order, and on nothing in other samples. */
+#ifndef SILT_DEPOSIT_NUMERICS_LONG_SUMS_H
+#define SILT_DEPOSIT_NUMERICS_LONG_SUMS_H
+
+#include "runtime/inline.h"
+
+/* A running sum is one int64 a level, and takes this many terms. It is then put into a total, which
+ * has two a level: its multiples of 2^32, and the rest. */
+enum { SILT_RUNNING_TERMS = 1 << 13, SILT_MAX_LEVELS = 2 };
+
+SILT_INLINE int silt_levels(bool narrow) { return narrow ? 1 : 2; }
+
+/* Peaks are the bits of magnitudes, which are in the order of their numbers. */
+SILT_INLINE uint64_t silt_peak_of(double term) { return silt_double_bits(term) & INT64_MAX; }
+
+SILT_INLINE uint64_t silt_long_exponent(uint64_t peak) {
+    const uint64_t exponent = peak >> 52;
+    return (int64_t)exponent < 48 ? 48 : exponent;
+}
+
+/* The quanta in 1. */
+SILT_INLINE double silt_peak_scale(uint64_t peak) {
+    return silt_bits_double((2094 - silt_long_exponent(peak)) << 52);
+}
+
+SILT_INLINE int64_t silt_rounded(double shifted) {
+    return (int64_t)(silt_double_bits(shifted) - silt_double_bits(SILT_ROUNDER));
+}
+
+SILT_INLINE void silt_running_add(int levels, double term, double scale, int64_t *upper,
+                                  int64_t *lower) {
+    const double shifted = fma(term, scale, SILT_ROUNDER);
+    *upper += silt_rounded(shifted);
+    if (levels > 1)
+        *lower += silt_rounded(fma(fma(term, scale, SILT_ROUNDER - shifted), 0x1p49, SILT_ROUNDER));
+}
+
+SILT_INLINE int64_t silt_running_above(int64_t sum) { return sum >> 32; }
+SILT_INLINE int64_t silt_running_below(int64_t sum) { return sum & UINT32_MAX; }
+
+/* NOLINTBEGIN(readability-non-const-parameter): the atomics write there */
+
+/* Atomic, for totals and counters that threads share. It gives the former number. */
+SILT_INLINE uint64_t silt_shared_add(uint64_t *place, uint64_t number) {
+#if defined(SILT_DEVICE_CODE)
+    return atomicAdd((unsigned long long *)place, (unsigned long long)number);
+#else
+    return __atomic_fetch_add(place, number, __ATOMIC_RELAXED);
+#endif
+}
+
+SILT_INLINE void silt_shared_raise(uint64_t *place, uint64_t number) {
+#if defined(SILT_DEVICE_CODE)
+    if (number > *(volatile uint64_t *)place)
+        atomicMax((unsigned long long *)place, (unsigned long long)number);
+#else
+    uint64_t held = __atomic_load_n(place, __ATOMIC_RELAXED);
+    while (number > held && !__atomic_compare_exchange_n(place, &held, number, true,
+                                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    }
+#endif
+}
+
+/* NOLINTEND(readability-non-const-parameter) */
+
+/* `level` is the two words of a total. */
+SILT_INLINE void silt_total_take(uint64_t *level, int64_t sum) {
+    if (sum == 0)
+        return;
+    silt_shared_add(&level[0], (uint64_t)silt_running_above(sum));
+    silt_shared_add(&level[1], (uint64_t)silt_running_below(sum));
+}
+
+/* However the terms were grouped, the two parts are the same once the carry is moved. */
+SILT_INLINE double silt_level_value(const uint64_t *level) {
+    return fma((double)(int64_t)(level[0] + (level[1] >> 32)), 0x1p32, (double)(uint32_t)level[1]);
+}
+
+SILT_INLINE double silt_quanta_value(double quanta, uint64_t peak) {
+    return quanta * 0x1p-48 * silt_bits_double(silt_long_exponent(peak) << 52);
+}
+
+SILT_INLINE double silt_total_value(int levels, const uint64_t *total, uint64_t peak) {
+    const double upper = silt_level_value(total);
+    return silt_quanta_value(levels > 1 ? fma(silt_level_value(total + 2), 0x1p-49, upper) : upper,
+                             peak);
+}
+
+#endif
