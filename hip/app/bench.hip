@@ -109,6 +109,7 @@ template <class Real> bench_failure sum(const bench_problem *problem, Real *sums
         launched<3, 2, PLAIN_SUM, BENCH_MAX_REALS>(problem, sums) ||
         launched<3, 3>(problem, sums) || launched<3, 4>(problem, sums) ||
         launched<3, 7>(problem, sums) || launched<3, 2, PLAIN_GENERAL>(problem, sums) ||
+        launched<2, 1, PLAIN_CLOUDS>(problem, sums) ||
         launched<0, 0, PLAIN_MAGNITUDE>(problem, sums) ||
         launched<3, 2, PLAIN_MAGNITUDE>(problem, sums) ||
         launched<3, 2, PLAIN_GATHER>(problem, sums) || launched<3, 3, PLAIN_GATHER>(problem, sums))

@@ -20,7 +20,7 @@ static bench_case shrunk(int index) {
         spec.steps = 8;
         return spec;
     }
-    spec.count = 3001;
+    spec.count = spec.shape == SILT_WENDLAND_C2 ? 301 : 3001;
     spec.cells = spec.dimensions > 1 ? 24 : spec.cells / 100 * 3;
     spec.bins = spec.bins > 70000 ? 70000 : spec.bins;
     return spec;

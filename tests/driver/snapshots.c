@@ -33,7 +33,7 @@ Test(snapshots, columns_and_the_mass_table) {
         REQUIRE_NUMBERS(result(run, "n"), 0, 0, 52, 0, 104);
         require_words(SILT("inspect", "p.h5")->out,
                       "Gadget|group PartType0: 1 particle|box of 4 x 4 x 4|mass "
-                      "(Masses)|\"upper\": [4, 4, 4]|periodic");
+                      "(Masses)|\"upper\": [4, 4]|periodic");
     }
     const Run *run =
         deposit_on_cpu("config.json", WORDS("species.0.source.group='PartType0'",
@@ -135,7 +135,76 @@ Test(snapshots, inspect_shows_a_cut_out) {
     end_file();
     write_file("drafted.json", SILT("inspect", "p.h5", "--config")->out);
     const Run *run = deposit_on_cpu("drafted.json", NULL);
-    require_words(run->out, "2 used|bounds of x: 1 to 2|: -1 to 1|bounds of z: 5 to 6");
+    require_words(run->out, "2 used|bounds of x: 1 to 2|: -1 to 1");
+}
+
+static void write_gas(const char *name, const char *lengths, double time, double second_length) {
+    begin_piece(name, 1);
+    set_number("Header", "BoxSize", H5T_IEEE_F64LE, 8);
+    set_number("Header", "Time", H5T_IEEE_F64LE, time);
+    set_number("Header", "HubbleParam", H5T_IEEE_F64LE, 0.5);
+    set_number("Header", "UnitLength_in_cm", H5T_IEEE_F64LE, 3.085678e21);
+    set_number("Header", "UnitMass_in_g", H5T_IEEE_F64LE, 1.989e43);
+    add_matrix("PartType0/Coordinates", H5T_IEEE_F32LE, 3, NUMBERS(1, 2, 3, 4, 7, 6));
+    add_dataset("PartType0/Masses", H5T_IEEE_F32LE, NUMBERS(2, 3));
+    add_dataset(text("PartType0/%s", lengths), H5T_IEEE_F32LE, NUMBERS(0.5, second_length));
+    add_matrix("PartType1/Coordinates", H5T_IEEE_F32LE, 3, NUMBERS(1, 1, 1, 3, 3, 3, 5, 5, 5));
+    end_file();
+}
+
+Test(snapshots, inspect_suggests_a_map_of_the_gas) {
+    write_gas("p.h5", "SmoothingLength", 1, 3);
+    const char *config = SILT("inspect", "p.h5", "--config")->out;
+    require_words(config, "PartType0|\"axes\": [\"x\", \"y\"]|kpc/h|1e+10 Msun h/kpc^2|"
+                          "\"radius\": \"SmoothingLength\"");
+    write_file("drafted.json", config);
+    const Array map = result(deposit_on_cpu("drafted.json", NULL), "mass_density");
+    double mass = 0, filled = 0;
+    for (int64_t i = 0; i < map.count; i++) {
+        mass += map.at[i] * 64 / (double)map.count;
+        filled += (map.at[i] > 0) * 64 / (double)map.count;
+    }
+    cr_assert_float_eq(mass, 5, 1e-5);
+    cr_assert_float_eq(filled, M_PI * (0.25 + 9), 1);
+    write_gas("p.h5", "SmoothingLengths", 1, 3);
+    require_words(SILT("inspect", "p.h5")->out, "1.936492*SmoothingLengths");
+}
+
+Test(snapshots, the_header_s_numbers_are_constants) {
+    write_gas("p.h5", "SmoothingLength", 0.25, 3);
+    write_gas("later.h5", "SmoothingLength", 1, 3);
+    const char *gas = "species.0.source.group='PartType0'",
+               *value = "deposits.0.value='mass*Time/HubbleParam'";
+    const char *later =
+        "species.1={'name': 'q', 'source': {'file': 'later.h5', 'group': 'PartType0'}}";
+    REQUIRE_NUMBERS(
+        result(deposit("config.json", WORDS(gas, value, "grid.upper=['BoxSize/2']")), "n"), 0, 1.5,
+        1, 0, 0);
+    REQUIRE_NUMBERS(result(deposit("config.json", WORDS(gas, value, later)), "n"), 0, 7.5, 5, 0, 0);
+    REQUIRE_NUMBERS(result(deposit("config.json", WORDS(gas, value, "constants.Time=2")), "n"), 0,
+                    12, 8, 0, 0);
+    refused("config.json", WORDS(gas, later, "constants.a='Time'"), "Time is 0.25 in|but 1 in");
+}
+
+Test(snapshots, smoothing_lengths_give_clouds) {
+    const char *gas = "species.0.source.group='PartType0'";
+    const char *shape = "shape={'kernel': 'cubic_spline', 'radius': 'SmoothingLength'}";
+    /* The spline's 1-D projection is 1.4 at its centre and 0.3 halfway out. */
+    write_gas("p.h5", "SmoothingLength", 1, 2);
+    const Run *run =
+        deposit("config.json", WORDS(gas, shape, "grid.boundary='open'", "precision='float64'"));
+    REQUIRE_NUMBERS(result(run, "n"), 1e-6, 0, 1, 0, 0.15, 0.7);
+    require_words(run->out, "lost at open edges: 0.15|2 used");
+    REQUIRE_NUMBERS(
+        result(deposit("config.json", WORDS(gas, shape, "deposits.0.reduce='count'")), "n"), 0, 1,
+        1, 0, 0);
+    write_gas("p.h5", "SmoothingLength", 1, -2);
+    refused("config.json", WORDS(gas, shape), "shape.radius|SmoothingLength|is negative");
+    REQUIRE_NUMBERS(
+        result(deposit("config.json", WORDS(gas, shape, "species.0.on_invalid='skip'")), "n"), 0, 0,
+        1, 0, 0);
+    refused("config.json", WORDS(gas, "shape='wendland_c2'"), "needs a radius");
+    refused("config.json", WORDS(gas, "shape={'kernel': 'wendland_c2'}"), "shape.radius|required");
 }
 
 /* Slices of one wavelength, two wavelengths apart; the second is empty. */

@@ -99,6 +99,22 @@ def test_every_geometry_and_reduction_has_the_same_bits(tmp_path, precision):
         assert (*exact, lost.expected) == summary(alone)
 
 
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_clouds_with_a_radius_have_the_same_bits(tmp_path, precision):
+    own = {
+        "grid": grid([200, 170], ["open", "periodic"]),
+        "shape": {"kernel": "wendland_c2", "radius": "0.05*z^4"},
+        "where": "weight < 0.8",
+    }
+    deposits = [{**own, "value": ["a", "y"]}, {**own, "value": "a", "reduce": "mean"}]
+    config = config_of(tmp_path, deposits, precision=precision)
+    alone = run(0, config, tmp_path / "alone")
+    shared = run(RANK_COUNTS[-1], config, tmp_path / "shared")
+    assert_same_bits(tmp_path / "alone", tmp_path / "shared")
+    *exact, lost = summary(shared)
+    assert lost.expected and (*exact, lost.expected) == summary(alone)
+
+
 def test_one_rank_is_a_plain_run(tmp_path):
     run(0, SOURCE / "configs/beam.json", tmp_path / "alone")
     assert "ranks" not in run(1, SOURCE / "configs/beam.json", tmp_path / "one").stdout

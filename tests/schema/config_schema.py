@@ -29,6 +29,7 @@ DEPOSIT = {
             "shape": {"kernel": "es", "width": 4},
             "grid": {"cells": [8], "lower": [-1], "upper": [1]},
         },
+        {"name": "smooth", "shape": {"kernel": "cubic_spline", "radius": 0.5}},
     ],
     "output": {},
 }

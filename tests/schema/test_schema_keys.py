@@ -59,7 +59,7 @@ def test_keys_are_the_readers(config, prefix, schema, tmp_path):
 def test_words_and_inner_objects_are_the_readers(config, prefix, schema, tmp_path):
     for key, member in schema["properties"].items():
         words = words_of(member)
-        if key == "generate":
+        if key in ("generate", "kernel"):
             kinds = (other["properties"].get(key, {}) for _, _, other in OBJECTS)
             words = set().union(*map(words_of, kinds))
         assert choices_offered(config, prefix + key, "?", tmp_path) == words, key

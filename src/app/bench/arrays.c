@@ -1,11 +1,9 @@
 #include "app/bench/measure.h"
 
 static int stencil_width(const bench_case *spec) {
-    static const int SPLINE_WIDTHS[] = {[SILT_NEAREST] = 1,
-                                        [SILT_LINEAR] = 2,
-                                        [SILT_QUADRATIC] = 3,
-                                        [SILT_CUBIC] = 4,
-                                        [SILT_QUARTIC] = 5};
+    static const int SPLINE_WIDTHS[] = {
+        [SILT_NEAREST] = 1, [SILT_LINEAR] = 2,  [SILT_QUADRATIC] = 3,
+        [SILT_CUBIC] = 4,   [SILT_QUARTIC] = 5, [SILT_WENDLAND_C2] = 1};
     return spec->shape == SILT_ES ? spec->es_width : SPLINE_WIDTHS[spec->shape];
 }
 
@@ -40,6 +38,7 @@ static bench_failure make_input(const bench_machine *machine, bench_problem *pro
          rows * (size_t)spec->features * (spec->index_type == SILT_UINT8 ? 1 : 4)},
         {&problem->values, has_values ? rows * (size_t)problem->reals * real : 0},
         {&problem->weights, spec->weighted ? rows * real : 0},
+        {&problem->radii, spec->shape == SILT_WENDLAND_C2 ? rows * sizeof(float) : 0},
         {&problem->mask, spec->masked ? rows : 0},
         {&problem->field, gathers ? (size_t)(bench_samples(spec) * problem->reals) * real : 0},
     };
@@ -89,6 +88,7 @@ void bench_problem_destroy(const bench_machine *machine, bench_problem *problem)
     machine->release(problem->indices);
     machine->release(problem->values);
     machine->release(problem->weights);
+    machine->release(problem->radii);
     machine->release(problem->mask);
     machine->release(problem->field);
     machine->release(problem->magnitudes);

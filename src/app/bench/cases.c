@@ -56,6 +56,8 @@ static const bench_case CASES[] = {
     {"lattice-1024", .count = FULL_COUNT, CUBE(1024), DENSITY, .order = BENCH_LATTICE,
      BASELINE(1.5)},
     {"bunch-64", .count = 1 << 20, CUBE(64), SCALAR, BASELINE(1)},
+    {"clouds-2048", .count = 10000000, .dimensions = 2, .cells = 2048, SCALAR,
+     .shape = SILT_WENDLAND_C2, BASELINE(4)},
     {"gather-linear-random", FULL_GRID, VECTOR, GATHER, BASELINE(2)},
     {"gather-quadratic-random", FULL_GRID, VECTOR, GATHER, .shape = SILT_QUADRATIC, BASELINE(4)},
     {"gather-lattice", .count = FULL_COUNT, CUBE(512), VECTOR, GATHER, .order = BENCH_LATTICE,
@@ -85,6 +87,7 @@ bench_case bench_case_at(int index, silt_backend backend) {
     bench_case spec = CASES[index];
     if (backend == SILT_BACKEND_CPU) {
         spec.count /= spec.steps > 0 ? 1 << spec.dimensions : 8;
+        spec.count /= spec.shape == SILT_WENDLAND_C2 ? 8 : 1; /* its reference is slow */
         spec.cells /= 2;
         spec.steps /= 5;
         spec.target = 0; /* the ratios are set for GPUs */

@@ -53,9 +53,9 @@ typedef struct bench_case {
     bool columns; /* each component of the positions and values is an array of its own */
     bool weighted, masked, float64_positions;
 
-    int dimensions; /* 0 for a case by index */
-    int64_t cells;  /* on each axis of a periodic cube */
-    silt_shape shape;
+    int dimensions;   /* 0 for a case by index */
+    int64_t cells;    /* on each axis of a periodic cube */
+    silt_shape shape; /* SILT_WENDLAND_C2 is of float32 scalars on a plane */
     int es_width;
     bench_order order;
 

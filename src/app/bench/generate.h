@@ -115,6 +115,10 @@ BENCH_INLINE void bench_generate_row(const bench_problem *problem, int64_t row) 
     if (problem->weights)
         bench_store(problem->weights, problem->float64, row,
                     0.5 + bench_uniform(BENCH_WEIGHTS, row));
+    if (problem->radii) /* 0.1 to 100 cells, even in the logarithm */
+        bench_store(problem->radii, false, row,
+                    BENCH_BOX_SIDE / (double)spec->cells * 0.1 *
+                        pow(1000, bench_uniform(BENCH_WEIGHTS, row)));
     if (problem->mask)
         ((uint8_t *)problem->mask)[row] = bench_uniform(BENCH_MASK, row) < 0.7;
     if (problem->field)

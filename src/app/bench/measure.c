@@ -117,6 +117,7 @@ static void describe(const bench_machine *machine, const bench_problem *problem,
     if (problem->weights)
         rows->weights = (silt_array){.data = problem->weights,
                                      .type = problem->float64 ? SILT_FLOAT64 : SILT_FLOAT32};
+    rows->radii.data = problem->radii;
     if (problem->field)
         rows->values = call->result;
     if (spec->columns) {

@@ -18,7 +18,8 @@ typedef enum plain_kind {
     PLAIN_SUM,       /* of packed rows of one precision */
     PLAIN_GENERAL,   /* a sum or mean of any columns, with weights and a mask */
     PLAIN_MAGNITUDE, /* of |weight*value| over the same, whatever the shape's share */
-    PLAIN_GATHER
+    PLAIN_GATHER,
+    PLAIN_CLOUDS /* with a radius */
 } plain_kind;
 
 /* What a kernel written for one kind of deposit knows when it is compiled. */
@@ -33,6 +34,8 @@ BENCH_ANYWHERE plain_form plain_form_of(const bench_problem *problem, const void
     plain_form form = {spec->dimensions, problem->width, problem->reals, PLAIN_SUM};
     if (spec->operation == BENCH_GATHER)
         form.kind = PLAIN_GATHER;
+    else if (problem->radii)
+        form.kind = PLAIN_CLOUDS;
     else if (result == problem->magnitudes)
         form.kind = PLAIN_MAGNITUDE;
     else if (spec->operation == BENCH_MEAN || spec->columns || spec->weighted || spec->masked ||

@@ -1,6 +1,8 @@
 /* The part of plain.h that depends on the precision. Callers pass the form as a constant, so that
  * the loops unroll as they would in a kernel written for one shape. */
 
+#include "app/bench/plain_clouds.h"
+
 /* The Cox-de Boor recurrence, for a particle `fraction` of a cell into its stencil's range. */
 BENCH_INLINE void PLAIN_NAME(spline)(PLAIN_REAL fraction, int width, PLAIN_REAL *weights) {
     weights[0] = 1;
@@ -190,6 +192,8 @@ BENCH_INLINE void PLAIN_NAME(row)(const bench_problem *problem, int64_t row, pla
         return;
     if (form.kind == PLAIN_GATHER)
         PLAIN_NAME(gather_row)(problem, row, form, sums);
+    else if (form.kind == PLAIN_CLOUDS)
+        PLAIN_NAME(cloud_row)(problem, row, sums);
     else if (form.dimensions > 0)
         PLAIN_NAME(deposit_row)(problem, row, form, sums);
     else

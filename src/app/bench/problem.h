@@ -32,7 +32,7 @@ typedef struct bench_problem {
     size_t number_bytes, input_bytes;
 
     /* Packed, or a column after another; NULL where the case has none. */
-    void *positions, *indices, *values, *weights, *mask, *field;
+    void *positions, *indices, *values, *weights, *radii, *mask, *field;
     void *result;
     double *reference;
     double *magnitudes; /* of wide values: the sum of |weight*value| that reaches each sample */

@@ -223,7 +223,8 @@ static void print_part(context *ctx, const part_summary *part) {
                describe_range(ctx, &from->fields[i], &part->fields[i]));
 }
 
-/* The config is for the part with the most particles, among those with positions if any has. */
+/* The config is for the part with the most particles, among those with positions if any has, and
+ * among those with smoothing lengths likewise. */
 typedef struct suggestion {
     int64_t rank;
     const char *config;
@@ -244,7 +245,8 @@ static bool inspect_part(context *ctx, context *own, const config *settings, con
     if (!asked->only_config)
         print_part(own, part);
     const int64_t rank =
-        part->source.count + (inspect_has_positions(part) ? 2 * MAX_SOURCE_ROWS : 0);
+        part->source.count +
+        2 * MAX_SOURCE_ROWS * (2 * inspect_has_positions(part) + inspect_has_radii(part));
     if (rank > best->rank)
         *best = (suggestion){rank, inspect_config(ctx, part)};
     return true;

@@ -27,8 +27,9 @@ typedef struct part_summary {
 bool inspect_summarise(context *ctx, const config *settings, part_summary *part);
 
 bool inspect_has_positions(const part_summary *part);
+bool inspect_has_radii(const part_summary *part);
 
-/* A config that deposits the part as it stands. */
+/* A config that deposits the part as it stands; that of a snapshot projects its mass along z. */
 const char *inspect_config(context *ctx, const part_summary *part);
 
 #endif

@@ -175,16 +175,100 @@ static const char *draft_axis(const draft *of, int axis) {
                           side * ((double)gap.first + (double)gap.count / 2) / BOX_PARTS);
 }
 
+/* ---- A snapshot's map ---- */
+
+/* SWIFT's lengths are twice the kernel's standard deviation. The others' are its whole radius. */
+static const struct {
+    const char *column, *radius;
+} RADII[] = {{"SmoothingLength", "SmoothingLength"},
+             {"SmoothingLengths", "1.936492*SmoothingLengths"},
+             {"StellarHsml", "StellarHsml"},
+             {"SubfindHsml", "SubfindHsml"}};
+
+static int find_radii(const part_summary *part) {
+    for (int i = 0; i < LENGTH_OF(RADII) && part->source.is_snapshot; i++) {
+        const int index = field_named(&part->source, RADII[i].column);
+        if (index >= 0 && is_sound(&part->fields[index]) && part->fields[index].highest > 0)
+            return i;
+    }
+    return ABSENT;
+}
+
+bool inspect_has_radii(const part_summary *part) { return find_radii(part) >= 0; }
+
+static bool is_map(const draft *of) {
+    return of->part->source.is_snapshot && of->axis_count == 2 && inspect_has_positions(of->part);
+}
+
+static double extent_of(const draft *of, int axis) {
+    const field_summary *found = &of->part->fields[of->axis_fields[axis]];
+    if (fills_box(of))
+        return of->part->source.box[axis];
+    return draft_axis(of, axis) == of->axes[axis]
+               ? found->highest - found->lowest
+               : of->part->source.box[axis] * (1 - (double)widest_gap(of, axis).count / BOX_PARTS);
+}
+
+/* Square pixels: as many as leave each a few particles, or more where clouds fill the gaps. */
+static int map_cells(const draft *of, int axis) {
+    const double wanted =
+        sqrt((double)of->part->source.count) * (inspect_has_radii(of->part) ? 4 : 0.5);
+    const double longer = fmin(fmax(exp2(round(log2(wanted))), 32), 1024);
+    return (int)fmax(round(longer * extent_of(of, axis) / fmax(extent_of(of, 0), extent_of(of, 1))),
+                     1);
+}
+
+/* `size` of the unit with this symbol, such as "1e+10 Msun". Codes round their constants. */
+static const char *multiple_of(context *ctx, double size, const char *symbol) {
+    const double power = pow(10, round(log10(size)));
+    size = fabs(size / power - 1) < 2e-3 ? power : size;
+    return size == 1 ? symbol : context_format(ctx, "%.4g %s", size, symbol);
+}
+
+typedef struct map_units {
+    const char *length, *mass_density; /* NULL if the header does not say */
+} map_units;
+
+static map_units units_of_map(const draft *of) {
+    static const struct {
+        const char *symbol;
+        double centimetres;
+    } lengths[] = {{"Mpc", 3.0856776e24}, {"kpc", 3.0856776e21}, {"pc", 3.0856776e18}, {"cm", 1}};
+    const snapshot_units given = of->part->source.units;
+    const double sun = 1.98841e33;
+    int i = 0;
+    if (!is_map(of) || !(given.centimetres > 0 && given.centimetres < 1e80))
+        return (map_units){0};
+    while (i + 1 < LENGTH_OF(lengths) && given.centimetres < 0.1 * lengths[i].centimetres)
+        i++;
+    const double size = given.centimetres / lengths[i].centimetres;
+    const bool in_suns = given.grams > 1e-6 * sun;
+    const char *mass = multiple_of(of->ctx, given.grams / (in_suns ? sun : 1) / (size * size),
+                                   in_suns ? "Msun" : "g");
+    return (map_units){
+        context_format(of->ctx, "%s%s", multiple_of(of->ctx, size, lengths[i].symbol),
+                       given.per_h ? "/h" : ""),
+        given.grams > 0
+            ? context_format(of->ctx, "%s%s/%s^2", mass, given.per_h ? " h" : "", lengths[i].symbol)
+            : NULL};
+}
+
+/* ---- The config's parts ---- */
+
 static const char *draft_grid(const draft *of) {
     context *ctx = of->ctx;
     const bool boxed = fills_box(of);
+    const char *length = units_of_map(of).length;
     const char *axes = "", *cells = "", *lower = "", *upper = "";
     if (of->axis_count == 0)
         return "\"axes\": [\"0\"], \"cells\": [1], \"lower\": [0], \"upper\": [1], "
                "\"boundary\": \"periodic\"";
     for (int axis = 0; axis < of->axis_count; axis++) {
         axes = listed(ctx, axes, quoted(ctx, draft_axis(of, axis)));
-        cells = listed(ctx, cells, of->axis_count == 3 ? "32" : "64");
+        cells = listed(ctx, cells,
+                       is_map(of)            ? context_format(ctx, "%d", map_cells(of, axis))
+                       : of->axis_count == 3 ? "32"
+                                             : "64");
         lower = listed(ctx, lower, boxed ? "0" : "\"auto\"");
         upper =
             listed(ctx, upper,
@@ -192,8 +276,10 @@ static const char *draft_grid(const draft *of) {
     }
     return context_format(ctx,
                           "\"axes\": [%s], \"cells\": [%s],\n    \"lower\": [%s], \"upper\": [%s], "
-                          "\"boundary\": \"%s\"",
-                          axes, cells, lower, upper, boxed ? "periodic" : "reflect");
+                          "\"boundary\": \"%s\"%s%s",
+                          axes, cells, lower, upper, boxed ? "periodic" : "reflect",
+                          is_map(of) ? ", \"centering\": \"cell\"" : "",
+                          length ? context_format(ctx, ", \"units\": \"%s\"", length) : "");
 }
 
 /* Whether a deposit may multiply by this column. */
@@ -222,6 +308,33 @@ static const char *draft_deposits(draft *to) {
     return list;
 }
 
+static const char *draft_map(draft *to) {
+    context *ctx = to->ctx;
+    const int radii = find_radii(to->part);
+    const char *label = units_of_map(to).mass_density, *shape = "\"quadratic\"";
+    if (radii >= 0) {
+        const field_summary *found =
+            &to->part->fields[field_named(&to->part->source, RADII[radii].column)];
+        to->skips = to->skips || found->not_finite > 0 || found->lowest < 0;
+        shape = context_format(ctx, "{\"kernel\": \"wendland_c2\", \"radius\": \"%s\"}",
+                               RADII[radii].radius);
+    }
+    const char *what =
+        !takes(to, "mass")
+            ? "\"name\": \"density\""
+            : context_format(ctx, "\"name\": \"mass_density\", \"value\": \"mass\"%s",
+                             label ? context_format(ctx, ", \"unit\": \"%s\"", label) : "");
+    return context_format(ctx, "    {%s, \"per_volume\": true,\n     \"shape\": %s}", what, shape);
+}
+
+/* Clouds are several times as quick in float32, which holds a map unless it is in units like cgs.
+ */
+static bool fits_float32(const draft *of) {
+    const int mass = field_named(&of->part->source, "mass");
+    const double area = extent_of(of, 0) * extent_of(of, 1);
+    return fabs(log10((mass < 0 ? 1 : of->part->fields[mass].highest) / area)) < 16;
+}
+
 static const char *draft_source(const draft *of) {
     context *ctx = of->ctx;
     const file_config *file = &of->part->species.source.file;
@@ -242,12 +355,15 @@ static const char *draft_source(const draft *of) {
 const char *inspect_config(context *ctx, const part_summary *part) {
     draft made = {.ctx = ctx, .part = part, .aliases = ""};
     choose_axes(&made);
-    const char *deposits = draft_deposits(&made);
+    made.axis_count -=
+        part->source.is_snapshot && made.axis_count == 3 && inspect_has_positions(part);
+    const char *deposits = is_map(&made) ? draft_map(&made) : draft_deposits(&made);
     return context_format(
         ctx,
-        "{\n  \"precision\": \"float64\",\n  \"grid\": {\n    %s\n  },\n"
+        "{\n  \"precision\": \"%s\",\n  \"grid\": {\n    %s\n  },\n"
         "  \"species\": [\n    {\"name\": \"%s\", %s\"source\": {%s}}\n  ],\n"
         "  \"deposits\": [\n%s\n  ]\n}\n",
-        draft_grid(&made), part->name && name_is_identifier(part->name) ? part->name : "particles",
+        is_map(&made) && fits_float32(&made) ? "float32" : "float64", draft_grid(&made),
+        part->name && name_is_identifier(part->name) ? part->name : "particles",
         made.skips ? "\"on_invalid\": \"skip\", " : "", draft_source(&made), deposits);
 }

@@ -6,6 +6,13 @@ unit config_si_unit(const config *settings, const char *symbols) {
     return settings->normalized ? UNIT_UNKNOWN : unit_parse(symbols);
 }
 
+const char *config_file_path(context *ctx, const config *settings, const char *name) {
+    const char *slash = strrchr(settings->file, '/');
+    return slash && *name != '/'
+               ? context_format(ctx, "%.*s/%s", (int)(slash - settings->file), settings->file, name)
+               : name;
+}
+
 static bool read_switches(json root, config *settings) {
     int precision = 0, units = 0, accumulate = 0;
     if (!json_choice(json_member(root, "precision"), NAMES("float32", "float64"), &precision) ||

@@ -30,6 +30,7 @@ typedef struct shape_config {
     silt_shape kind;
     int width;
     double beta;
+    expression radius; /* of the kernels that have one */
 } shape_config;
 
 typedef struct column_alias {
@@ -172,6 +173,9 @@ bool series_choose_file(context *ctx, const char *path, file_config *file);
 
 /* NULL if there is no such constant. */
 const node *config_constant(const config *settings, const char *name);
+
+/* A relative name starts at the config's folder. */
+const char *config_file_path(context *ctx, const config *settings, const char *name);
 
 /* The unit that `symbols` names; unknown in normalized units. */
 unit config_si_unit(const config *settings, const char *symbols);

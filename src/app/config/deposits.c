@@ -155,6 +155,8 @@ static bool read_one(json object, const config *settings, deposit_config *deposi
         !read_own_grid(json_member(object, "grid"), settings, deposit) ||
         !read_shape(json_member(object, "shape"), settings, &deposit->shape))
         return false;
+    if (deposit->reduce > SILT_MEAN) /* which go by the nearest sample */
+        deposit->shape.radius = (expression){0};
     name_meshes(object.ctx, settings, deposit);
     return check_name_is_free(name, settings, deposit);
 }

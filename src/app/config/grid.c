@@ -126,13 +126,9 @@ bool read_grid(json object, const config *settings, bool needs_boundary, grid_co
 }
 
 static bool read_es_kernel(json object, const config *settings, shape_config *shape) {
-    const json kernel = json_member(object, "kernel"), width = json_member(object, "width");
-    const json beta = json_member(object, "beta");
-    int only_kernel = 0;
+    const json width = json_member(object, "width"), beta = json_member(object, "beta");
     int64_t cells = 0;
-    *shape = (shape_config){.kind = SILT_ES};
-    if (!json_object(object, NAMES("kernel", "width", "beta")) || !json_require(kernel, "\"es\"") ||
-        !json_choice(kernel, NAMES("es"), &only_kernel) ||
+    if (!json_object(object, NAMES("kernel", "width", "beta")) ||
         !json_require(width, "a width of 2 to 8 cells") || !json_integer(width, 2, 8, &cells) ||
         !read_number(beta, settings, &shape->beta))
         return false;
@@ -142,18 +138,42 @@ static bool read_es_kernel(json object, const config *settings, shape_config *sh
                        MAX_ES_BETA);
 }
 
+#define KERNELS NAMES("es", "wendland_c2", "cubic_spline")
+
+static bool read_kernel(json object, const config *settings, shape_config *shape) {
+    const json kernel = json_member(object, "kernel"), radius = json_member(object, "radius");
+    int index = 0;
+    if ((!kernel.item && !json_object(object, NAMES("kernel", "width", "beta", "radius"))) ||
+        !json_require(kernel, "\"es\", \"wendland_c2\" or \"cubic_spline\"") ||
+        !json_choice(kernel, KERNELS, &index))
+        return false;
+    *shape = (shape_config){.kind = (silt_shape)(SILT_ES + index)};
+    if (shape->kind == SILT_ES)
+        return read_es_kernel(object, settings, shape);
+    return json_object(object, NAMES("kernel", "radius")) &&
+           json_require(radius, "each particle's radius, such as \"SmoothingLength\"") &&
+           read_expression(radius, &shape->radius);
+}
+
 bool read_shape(json value, const config *settings, shape_config *shape) {
-    static const silt_shape kinds[] = {SILT_NEAREST, SILT_LINEAR,  SILT_QUADRATIC, SILT_CUBIC,
-                                       SILT_QUARTIC, SILT_NEAREST, SILT_LINEAR,    SILT_QUADRATIC};
+    static const silt_shape kinds[] = {SILT_NEAREST, SILT_LINEAR,    SILT_QUADRATIC,
+                                       SILT_CUBIC,   SILT_QUARTIC,   SILT_NEAREST,
+                                       SILT_LINEAR,  SILT_QUADRATIC, SILT_CUBIC};
     if (!value.item)
         return true;
     if (cJSON_IsObject(value.item))
-        return read_es_kernel(value, settings, shape);
+        return read_kernel(value, settings, shape);
     if (cJSON_IsString(value.item) && strcmp(value.item->valuestring, "es") == 0)
         return JSON_REFUSE(value, "this kernel needs a width: {\"kernel\": \"es\", \"width\": 6}");
+    if (cJSON_IsString(value.item) && name_index(value.item->valuestring, KERNELS) >= 0)
+        return JSON_REFUSE(
+            value,
+            "this kernel needs a radius: {\"kernel\": \"%s\", \"radius\": \"SmoothingLength\"}",
+            value.item->valuestring);
     int index = 0;
     if (!json_choice(
-            value, NAMES("nearest", "linear", "quadratic", "cubic", "quartic", "ngp", "cic", "tsc"),
+            value,
+            NAMES("nearest", "linear", "quadratic", "cubic", "quartic", "ngp", "cic", "tsc", "pcs"),
             &index))
         return false;
     *shape = (shape_config){.kind = kinds[index]};

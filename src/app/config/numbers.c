@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "app/config/sections.h"
+#include "app/sources/header.h"
 
 /* CODATA 2022. */
 static const struct {
@@ -22,6 +23,7 @@ const node *config_constant(const config *settings, const char *name) {
 static const node *lookup_constant(context *ctx, void *scope, const char *path, const char *name) {
     const config *settings = scope;
     const node *value = config_constant(settings, name);
+    value = value ? value : header_constant(ctx, settings, name);
     if (!value)
         context_stop(ctx, SILT_ERROR_ARGUMENT, "%s: '%s' is not a constant; %s", path, name,
                      names_advice(ctx, name, settings->constants.names));

@@ -50,10 +50,7 @@ static bool read_file(json object, const config *settings, file_config *file) {
         !json_require(name, "a particle file, or use \"generate\" instead") ||
         !json_string(name, &file->name) || !json_string(json_member(object, "group"), &file->group))
         return false;
-    const char *slash = strrchr(settings->file, '/');
-    if (slash && file->name[0] != '/')
-        file->name = context_format(object.ctx, "%.*s/%s", (int)(slash - settings->file),
-                                    settings->file, file->name);
+    file->name = config_file_path(object.ctx, settings, file->name);
     return json_string(json_member(object, "species"), &file->species) &&
            json_integer(json_member(object, "iteration"), 0, MAX_EXACT_INTEGER, &file->iteration) &&
            read_aliases(json_member(object, "columns"), file) &&

@@ -21,11 +21,12 @@ typedef struct bound_expression {
     const node *tree;
 } bound_expression;
 
-/* The library gets the first three as arrays, and the conditions as its mask. */
+/* The library gets the first four as arrays, and the conditions as its mask. */
 typedef enum deposit_array {
     ARRAY_POSITIONS,
     ARRAY_WEIGHTS,
     ARRAY_VALUES,
+    ARRAY_RADII,
     ARRAYS,
     ARRAY_CONDITIONS = ARRAYS
 } deposit_array;
@@ -33,6 +34,7 @@ typedef enum deposit_array {
 static inline stored_column *staged_columns(staged_rows *rows, deposit_array array) {
     return array == ARRAY_POSITIONS ? rows->positions
            : array == ARRAY_WEIGHTS ? &rows->weights
+           : array == ARRAY_RADII   ? &rows->radii
                                     : rows->values;
 }
 
@@ -76,6 +78,8 @@ bool deposit_has_conditions(const deposit *of);
 /* The rows that its sources hold now, and the most that they give any rank in all. */
 int64_t deposit_row_count(const deposit *of);
 int64_t deposit_total_rows(const deposit *of);
+
+static inline bool deposit_has_radii(const deposit *of) { return of->config->shape.radius.tree; }
 
 static inline bool deposit_seeks_extremes(const deposit *of) {
     return of->config->reduce == SILT_MIN || of->config->reduce == SILT_MAX;

@@ -14,7 +14,7 @@ static bool plan_part(context *ctx, const deposit_config *wanted, species *of, d
                       "the species out with %s.species",
                       wanted->path, of->config->name, of->config->path, wanted->path);
     part->species = of;
-    const int widths[] = {wanted->grid->dimensions, 1, wanted->components, 1};
+    const int widths[] = {wanted->grid->dimensions, 1, wanted->components, 1, 1};
     for (int array = 0; array < LENGTH_OF(widths); array++)
         part->arrays[array] =
             context_allocate(ctx, (size_t)widths[array], sizeof(bound_expression));
@@ -32,6 +32,7 @@ static bool plan_part(context *ctx, const deposit_config *wanted, species *of, d
     bound_expression *where = part->arrays[ARRAY_CONDITIONS];
     where->origin = wanted->where.tree ? &wanted->where : &status;
     return bind(ctx, of, &wanted->weight, part->arrays[ARRAY_WEIGHTS]) &&
+           bind(ctx, of, &wanted->shape.radius, part->arrays[ARRAY_RADII]) &&
            species_bind_selection(ctx, of, &wanted->where, &where->tree);
 }
 
@@ -89,6 +90,28 @@ static bool check_same_units(context *ctx, const deposit *of) {
     return true;
 }
 
+/* A cloud is round only if its radius and all the axes have one unit. */
+static bool convert_radii(context *ctx, deposit *of) {
+    const unit *axes = of->mesh.axis_units;
+    for (int axis = 1; axis < of->mesh.grid.dimensions; axis++)
+        if (unit_is_known(axes[0]) && unit_is_known(axes[axis]) &&
+            (!unit_same_dimension(axes[0], axes[axis]) ||
+             unit_needs_conversion(axes[0], axes[axis])))
+            return REFUSE(ctx,
+                          "%s: a radius needs axes of one unit, and these are in %s and %s; scale "
+                          "one in %s.axes",
+                          of->config->shape.radius.path, unit_format(ctx, axes[0]),
+                          unit_format(ctx, axes[axis]), of->config->grid->path);
+    for (deposit_part *part = of->parts; part < of->parts + of->part_count; part++) {
+        const node **radius = &part->arrays[ARRAY_RADII]->tree;
+        const unit own = (*radius)->unit;
+        if (unit_needs_conversion(own, axes[0]))
+            *radius = node_binary(ctx, *radius, OP_MULTIPLY,
+                                  node_number(ctx, own.in_si / axes[0].in_si, UNIT_UNKNOWN));
+    }
+    return true;
+}
+
 static bool plan_mesh(context *ctx, deposit *of) {
     const deposit_config *wanted = of->config;
     mesh *result = &of->mesh;
@@ -104,7 +127,7 @@ static bool plan_mesh(context *ctx, deposit *of) {
     for (int axis = 0; axis < result->grid.dimensions; axis++)
         result->axis_units[axis] = unit_of_axis(of, axis);
     result->unit = unit_of_result(of);
-    return deposit_plan_sharing(ctx, of);
+    return (!deposit_has_radii(of) || convert_radii(ctx, of)) && deposit_plan_sharing(ctx, of);
 }
 
 /* ---- What the library needs: no array for a constant, and columns in their own type ---- */
@@ -218,8 +241,10 @@ static silt_type type_of(const node *tree, deposit_array array) {
                                                                                     : SILT_FLOAT64;
     const silt_type type =
         tree->op == OP_COLUMN ? column_numbers(tree->column, false).type : SILT_FLOAT64;
-    return type == SILT_UINT64 || (array == ARRAY_POSITIONS && type != SILT_FLOAT32) ? SILT_FLOAT64
-                                                                                     : type;
+    return type == SILT_UINT64 ||
+                   ((array == ARRAY_POSITIONS || array == ARRAY_RADII) && type != SILT_FLOAT32)
+               ? SILT_FLOAT64
+               : type;
 }
 
 /* Integers stay integers only where they are lent, and never travel between ranks. */
@@ -251,6 +276,7 @@ static void plan_arrays(deposit *of) {
     of->widths[ARRAY_POSITIONS] = wanted->grid->dimensions;
     of->widths[ARRAY_WEIGHTS] = wanted->weight.tree != NULL;
     of->widths[ARRAY_VALUES] = wanted->components;
+    of->widths[ARRAY_RADII] = deposit_has_radii(of);
     for (const deposit_part *part = of->parts; part < end; part++)
         for (bound_expression *x = part->arrays[ARRAY_POSITIONS];
              x < part->arrays[ARRAY_POSITIONS] + wanted->grid->dimensions; x++)

@@ -33,7 +33,8 @@ static silt_array describe_array(const stored_column *columns, int width,
 
 void deposit_describe_rows(const deposit *of, staged_rows *rows, library_call *call) {
     silt_particles *particles = &call->particles;
-    silt_array *arrays[] = {&particles->positions, &particles->weights, &particles->values};
+    silt_array *arrays[] = {&particles->positions, &particles->weights, &particles->values,
+                            &particles->radii};
     *particles = SILT_PARTICLES(.count = rows->count, .mask = rows->mask);
     for (int array = 0; array < ARRAYS; array++)
         *arrays[array] =
@@ -144,15 +145,17 @@ static bool call_library(context *ctx, const deposit *of, const library_call *ca
     return status == SILT_OK || FAIL(ctx, "%s: %s", of->config->path, report->message);
 }
 
-/* Asking what was lost costs a pass over the rows. A cloud spans 8 cells at the most, and a
- * linear one stays between the nodes on either side. */
+/* Asking what was lost costs a pass over the rows. A cloud without a radius spans 8 cells at the
+ * most, and a linear one stays between the nodes on either side. */
 static bool may_lose(const deposit *of) {
     const silt_grid *grid = &of->mesh.grid;
     bool near_edge = false;
     for (int axis = 0; axis < grid->dimensions; axis++) {
         const silt_axis *along = &grid->axes[axis];
         const number_range found = of->rows.positions[axis];
-        const double reach = 5 * (along->upper - along->lower) / (double)along->cells;
+        const double reach = deposit_has_radii(of)
+                                 ? INFINITY
+                                 : 5 * (along->upper - along->lower) / (double)along->cells;
         near_edge |=
             along->boundary == SILT_OPEN &&
             !(grid->shape == SILT_LINEAR && along->centering == SILT_NODE) &&

@@ -18,7 +18,9 @@ static bool refuse_number(context *ctx, const species *of, int64_t row, const ex
                           double number) {
     return REFUSE(ctx, "%s: %s (\"%.100s\") is %s%s; correct it, or set %s.on_invalid to \"skip\"",
                   source_locate(ctx, &of->source, row), origin->path, origin->text,
-                  isnan(number) ? "not a number" : "infinite",
+                  isnan(number)   ? "not a number"
+                  : isinf(number) ? "infinite"
+                                  : "negative",
                   of->uses_speed ? " (as it is where vx, vy and vz reach a speed of c)" : "",
                   of->config->path);
 }
@@ -39,7 +41,7 @@ static bool refuse_invalid(context *ctx, const device *on, const deposit *of,
                              (size_t)stored_size(at.type)))
                 return false;
             number += narrow;
-            if (isnan(number) ||
+            if (isnan(number) || (array == ARRAY_RADII && number < 0) ||
                 (isinf(number) && !(array == ARRAY_VALUES && rows->allow_infinities)))
                 return refuse_number(ctx, part->species, row, part->arrays[array][i].origin,
                                      number);

@@ -17,7 +17,7 @@ typedef enum row_state { ROW_USED, ROW_UNSELECTED, ROW_INVALID, ROW_OUTSIDE, ROW
 typedef struct staged_rows {
     int64_t count;
     int dimensions, components;
-    stored_column positions[3], weights, values[SILT_MAX_COMPONENTS];
+    stored_column positions[3], weights, radii, values[SILT_MAX_COMPONENTS];
     /* May be NULL. The survey leaves 1 for the rows that are used, and 0 for the others. */
     uint8_t *mask;
     double lower[3], upper[3];
@@ -155,6 +155,11 @@ SILT_INLINE int64_t survey_validity(const staged_rows *rows, int64_t row, int la
                       registers + (int64_t)(SURVEY_POSITION + axis) * lanes, dropped);
     survey_screen(rows->weights, false, row, lanes, registers + (int64_t)SURVEY_WEIGHT * lanes,
                   dropped);
+    if (rows->radii.data) {
+        double *radii = registers + (int64_t)SURVEY_VALUE * lanes;
+        survey_screen(rows->radii, false, row, lanes, radii, dropped);
+        FOR_LANES dropped[i] = radii[i] < 0 ? NAN : dropped[i];
+    }
     for (int c = 0; c < rows->components; c++)
         survey_screen(rows->values[c], rows->allow_infinities, row, lanes,
                       registers + (int64_t)SURVEY_VALUE * lanes, dropped);

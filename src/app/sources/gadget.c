@@ -6,6 +6,7 @@
 
 #include "runtime/names.h"
 #include "app/sources/catalog.h"
+#include "app/sources/header.h"
 
 enum { MAX_TYPES = 64, MAX_PIECES = 1 << 20 };
 
@@ -156,6 +157,28 @@ static void read_box(context *ctx, hid_t header, double box[3]) {
         h5_read_numbers(ctx, header, "BoxSize", 2, box);
 }
 
+static snapshot_units read_units(context *ctx, hid_t file, const char *name) {
+    static const struct {
+        const char *group, *length, *mass;
+        bool per_h;
+    } places[] = {
+        {"Header", "UnitLength_in_cm", "UnitMass_in_g", true},
+        {"Parameters", "UnitLength_in_cm", "UnitMass_in_g", true},
+        {"Units", "UnitLength_in_cm", "UnitMass_in_g", true},
+        {"Header", "UnitLength_In_CGS", "UnitMass_In_CGS", false},               /* GIZMO */
+        {"Units", "Unit length in cgs (U_L)", "Unit mass in cgs (U_M)", false}}; /* SWIFT */
+    snapshot_units found = {0};
+    for (int i = 0; i < LENGTH_OF(places) && !(found.centimetres > 0); i++) {
+        const hid_t group = h5_open(ctx, file, places[i].group);
+        if (!h5_read_numbers(ctx, group, places[i].length, 1, &found.centimetres))
+            continue;
+        const double h = header_number(ctx, name, "HubbleParam");
+        h5_read_numbers(ctx, group, places[i].mass, 1, &found.grams);
+        found.per_h = places[i].per_h && h > 0 && h != 1;
+    }
+    return found;
+}
+
 static void add_mass_from_table(context *ctx, hid_t header, int type, source *opened) {
     double masses[MAX_TYPES] = {0};
     for (int count = type + 1; count <= MAX_TYPES; count++)
@@ -194,6 +217,8 @@ bool gadget_open(context *ctx, const catalog *within, const char *group, source 
         opened->arrays[a].length += opened->count - model->rows.count;
     const hid_t header = h5_open(ctx, file, "Header");
     read_box(ctx, header, opened->box);
+    opened->units = read_units(ctx, file, model->file);
+    opened->is_snapshot = true;
     give_standard_names(ctx, opened, datasets, count);
     add_mass_from_table(ctx, header, type_number(group), opened);
     opened->naming_hint = context_format(ctx, " (group '%s')", group);

@@ -42,6 +42,12 @@ typedef struct column_place {
     silt_type type;
 } column_place;
 
+/* What a snapshot's header gives as its units, or 0. Its numbers are not converted. */
+typedef struct snapshot_units {
+    double centimetres, grams;
+    bool per_h; /* both are still to be divided by HubbleParam */
+} snapshot_units;
+
 typedef struct source source;
 struct source {
     const config *settings;
@@ -65,11 +71,13 @@ struct source {
     column held_ids;   /* of 64 bits, once they are a simulation's living particles instead */
 
     bool is_table;           /* columns have indices, and standard names match in any letter case */
+    bool is_snapshot;        /* of Gadget or its kin */
     bool has_momenta;        /* px, py and pz are the momentum of one physical particle */
     const node *is_particle; /* NULL, or 0 in the rows that the file marks as lost */
     const node *coulombs;    /* NULL, or a row's whole charge, which stands in for a weight */
     const node *time;        /* NULL, or when each particle is where its row says */
-    double box[3];           /* the sides of a snapshot's periodic box, or 0 */
+    snapshot_units units;
+    double box[3]; /* the sides of a snapshot's periodic box, or 0 */
     bool
         *has_text; /* NULL, or a flag a column: a table then reads text as NaN, and notes it here */
 

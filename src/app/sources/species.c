@@ -8,6 +8,8 @@
 #define KINETIC_ENERGY "kinetic_energy"
 
 /* Refuses a column whose unit cannot be brought to SI. Only a weight's may be any other word. */
+#include "app/sources/header.h"
+
 static bool check_unit(context *ctx, const species *of, const char *name) {
     const config *settings = of->source.settings;
     field *found = NULL;
@@ -238,12 +240,23 @@ static void remember_extra(species *of, const char *name, const node *value) {
         of->extras[of->extra_count++] = (field){.name = name, .value = value};
 }
 
+/* The species' own snapshot comes first, as several may be of different times. */
+static const node *from_header(context *ctx, const species *of, const char *name) {
+    const source_config *given = &of->config->source;
+    const double own =
+        given->kind == SOURCE_FILE ? header_number(ctx, given->file.name, name) : NAN;
+    return isnan(own) ? header_constant(ctx, of->source.settings, name)
+                      : node_number(ctx, own, UNIT_UNKNOWN);
+}
+
 static const node *lookup(context *ctx, void *scope, const char *path, const char *name) {
     species *of = scope;
     const node *value = species_column(ctx, of, name);
     const node *constant = of->motion && strcmp(name, "t") == 0
                                ? of->motion->time
                                : config_constant(of->source.settings, name);
+    if (!value && !constant)
+        constant = from_header(ctx, of, name);
     if (value && constant)
         context_stop(ctx, SILT_ERROR_ARGUMENT,
                      "%s: '%s' is both a column of species '%s' and a constant; rename the column "
