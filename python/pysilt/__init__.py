@@ -16,10 +16,12 @@ from ._errors import (
     OutOfMemoryError,
     ResultOverflowError,
 )
+from ._histogram import histogram
 from ._index import accumulate, compact
 from ._library import gpu_platform, gpus
 from ._plan import Plan
 from ._scratch import release_memory
+from ._spectrum import PowerSpectrum, power_spectrum
 
 __all__ = [
     "ArgumentError",
@@ -28,6 +30,7 @@ __all__ = [
     "InvalidRowError",
     "OutOfMemoryError",
     "Plan",
+    "PowerSpectrum",
     "ResultOverflowError",
     "accumulate",
     "compact",
@@ -35,6 +38,8 @@ __all__ = [
     "gather",
     "gpu_platform",
     "gpus",
+    "histogram",
+    "power_spectrum",
     "release_memory",
 ]
 

@@ -17,7 +17,7 @@ TYPES = _numbered(
 )
 BOUNDARIES = _numbered("periodic open reflect", 1)
 CENTERINGS = _numbered("node cell")
-SHAPES = _numbered("linear nearest quadratic cubic quartic es")
+SHAPES = _numbered("linear nearest quadratic cubic quartic es wendland_c2 cubic_spline")
 MEMORIES = _numbered("host device")
 REDUCTIONS = _numbered("sum mean min max count")
 ACCUMULATIONS = _numbered("reproducible float per_sample")
@@ -61,6 +61,7 @@ class Particles(Structure):
         ("values", Array),
         ("weights", Array),
         ("mask", Address),
+        ("radii", Array),
     )
 
 
@@ -103,7 +104,12 @@ class Options(Structure):
         ("workspace", Address),
         ("lost", Address),
         ("divisors", Address),
+        ("derivative", c_int * 3),
     )
+
+
+class Edges(Structure):
+    _fields_ = (("count", c_int64), ("at", POINTER(c_double)))
 
 
 class DeviceInfo(Structure):
@@ -127,6 +133,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "silt_gather": (c_int, _grid, _array, _particles, _options, _report),
     "silt_grid_samples": (c_int, _grid, POINTER(c_int64), _report),
     "silt_accumulate": (c_int, _particles, c_int64, _array, _options, _report),
+    "silt_digitize": (c_int, c_int64, _array, POINTER(Edges), _array, Address, _options, _report),
     "silt_compact": (c_int, c_int64, Address, _array, _array, _options, _report),
     "silt_sort": (c_int, _grid, _particles, Address, _options, _report),
     "silt_plan_create": (c_int, _grid, _particles, _options, POINTER(Address), _report),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from . import _abi
 from ._arguments import integer
 from ._errors import DeviceError
-from ._frameworks import framework_of
+from ._frameworks import adopted, framework_of
 from ._library import library
 from ._scratch import BorrowedWorkspace
 from ._view import CPU, Array, Device, View
@@ -44,6 +44,7 @@ class Call:
             self.framework, self.leader = framework_of(leader.array), leader
             self.inputs.append((name, leader))
         else:
+            leader = adopted(leader)
             self.framework = framework_of(leader)
             self.leader = self.read(name, leader, dtypes)
 
@@ -54,15 +55,16 @@ class Call:
     def _view(self, name: str, array: Array, dtypes: Collection[str] | None) -> View:
         if array is None:
             raise TypeError(f"{name} is None; give an array")
+        array = adopted(array)
         if (framework := framework_of(array)) is not self.framework:
             raise TypeError(
                 f"{name} is a {framework.name} array, but {self.name} came from "
                 f"{self.framework.name}; give arrays of one kind"
             )
-        if framework.needs_gradient(array):
+        if framework.is_traced(array):
             raise ValueError(
-                f"{name} requires a gradient, which pysilt gives only for the values of a sum by "
-                "pysilt.deposit without out, and for the grid of pysilt.gather; detach() it"
+                f"{name} requires a gradient or is traced, which only deposit, gather and "
+                "accumulate allow, and only without out; call this outside, or stop the gradient"
             )
         view = framework.view(array)
         if self.inputs and view.device != self.device:
@@ -109,6 +111,8 @@ class Call:
     def run(self, function: str, *arguments: object, options: _abi.Options) -> _abi.Report:
         """Runs a function that takes options, after the work on the framework's current stream."""
         device = self.device
+        if not self.framework.runs:
+            return _abi.Report()
         if device != CPU:
             options.memory = _abi.MEMORIES["device"]
             options.stream = self.framework.stream(device)

@@ -1,13 +1,29 @@
 """Particles to a grid, and back."""
 
+from dataclasses import replace
+
+import numpy as np
+
 from ._arguments import Accumulation, Reduce
-from ._call import FLOATING, REALS, Call
-from ._grid import Bounds, Cells, Shape, Words, bounds_for, geometry_of, grid_of, grid_of_samples
-from ._rows import dimensions_of
-from ._transfer import Transfer
+from ._dispatch import compilable, dispatch
+from ._frameworks import adopted, framework_of
+from ._grid import Bounds, Cells, Shape, Words, bounds_for, lengths_for
+from ._operations import Operands, Transfer
 from ._view import Array
 
 
+def stack_gradient(slopes: list[Array]) -> Array:
+    """Joins the derivatives along each axis."""
+    framework = framework_of(slopes[0])
+    with framework.wide_types():
+        return framework.xp.stack(slopes, 1)
+
+
+def along(axis: int) -> tuple[int, ...]:
+    return tuple(int(other == axis) for other in range(3))
+
+
+@compilable
 def deposit(
     positions: Array,
     values: Array | None = None,
@@ -17,6 +33,7 @@ def deposit(
     upper: Bounds,
     boundary: Words,
     shape: Shape = "linear",
+    radius: Array | None = None,
     centering: Words = "node",
     weights: Array | None = None,
     reduce: Reduce = "sum",
@@ -35,20 +52,19 @@ def deposit(
     entry, or one for each axis. `shape` is "nearest", "linear", "quadratic", "cubic", "quartic" or
     {"kernel": "es", "width": 2 to 8, "beta": 2.3 * width}. `out` is combined into, not cleared.
 
-    PyTorch can differentiate a sum with respect to the values.
+    With the shape {"kernel": "wendland_c2"} or {"kernel": "cubic_spline"}, each particle's cloud
+    ends at its own `radius`. PyTorch and JAX can trace a call, and differentiate any other sum.
     """
-    call = Call("positions", positions, REALS)
     lower, upper = bounds_for(positions, lower, upper)
-    grid = grid_of(cells, dimensions_of(call.leader), lower, upper, boundary, centering, shape)
-    transfer = Transfer(grid, per_volume, accumulation, skip_invalid, threads)
-    if call.framework.needs_gradient(values):
-        if reduce == "sum" and out is None:
-            return transfer.with_gradient(call, True, values, weights, where)
-        if reduce == "count" and values is not None:
-            values = values.detach()
-    return transfer.deposit(call, values, weights, where, reduce, out)
+    frame = lower, upper, boundary, centering, shape
+    transfer = Transfer(
+        False, cells, *frame, per_volume, skip_invalid, threads, reduce, accumulation
+    )
+    radius = lengths_for(positions, "radius", radius)
+    return dispatch(transfer, Operands(values, positions, weights, where, radius), out)
 
 
+@compilable
 def gather(
     grid: Array,
     positions: Array,
@@ -61,6 +77,7 @@ def gather(
     weights: Array | None = None,
     where: Array | None = None,
     per_volume: bool = False,
+    gradient: bool = False,
     skip_invalid: bool = False,
     threads: int | None = None,
 ) -> Array:
@@ -68,22 +85,15 @@ def gather(
 
     The grid has D axes, and perhaps a last one of L components. The result is (N,) or (N, L), of
     the grid's type, and 0 for the particles that a deposit would skip.
+    With `gradient`, it is that result's derivative by the position: (N, D) or (N, D, L).
 
-    PyTorch can differentiate it with respect to the grid.
+    PyTorch and JAX can trace a call, and differentiate it.
     """
-    call = Call("positions", positions, REALS)
-    dimensions = dimensions_of(call.leader)
-    needs_gradient = call.framework.needs_gradient(grid)
-    field = call.read("grid", grid.detach() if needs_gradient else grid, FLOATING)
-    if len(field.shape) - dimensions not in (0, 1) or 0 in field.shape:
-        raise ValueError(
-            f"grid has shape {field.shape}, but the positions have {dimensions} dimensions; "
-            "give it an axis for each, and at most one more for components"
-        )
     lower, upper = bounds_for(positions, lower, upper)
-    geometry = geometry_of(dimensions, lower, upper, boundary, centering, shape)
-    samples = grid_of_samples(geometry, field.shape[:dimensions])
-    transfer = Transfer(samples, per_volume, "reproducible", skip_invalid, threads)
-    if needs_gradient:
-        return transfer.with_gradient(call, False, grid, weights, where)
-    return transfer.gather(call, field, weights, where)
+    frame = lower, upper, boundary, centering, shape
+    transfer = Transfer(True, 0, *frame, per_volume, skip_invalid, threads)
+    arrays = Operands(grid, adopted(positions), weights, where)
+    if not gradient:
+        return dispatch(transfer, arrays)
+    axes = range(max(1, (*np.shape(arrays.places), 1, 1)[1]))
+    return stack_gradient([dispatch(replace(transfer, derivative=along(a)), arrays) for a in axes])

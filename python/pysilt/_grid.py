@@ -7,15 +7,16 @@ from typing import Any, NamedTuple, TypeAlias
 from . import _abi
 from ._arguments import choose, integer, real
 from ._library import library
+from ._window import ALIASES, WIDTHS
 
 Cells: TypeAlias = int | Iterable[int]
 Bounds: TypeAlias = float | Iterable[float]
 Words: TypeAlias = str | Iterable[str]
 Shape: TypeAlias = str | Mapping[str, str | float]
 
-_ALIASES = {"ngp": "nearest", "cic": "linear", "tsc": "quadratic"}
-_SPLINES = {name: code for name, code in _abi.SHAPES.items() if name != "es"}
-_SPLINES |= {alias: _abi.SHAPES[name] for alias, name in _ALIASES.items()}
+_SPLINES = {name: code for name, code in _abi.SHAPES.items() if name in WIDTHS}
+_SPLINES |= {alias: _abi.SHAPES[name] for alias, name in ALIASES.items()}
+_WITH_RADIUS = ("wendland_c2", "cubic_spline")
 
 
 class Geometry(NamedTuple):
@@ -54,6 +55,11 @@ def bounds_for(positions: Any, lower: Bounds, upper: Bounds) -> tuple[Bounds, Bo
     return in_unit("lower", lower, unit), in_unit("upper", upper, unit)
 
 
+def lengths_for(positions: Any, name: str, lengths: Any) -> Any:
+    """An array, which may be None, in the positions' unit."""
+    return lengths if unit_of(lengths) is None else in_unit(name, lengths, unit_of(positions))
+
+
 class Grid(NamedTuple):
     struct: _abi.Grid
     samples: tuple[int, ...]
@@ -78,6 +84,9 @@ def _per_axis(name: str, given: Any, dimensions: int) -> list[Any]:
 
 
 def _shape(shape: Shape) -> tuple[int, int, float]:
+    for kernel in _WITH_RADIUS:
+        if shape in (kernel, {"kernel": kernel}):
+            return _abi.SHAPES[kernel], 0, 0
     if shape != "es" and not isinstance(shape, Mapping):
         return choose("shape", shape, _SPLINES), 0, 0
     if (
@@ -87,7 +96,7 @@ def _shape(shape: Shape) -> tuple[int, int, float]:
     ):
         raise ValueError(
             f"shape is {shape!r}; write the es kernel as {{'kernel': 'es', 'width': 2 to 8}}, "
-            "with a 'beta' if need be"
+            "with a 'beta' if need be. 'wendland_c2' and 'cubic_spline' take no other key"
         )
     beta = real("beta", shape.get("beta", 0))
     if "beta" in shape and beta == 0:  # which the library would take for the default

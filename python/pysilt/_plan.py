@@ -7,6 +7,8 @@ from ctypes import c_void_p
 from . import _abi
 from ._arguments import Accumulation, Reduce
 from ._call import FLOATING, REALS, Call, Later, options_of
+from ._deposit import along, stack_gradient
+from ._dispatch import per_row, widened
 from ._grid import Bounds, Cells, Shape, Words, bounds_for, grid_of, unit_of
 from ._library import library
 from ._rows import Rows, dimensions_of, reduction_options
@@ -69,6 +71,9 @@ class Plan:
             raise ValueError("the plan is closed; make a new one")
         return Call("the plan", self._token, None)
 
+    def _per_row(self, weights: Array) -> Array:
+        return per_row(weights, self._token.array, self._count)
+
     def update(self, positions: Array) -> None:
         """Bins new positions, of any number, in the plan's memory."""
         if (unit := unit_of(positions)) is not None and unit != self._unit:
@@ -97,7 +102,8 @@ class Plan:
         options.per_volume = bool(per_volume)
         with self._lock:
             call = self._call()
-            rows = Rows(call, self._count, values, weights, where)
+            values = widened(values, reduce in ("min", "max"), where)
+            rows = Rows(call, self._count, values, self._per_row(weights), where)
             result = rows.result(self._grid.samples, reduce, out, self._dtype)
             array = result.describe(len(self._grid.samples))
             later = Later(options, "silt_plan_wait", self._handle)
@@ -111,6 +117,7 @@ class Plan:
         weights: Array | None = None,
         where: Array | None = None,
         per_volume: bool = False,
+        gradient: bool = False,
         skip_invalid: bool = False,
     ) -> Array:
         """Gives the bits of `pysilt.gather`. Rows are in the order that the positions came in."""
@@ -126,11 +133,21 @@ class Plan:
                     f"grid has shape {field.shape}, but the plan's grid has {samples} samples; "
                     "give it those axes, and at most one more for components"
                 )
-            rows = Rows(call, self._count, None, weights, where)
-            result = call.allocate((self._count, *field.shape[axes:]), field.dtype)
-            rows.struct.values = result.describe(1)
-            _run(call, "silt_plan_gather", self._handle, field.describe(axes), rows.struct, options)
-            return result.array
+            rows = Rows(call, self._count, None, self._per_row(weights), where)
+            results = []
+            for orders in map(along, range(axes)) if gradient else [(0, 0, 0)]:
+                result = call.allocate((self._count, *field.shape[axes:]), field.dtype)
+                rows.struct.values, options.derivative = result.describe(1), orders
+                _run(
+                    call,
+                    "silt_plan_gather",
+                    self._handle,
+                    field.describe(axes),
+                    rows.struct,
+                    options,
+                )
+                results.append(result.array)
+            return stack_gradient(results) if gradient else results[0]
 
     def close(self) -> None:
         with self._lock:

@@ -48,6 +48,8 @@ class Rows:
         if values is not None:
             self.values = call.read("values", values, VALUES)
             check_rows("values", self.values, count, "L")
+            if self.values.shape[1:] > (_abi.MAX_COMPONENTS,) and self.values.repeats_elements():
+                self.values = call.packed_copy("values", self.values)  # too many to give apart
             self.struct.values = describe_rows(self.values)
         if weights is not None:
             self.weights = call.read("weights", weights, WEIGHTS)
@@ -69,12 +71,17 @@ class Rows:
         return "int64" if is_exact_sum or reduce in ("min", "max") else "float64"
 
     def result(
-        self, places: tuple[int, ...], reduce: Reduce, out: Array, positions_type: str | None
+        self,
+        places: tuple[int, ...],
+        reduce: Reduce,
+        out: Array,
+        positions_type: str | None,
+        dtype: str | None = None,
     ) -> View:
         """`places` is the shape of the grid or table. A table has no positions."""
         shape = places + self.values.shape[1:] if self.values and reduce != "count" else places
         if out is None:
-            return self.call.allocate(shape, self._result_type(reduce, positions_type))
+            return self.call.allocate(shape, dtype or self._result_type(reduce, positions_type))
         return self.call.read_out(out, shape)
 
 

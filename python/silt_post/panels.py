@@ -26,7 +26,10 @@ class Layer:
 
 @dataclass(frozen=True)
 class Panel:
-    """`arrows` are a vector's components along an image's two axes. `envelope` is the lasers'."""
+    """`arrows` are a vector's components along an image's two axes. `envelope` is the lasers'.
+
+    An image `has_fringes` if it is a sum of clouds, whose rims can be faint without limit.
+    """
 
     name: str
     unit: Unit
@@ -34,6 +37,7 @@ class Panel:
     is_phase: bool = False
     arrows: tuple[Array, Array] | None = None
     envelope: "Panel | None" = None
+    has_fringes: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,13 +86,19 @@ def vector_panel(mesh: Mesh, layers: list[Layer]) -> Panel:
 
 def panels_of(mesh: Mesh, transpose: bool) -> list[Panel]:
     layers = layers_of(mesh, transpose)
-    if mesh.kind == "complex":
-        return complex_panels(mesh, layers[0])
     if len(mesh.axes) == 1:
-        return [Panel(mesh.name, mesh.unit, layers)]
-    if mesh.kind == "vector":
-        return [vector_panel(mesh, layers)]
-    return [Panel(layer.name, mesh.unit, [layer]) for layer in layers]
+        is_complex = mesh.kind == "complex"
+        return (
+            complex_panels(mesh, layers[0]) if is_complex else [Panel(mesh.name, mesh.unit, layers)]
+        )
+    if mesh.kind == "complex":
+        panels = complex_panels(mesh, layers[0])
+    elif mesh.kind == "vector":
+        panels = [vector_panel(mesh, layers)]
+    else:
+        panels = [Panel(layer.name, mesh.unit, [layer]) for layer in layers]
+    has_fringes = mesh.recipe.reduce == "sum" and mesh.recipe.shape not in ("nearest", "ngp")
+    return [replace(panel, has_fringes=has_fringes) for panel in panels]
 
 
 def comoving(step: Step) -> Step:

@@ -1,40 +1,25 @@
-"""A mesh's binned power spectrum: P(k) = |∫ f·exp(-ik·x) dV|² / V."""
+"""Meshes as the fields and the lattice of pysilt's estimator of power spectra."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
+from pysilt._modes import Lattice, Transform
+from pysilt._window import Shape, window_of
 
-from .arrays import Array, Box, along, slab_boxes, widened
+from .arrays import Array, widened
 from .errors import BadInput
 from .records import Axis, Component, Mesh
-from .window import Shape, aliased_power, window_power
-
-LOG_BINS = 20
 
 
-@dataclass(frozen=True)
-class Corrections:
-    """`noise` is the flat power of the shot noise, before the shape acts on it."""
-
-    shape: Shape
-    noise: float
-    deconvolve: bool
+def lattice_of(mesh: Mesh) -> Lattice:
+    return Lattice(tuple(a.cells for a in mesh.axes), tuple(a.spacing for a in mesh.axes))
 
 
-@dataclass(frozen=True)
-class Spectrum:
-    """Means over the modes of each bin that has any. `noise` has been taken from `power`."""
-
-    k: Array
-    power: Array
-    noise: Array
-    modes: Array
-
-
-def box_volume(axes: tuple[Axis, ...]) -> float:
-    return math.prod(axis.cells * axis.spacing for axis in axes)
+def shape_of(mesh: Mesh) -> Shape:
+    try:
+        return window_of(mesh.recipe.shape)
+    except ValueError as problem:
+        raise BadInput(f"{mesh.name}: {problem}") from None
 
 
 def one_period(component: Component) -> Array:
@@ -53,64 +38,22 @@ def one_period(component: Component) -> Array:
     return values
 
 
-def bin_edges(axes: tuple[Axis, ...], count: int | None, logarithmic: bool) -> Array:
-    """From the lowest k to the Nyquist k of the coarsest axis, within which shells are whole."""
-    waving = [axis for axis in axes if axis.cells > 1]
-    if not waving:
-        raise BadInput("a mesh of one cell has no spectrum")
-    lowest = min(2 * math.pi / (axis.cells * axis.spacing) for axis in waving)
-    nyquist = min(math.pi / axis.spacing for axis in waving)
-    top = nyquist * (1 + 1e-9)
-    if logarithmic:
-        return np.geomspace(lowest * (1 - 1e-9), top, (count or LOG_BINS) + 1)
-    if count:
-        return np.linspace(lowest / 2, top, count + 1)
-    return np.minimum((np.arange(round(top / lowest) + 1) + 0.5) * lowest, top)
+def transform_of(component: Component, origin: tuple[Axis, ...], divisor: float) -> Transform:
+    """Its offsets are from the samples of `origin`."""
+    values = one_period(component) / divisor
+    offsets = tuple(
+        (own.coordinates[0] - other.coordinates[0]) / own.spacing
+        for own, other in zip(component.axes, origin, strict=True)
+    )
+    return Transform((np.fft.fftn if values.dtype.kind == "c" else np.fft.rfftn)(values), offsets)
 
 
-def product_over(rows: list[Array], box: Box) -> Array:
-    spread = (along(row[box[axis]], axis, len(box)) for axis, row in enumerate(rows))
-    return np.asarray(math.prod(spread))
-
-
-def slabs_of_modes(
-    values: Array, axes: tuple[Axis, ...], corrections: Corrections
-) -> Iterator[tuple[Array, ...]]:
-    """Gives each mode's |k|, power, noise, and the number of modes that it stands for."""
-    real = values.dtype.kind != "c"
-    modes = np.fft.rfftn(values) if real else np.fft.fftn(values)
-    phases = [2 * np.pi * np.fft.fftfreq(count) for count in values.shape]
-    twins = [np.ones(count) for count in modes.shape]
-    if real:
-        twins[-1][1 : (values.shape[-1] + 1) // 2] = 2
-    windows = [window_power(corrections.shape, phase) for phase in phases]
-    aliases = [aliased_power(corrections.shape, phase) for phase in phases]
-    for box in slab_boxes(modes.shape):
-        k = [along(phases[i][box[i]] / axis.spacing, i, len(box)) for i, axis in enumerate(axes)]
-        power = np.abs(modes[box] / values.size) ** 2 * box_volume(axes)
-        noise = corrections.noise * product_over(aliases, box)
-        window = product_over(windows, box) if corrections.deconvolve else 1
-        magnitude = np.sqrt(sum(part**2 for part in k))
-        yield magnitude, (power - noise) / window, noise / window, product_over(twins, box)
-
-
-def binned_sums(values: Array, axes: tuple[Axis, ...], edges: Array, by: Corrections) -> Array:
-    """The rows are the sums of k, power, noise and 1."""
-    sums = np.zeros((4, len(edges) + 1))
-    for k, power, noise, twins in slabs_of_modes(values, axes, by):
-        bins = np.searchsorted(edges, k.ravel())
-        for row, term in zip(sums, (k, power, noise, 1), strict=True):
-            row += np.bincount(bins, (term * twins).ravel(), len(row))
-    return sums[:, 1:-1]
-
-
-def power_spectrum(mesh: Mesh, edges: Array, corrections: Corrections) -> Spectrum:
-    """The power of several components is the sum of theirs, which no stagger changes."""
-    sums = [
-        binned_sums(one_period(part), part.axes, edges, corrections) for part in mesh.components
-    ]
-    k, _, noise, modes = sums[0]
-    power = np.sum([rows[1] for rows in sums], axis=0)
-    used = modes > 0
-    k, power, noise = (row[used] / modes[used] for row in (k, power, noise))
-    return Spectrum(k, power, noise, modes[used].astype(np.int64))
+def check_same_lattice(mesh: Mesh, other: Mesh) -> None:
+    if (other.kind, len(other.components)) != (mesh.kind, len(mesh.components)):
+        raise BadInput(f"{mesh.name} is a {mesh.kind} mesh, and {other.name} must be one like it")
+    same = len(mesh.axes) == len(other.axes) and all(
+        a.cells == b.cells and math.isclose(a.spacing, b.spacing, rel_tol=1e-9)
+        for a, b in zip(mesh.axes, other.axes, strict=True)
+    )
+    if not same:
+        raise BadInput(f"{mesh.name} and {other.name} must have the same cells, of the same size")

@@ -10,6 +10,7 @@ import matplotlib
 import numpy as np
 from matplotlib.colors import Colormap, LogNorm, Normalize, SymLogNorm
 
+from .arrays import Array
 from .errors import BadInput, unknown_name
 from .panels import Panel, Picture
 
@@ -18,8 +19,16 @@ EMPTY_COLOUR = "0.62"
 LINEAR_SHARE = 1e-4
 # Data count as signed once the lesser sign reaches this share of the greater.
 SIGNED_SHARE = 0.02
-# The faintest samples are the fringes of single clouds, and would take most of a log scale.
+# A log scale leaves out the faintest samples of an image with zeros.
 FAINT_PERCENTILE = 2
+# In a sum of clouds, it leaves out those that together hold this share: the clouds' fringes.
+FRINGE_SHARE = 1e-3
+
+
+def above_fringes(sizes: Array) -> float:
+    rising = np.sort(sizes)
+    held = np.cumsum(rising / rising[-1])
+    return float(rising[np.searchsorted(held, FRINGE_SHARE * held[-1])])
 
 
 @dataclass
@@ -39,8 +48,11 @@ class Spread:
             self.low = values.min(initial=self.low)
             self.high = values.max(initial=self.high)
             if values.any():
+                sizes = np.abs(values[values != 0])
                 percentile = FAINT_PERCENTILE if layer.values.ndim == 2 else 0
-                faint = np.percentile(np.abs(values[values != 0]), percentile)
+                faint = (
+                    above_fringes(sizes) if panel.has_fringes else np.percentile(sizes, percentile)
+                )
                 self.faint = min(self.faint, float(faint))
 
 
@@ -86,11 +98,13 @@ def automatic_limits(spread: Spread, log: bool, is_image: bool) -> tuple[float, 
     return low, high
 
 
-def log_scale(low: float, high: float, faint: float, colormap: str | None) -> Scale:
+def log_scale(low: float, high: float, faint: float, trims: bool, colormap: str | None) -> Scale:
+    """It starts at `faint` if the data reach 0, or if it `trims`."""
     if low < 0 < high:
         return Scale("symlog", low, high, colormap or "RdBu_r")
     least, most = sorted((abs(low), abs(high)))
-    least = least or (faint if faint < most else most / 10)
+    if trims or not least:
+        least = faint if faint < most else max(least, most / 10)
     return Scale("log", least, most, colormap or "magma", 1 if high > 0 else -1)
 
 
@@ -102,7 +116,8 @@ def choose_scale(panel: Panel, spread: Spread, arguments: Namespace) -> Scale:
     if low >= high:
         raise BadInput(f"--limits {low:g} {high:g}: the first must be below the second")
     if arguments.log:
-        return log_scale(low, high, spread.faint, arguments.colormap)
+        trims = panel.has_fringes and not arguments.limits
+        return log_scale(low, high, spread.faint, trims, arguments.colormap)
     # The largest magnitude is the brightest, also for a negative charge.
     colormap = "RdBu_r" if is_signed(low, high) else "magma" if high >= -low else "magma_r"
     return Scale("linear", low, high, arguments.colormap or colormap)

@@ -3,20 +3,30 @@
 import json
 import shlex
 
+from pysilt._window import gain
+
 from .errors import BadInput
 from .output import Step
+from .power import shape_of
 from .records import Mesh
 from .settings import Json
 from .view import total_of
-from .window import gain, parse_shape
 
 
 def cloud_gain(mesh: Mesh) -> float:
-    return gain(parse_shape(mesh.recipe.shape)) ** len(mesh.axes)
+    return gain(shape_of(mesh)) ** len(mesh.axes)
 
 
 def deposited_total(mesh: Mesh) -> float:
     return total_of(mesh.components[0], mesh.recipe).real / cloud_gain(mesh)
+
+
+def override_adding(step: Step, entry: Json) -> str:
+    """The --set that gives a run this deposit too."""
+    names = [deposit["name"] for deposit in step.config.get("deposits", [])]
+    index = names.index(entry["name"]) if entry["name"] in names else len(names)
+    key, value = (f"deposits.{index}", entry) if names else ("deposits", [entry])
+    return f"--set {shlex.quote(f'{key}={json.dumps(value)}')}"
 
 
 def squares_override(step: Step, mesh: Mesh) -> str:
@@ -28,10 +38,7 @@ def squares_override(step: Step, mesh: Mesh) -> str:
         "weight": f"({entry.get('weight', 'weight')})^2",
         **{key: entry[key] for key in ("where", "species", "grid") if key in entry},
     }
-    names = [deposit["name"] for deposit in step.config.get("deposits", [])]
-    index = names.index(squares["name"]) if squares["name"] in names else len(names)
-    key, value = (f"deposits.{index}", squares) if names else ("deposits", [squares])
-    return f"--set {shlex.quote(f'{key}={json.dumps(value)}')}"
+    return override_adding(step, squares)
 
 
 def other_particles(step: Step, one: Mesh, other: Mesh) -> str | None:

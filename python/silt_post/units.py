@@ -48,7 +48,9 @@ class Unit:
 
 
 def raised(symbol: str, power: int) -> str:
-    return symbol if power == 1 else f"{symbol}^{power}"
+    if power == 1:
+        return symbol
+    return f"({symbol})^{power}" if "^" in symbol else f"{symbol}^{power}"
 
 
 def symbol_unit(symbol: str, power: int = 1) -> Unit:
@@ -61,6 +63,9 @@ def parse_unit(label: str, normalized: bool = False) -> Unit:
         return Unit(vague="normalized" if normalized else label)
     if label == "1":
         return Unit()
+    if multiple := re.fullmatch(r"(\d[\d.]*(?:e[-+]?\d+)?) ([^\W\d].*)", label):
+        size = re.sub(r"^1e\+?(-?)0*", r"10^\1", multiple[1])
+        return symbol_unit(size) * parse_unit(multiple[2])
     if not re.fullmatch(rf"(1|{FACTOR}([ *]{FACTOR})*)(/{FACTOR})*", label):
         return symbol_unit(f"[{label}]")
     unit = Unit()

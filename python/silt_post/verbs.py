@@ -75,9 +75,22 @@ def spectrum(parser: Parser) -> None:
         "--contrast": "take the spectrum of mesh/mean - 1",
         "--deconvolve": "divide out the window of the deposit's shape",
         "--shot-noise": "subtract the shot noise; needs --particles or a deposit RECORD_squares",
+        "--interlace": "cancel most aliases with a deposit RECORD_shifted, half a cell away",
         "--log-bins": "space the bins evenly in log k",
     }.items():
         parser.add_argument(flag, action="store_true", help=meaning)
+    parser.add_argument("--cross", metavar="OTHER", help="take the cross spectrum with this mesh")
+    parser.add_argument(
+        "--poles",
+        type=int,
+        nargs="+",
+        default=[0],
+        metavar="L",
+        help="even multipoles (default: 0)",
+    )
+    parser.add_argument(
+        "--los", metavar="AXIS", help="their line of sight (default: the last axis)"
+    )
     parser.add_argument(
         "--particles",
         type=options.count_up_to(1e18),

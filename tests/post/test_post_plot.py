@@ -187,3 +187,21 @@ def test_mp4(yee, post):
 def test_mp4_without_ffmpeg(yee, refusal, monkeypatch):
     monkeypatch.setattr(FFMpegWriter, "isAvailable", lambda: False)
     assert "needs ffmpeg" in refusal("movie", yee, "-o e.mp4")
+
+
+def test_a_log_scale_leaves_out_the_clouds_fringes(silt, drawn, stored):
+    source = {"generate": "gaussian", "count": 30, "total": 1, "sigma": [1, 1, 1]}
+    grid = {"cells": [96, 96], "lower": [-4, -4], "upper": [4, 4], "boundary": "periodic"}
+    folder = silt(
+        {
+            "grid": grid,
+            "shape": {"kernel": "wendland_c2", "radius": 1},
+            "species": [{"name": "p", "source": source}],
+            "deposits": [{"name": "n", "unit": "1e+10 Msun h/kpc^2"}],
+        }
+    )
+    figure, values = drawn("plot", folder, "--log"), stored(folder, "n")
+    low, high = figure.axes[0].images[0].get_clim()
+    assert values[values > 0].min() < 1e-12 * high and low > 1e-3 * high
+    assert values[values >= low].sum() > 0.998
+    assert figure.axes[1].get_ylabel() == "n (10¹⁰ Msun h/kpc²)"

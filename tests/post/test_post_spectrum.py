@@ -1,9 +1,14 @@
+import os
 import shlex
+from pathlib import Path
 
 import numpy as np
+import pysilt
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+PROGRAM = Path(os.environ.get("SILT_PROGRAM", Path(__file__).parents[2] / "build" / "silt"))
+LIBRARY = PROGRAM.resolve().with_name("libsilt.so")
 SHAPES = ["ngp", "linear", "tsc", "cubic", "quartic", {"kernel": "es", "width": 4}]
 
 
@@ -150,3 +155,42 @@ def test_what_has_no_spectrum(silt, mixed, yee, refusal):
     assert "mean of E/y is 0" in refusal("spectrum", yee, "E/y --step 0 --contrast")
     assert "scalar sum" in refusal("spectrum", mixed(), "wave --shot-noise")
     assert "--project" in refusal("spectrum", silt("two_stream"))
+
+
+def test_interlacing_poles_and_crossing_are_pysilt_s(silt, spectrum, refusal, stored, monkeypatch):
+    config = noise_box("pcs", value="1 + sin(z)") | {"output": {"particles": True}}
+    config["deposits"].append({"name": "even", "per_volume": True})
+    overrides = []
+    for name in "n", "even":
+        message = refusal("spectrum", silt(config, *overrides), name, "--interlace")
+        overrides.append(shlex.split(message)[-1])
+    folder = silt(config, *overrides)
+    if b"libasan" in LIBRARY.read_bytes():
+        pytest.skip("Python cannot load a library that is built with ASan")
+    monkeypatch.setenv("SILT_LIBRARY", str(LIBRARY))
+    positions = np.stack([stored(folder, f"particles/p/position/{axis}") for axis in "xyz"], 1)
+    same = {"box": 6, "cells": 24, "shape": "pcs", "poles": (0, 2), "los": 1}
+    options = "--contrast --deconvolve --interlace --poles 0 2 --los y"
+    weights = 1 + np.sin(positions[:, 2])
+    for more, expected in (
+        (f"even --particles {24**3}", pysilt.power_spectrum(positions, **same)),
+        (
+            "n --cross even",
+            pysilt.power_spectrum(positions, weights=weights, other=positions, **same),
+        ),
+    ):
+        k, *power, _, modes = spectrum(folder, more, options)
+        assert_allclose(k, expected.k)
+        assert_allclose(power, expected.power, rtol=1e-8)
+        assert_array_equal(modes, expected.modes)
+    assert "even numbers" in refusal("spectrum", folder, "--poles 1")
+    assert "one of the axes" in refusal("spectrum", folder, "--los w")
+    assert "no shot noise" in refusal("spectrum", folder, "n --cross even --shot-noise")
+
+
+def test_clouds_with_a_radius_have_a_spectrum_but_no_window(silt, spectrum, refusal):
+    folder = silt(
+        box([8, 8], [1, 1], {"per_cell": 2}, shape={"kernel": "wendland_c2", "radius": 0.3})
+    )
+    assert spectrum(folder, "--contrast")[1].all()
+    assert "no one window" in refusal("spectrum", folder, "--deconvolve")

@@ -184,3 +184,30 @@ def test_a_float32_out_takes_float64_values():
     assert_close(out, plain.deposited(PLACES, VALUES, "linear"), "float32")
     with pytest.raises(OverflowError):
         pysilt.accumulate(None, np.array([1.0, 1e60]), reduce="max", out=np.zeros((), "float32"))
+
+
+@pytest.mark.parametrize(
+    "shape", ["nearest", "linear", "pcs", "quartic", {"kernel": "es", "width": 6}]
+)
+def test_a_gather_s_gradient_is_its_change_with_the_position(kind, shape):
+    places, grid = plain.positions(), plain.numbers((*SAMPLES, 2))
+    options = {**FRAME, "shape": shape, "weights": WEIGHTS}
+    found = kind.call(pysilt.gather, grid, places, **options, gradient=True)
+    changes = [
+        pysilt.gather(grid, places + step, **options)
+        - pysilt.gather(grid, places - step, **options)
+        for step in 1e-7 * np.eye(3)
+    ]
+    np.testing.assert_allclose(found, np.stack(changes, 1) / 2e-7, atol=1e-6)
+    with pysilt.Plan(kind.put(places), **GRID, shape=shape) as plan:
+        assert_same(kind.call(plan.gather, grid, weights=WEIGHTS, gradient=True), found)
+
+
+def test_an_array_that_has_only_dlpack(kind):
+    class Foreign:
+        def __init__(self, array):
+            self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+    places = plain.positions()
+    found = pysilt.deposit(Foreign(kind.put(places)), Foreign(kind.put(VALUES)), **GRID)
+    assert found.tolist() == pysilt.deposit(places, VALUES, **GRID).tolist()

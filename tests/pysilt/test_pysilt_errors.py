@@ -21,7 +21,7 @@ DEPOSITS = [
     ({"values": VALUES[1:]}, ValueError, r"values has shape \(199, 3\); use \(200,\) or"),
     ({"values": VALUES[:, :0]}, ValueError, r"values has shape \(200, 0\)"),
     ({"values": VALUES[..., None]}, ValueError, r"values has shape \(200, 3, 1\)"),
-    ({"values": VALUES.astype("float16")}, TypeError, "values has type float16"),
+    ({"weights": WEIGHTS.astype("complex64")}, TypeError, "weights has type complex64"),
     ({"values": np.ones((COUNT, 65))}, pysilt.ArgumentError, "components is 65; use 1 to 64"),
     ({"weights": VALUES}, ValueError, r"weights has shape \(200, 3\); use \(200,\)$"),
     ({"weights": WEIGHTS * 1j}, TypeError, "weights has type complex128"),
@@ -138,34 +138,6 @@ def test_tensors_without_plain_memory(kind):
     for tensor in (kind.put(PLACES).to("meta"), kind.put(PLACES).to_sparse()):
         with pytest.raises(TypeError, match="use a dense one on cpu or cuda"):
             pysilt.deposit(tensor, **GRID)
-
-
-@only("jax-cpu", "jax-gpu")
-def test_jax_tracing(kind):
-    with pytest.raises(TypeError, match="call it outside jit"):
-        kind.module.jit(lambda values: pysilt.accumulate(None, values))(kind.put(np.float32([1])))
-
-
-@only("torch-cpu", "torch-gpu")
-@pytest.mark.filterwarnings("ignore:.*torch.jit")
-def test_pytorch_tracing_and_forward_mode(kind):
-    from torch.fx.experimental.proxy_tensor import make_fx
-
-    torch, places, values = kind.module, kind.put(PLACES), kind.put(VALUES)
-
-    def deposit(values):
-        return pysilt.deposit(places, values, **GRID)
-
-    with pytest.raises(TypeError, match="cannot be traced"):
-        make_fx(deposit)(values)
-    if hasattr(torch.jit, "trace"):  # later releases lack it
-        with pytest.raises(TypeError, match="cannot be traced"):
-            torch.jit.trace(deposit, values)
-    forward = torch.autograd.forward_ad
-    with forward.dual_level():
-        with pytest.raises(TypeError, match="no forward-mode"):
-            deposit(forward.make_dual(values, torch.ones_like(values)))
-        assert deposit(values).any()
 
 
 def test_a_missing_library(monkeypatch, tmp_path):

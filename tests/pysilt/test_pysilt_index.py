@@ -93,3 +93,45 @@ def test_compact_keeps_the_selected_rows_in_order(kind, dtype, columns):
 
 def test_a_few_kept_rows_do_not_hold_the_memory_of_all():
     assert pysilt.compact(VALUES, np.arange(COUNT) < 3).base is None
+
+
+@pytest.mark.parametrize("reduce", ["sum", "mean", "max"])
+def test_rows_of_any_width(kind, reduce):
+    index, values = np.arange(60) % 7, plain.numbers((60, 301))
+    expected = np.stack([getattr(values[index == b], reduce)(0) for b in range(7)])
+    found = kind.call(pysilt.accumulate, index, values, bins=7, reduce=reduce)
+    plain.assert_close(found, expected, "float64")
+
+
+def test_wide_rows_that_are_broadcast():
+    rows = np.broadcast_to(np.arange(70.0), (5, 70))
+    assert_same(pysilt.accumulate(None, rows), 5 * rows[0])
+    assert_same(
+        pysilt.accumulate(None, np.broadcast_to(rows[0, :5, None], (5, 70))), np.full(70, 10.0)
+    )
+
+
+def test_halves_are_summed_in_float32(kind):
+    halves = [kind.put(np.full(5000, 1.5, "float16"))]
+    if kind.name.startswith(("torch", "jax")):
+        wide = halves[0]
+        halves.append(wide.bfloat16() if kind.name.startswith("torch") else wide.astype("bfloat16"))
+    for values in halves:
+        assert_same(kind.get(pysilt.accumulate(None, values, weights=values)), np.float32(11250))
+
+
+def test_uint64_is_exact_or_refused(kind):
+    values = np.array([2**62 + 1, 2, 2**63], "uint64")
+    total = kind.call(pysilt.accumulate, None, values, where=values < 2**63)
+    assert_same(total, np.int64(2**62 + 3))
+    assert kind.call(pysilt.accumulate, None, values, reduce="mean") == 2.0**62
+    with pytest.raises(pysilt.ResultOverflowError, match="uint64"):
+        kind.call(pysilt.accumulate, None, values)
+
+
+@pytest.mark.parametrize("weight", [0, 2.5, np.float32(0.5), np.array(3.0)])
+def test_one_weight_for_all_rows(kind, weight):
+    found = kind.call(
+        pysilt.accumulate, np.array([0, 1, 1]), np.float32([1, 2, 4]), bins=2, weights=weight
+    )
+    assert_same(found, np.float32([weight, 6 * weight]))

@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,11 @@ class Framework:
     name = "NumPy"
     is_mutable = True
     prepares_calls = False
+    runs = True  # or else calls are only checked
+    operator = ""  # the module that makes operations its operators
 
     def __init__(self, module: Any) -> None:
-        self.module = module
+        self.module = self.xp = module  # the second has NumPy's functions
 
     def view(self, array: Array) -> View:
         if isinstance(array, np.ma.MaskedArray):
@@ -55,8 +58,36 @@ class Framework:
     def note_write(self, array: Array) -> None:
         """Tells the framework that the library writes to an array."""
 
-    def needs_gradient(self, array: Array) -> bool:
+    def is_traced(self, array: Array) -> bool:
+        """Whether the framework has to see what is done with it, to compile or differentiate."""
         return False
+
+    def as_constant(self, array: Array) -> Array:
+        """In a trace, a NumPy array as one of this framework's, if it has that custom."""
+        return array
+
+    def type_name(self, array: Array) -> str:
+        return _name_of(array.dtype)
+
+    def index_type(self) -> str:
+        return "int64"
+
+    def astype(self, array: Array, dtype: str) -> Array:
+        return array.astype(dtype)
+
+    def wide_types(self) -> Context:
+        """Outside it, a framework may give 32 bits where 64 are asked for."""
+        return nullcontext()
+
+    def beside(self, numbers: Array, like: Array) -> Array:
+        """A number or a NumPy array, on the device of `like`."""
+        return np.asarray(numbers)
+
+    def to_numpy(self, array: Array) -> np.ndarray[Any, Any]:
+        return np.asarray(array)
+
+    def rfftn(self, array: Array, threads: int) -> Array:
+        return import_module("scipy.fft").rfftn(array, workers=threads)
 
     def on(self, device: Device) -> Context:
         """Makes a GPU the thread's current one for a while."""

@@ -1,5 +1,7 @@
 """CuPy."""
 
+from typing import Any
+
 from .._dlpack import view_of
 from .._view import Array, Device, View, in_elements, packed_view
 from .base import Context, Framework
@@ -29,6 +31,16 @@ class CuPy(Framework):
     def copy(self, array: Array) -> Array:
         with array.device:
             return super().copy(array)
+
+    def beside(self, numbers: Array, like: Array) -> Array:
+        with like.device:
+            return self.module.asarray(numbers)
+
+    def to_numpy(self, array: Array) -> Any:
+        return array.get()
+
+    def rfftn(self, array: Array, threads: int) -> Array:
+        return self.module.fft.rfftn(array)
 
     def can_write(self, given: Array, view: View) -> bool:
         return view.array is given

@@ -7,6 +7,8 @@ from importlib import import_module
 from math import prod
 from typing import Any
 
+import numpy as np
+
 from .._dlpack import view_of
 from .._view import CPU, Array, View
 from .base import Context, Framework
@@ -23,17 +25,20 @@ class Jax(Framework):
     name = "JAX"
     is_mutable = False
     prepares_calls = True
+    operator = "._jax_operator"
 
     def __init__(self, module: Any) -> None:
         super().__init__(module)
+        self.xp = module.numpy
         self._tracer = module.core.Tracer
         self._latest: Allocator | None = None
         self._repeated: Allocator | None = None
         self._spares: dict[Allocator, View] = {}  # at most one; pop is atomic
 
+    def is_traced(self, array: Array) -> bool:
+        return isinstance(array, self._tracer)
+
     def view(self, array: Array) -> View:
-        if isinstance(array, self._tracer):
-            raise TypeError("JAX cannot trace pysilt; call it outside jit, grad and vmap")
         view = view_of(array, array.__dlpack__(stream=_default_stream(_device_of(array))))
         if view.device == CPU:
             array.block_until_ready()
@@ -68,8 +73,21 @@ class Jax(Framework):
         with self.wide_types():
             return array[:count]
 
+    def as_constant(self, array: Array) -> Array:
+        return self.xp.asarray(array) if isinstance(array, np.ndarray) else array
+
+    def index_type(self) -> str:
+        return str(self.module.dtypes.canonicalize_dtype("int64"))
+
+    def beside(self, numbers: Array, like: Array) -> Array:
+        if self.is_traced(like):
+            return self.xp.asarray(numbers)
+        return self.module.device_put(numbers, _device_of(like))
+
+    def rfftn(self, array: Array, threads: int) -> Array:
+        return self.xp.fft.rfftn(array)
+
     def wide_types(self) -> Context:
-        """Outside it, JAX may give 32 bits where 64 are asked for."""
         jax = self.module
         home = jax if hasattr(jax, "enable_x64") else import_module("jax.experimental")
         context: Context = home.enable_x64(True)

@@ -1,5 +1,7 @@
 """PyTorch, whose ROCm builds also call their GPUs cuda."""
 
+from typing import Any
+
 from .._dlpack import view_of
 from .._view import Array, Device, View, packed_view
 from .base import Context, Framework
@@ -7,25 +9,23 @@ from .base import Context, Framework
 
 class Torch(Framework):
     name = "PyTorch"
+    operator = "._torch_operator"
 
-    def _refuse_transforms(self, array: Array) -> None:
-        """The library writes behind PyTorch's back, so a trace or a tangent would miss its work."""
+    def is_traced(self, array: Array) -> bool:
         torch = self.module
         keys, forward = torch._C._TorchDispatchModeKey, torch.autograd.forward_ad
-        if (
-            torch.jit.is_tracing()
+        return bool(
+            (array.requires_grad and torch.is_grad_enabled())
+            or torch._C._functorch.is_functorch_wrapped_tensor(array)
+            or torch.jit.is_tracing()
             or torch._C._get_dispatch_mode(keys.PROXY)
             or torch._C._get_dispatch_mode(keys.FAKE)
+            or torch._C._get_dispatch_mode(keys.FUNCTIONAL)
             or torch._ops._len_torch_dispatch_stack_pre_dispatch()
-        ):
-            raise TypeError(
-                "pysilt cannot be traced by make_fx, export or jit.trace; call it outside"
-            )
-        if forward._current_level >= 0 and forward.unpack_dual(array).tangent is not None:
-            raise TypeError("pysilt has no forward-mode derivative; use backward mode, or detach()")
+            or (forward._current_level >= 0 and forward.unpack_dual(array).tangent is not None)
+        )
 
     def view(self, array: Array) -> View:
-        self._refuse_transforms(array)
         if not (array.is_cuda or array.is_cpu) or array.layout != self.module.strided:
             raise TypeError(
                 f"a tensor is {array.layout} on {array.device}; use a dense one on cpu or cuda"
@@ -49,8 +49,21 @@ class Torch(Framework):
     def note_write(self, array: Array) -> None:
         self.module.autograd.graph.increment_version(array)
 
-    def needs_gradient(self, array: Array) -> bool:
-        return getattr(array, "requires_grad", False) and self.module.is_grad_enabled()
+    def type_name(self, array: Array) -> str:
+        return str(array.dtype).removeprefix("torch.")
+
+    def astype(self, array: Array, dtype: str) -> Array:
+        return array.to(getattr(self.module, dtype))
+
+    def beside(self, numbers: Array, like: Array) -> Array:
+        dtype = self.module.float64 if isinstance(numbers, float) else None
+        return self.module.as_tensor(numbers, dtype=dtype, device=like.device)
+
+    def to_numpy(self, array: Array) -> Any:
+        return array.numpy(force=True)
+
+    def rfftn(self, array: Array, threads: int) -> Array:
+        return self.module.fft.rfftn(array)
 
     def on(self, device: Device) -> Context:
         context: Context = self.module.cuda.device(device.number)

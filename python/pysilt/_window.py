@@ -2,15 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .arrays import Array
-from .errors import BadInput
-from .settings import Json
-
+Array = NDArray[Any]
 WIDTHS = {"nearest": 1, "linear": 2, "quadratic": 3, "cubic": 4, "quartic": 5}
-ALIASES = {"ngp": "nearest", "cic": "linear", "tsc": "quadratic"}
+ALIASES = {"ngp": "nearest", "cic": "linear", "tsc": "quadratic", "pcs": "cubic"}
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(96)
 
 
@@ -21,10 +20,13 @@ class Spline:
     def transform(self, phase: Array) -> Array:
         return np.sinc(phase / (2 * np.pi)) ** self.width
 
-    def overlap(self, lag: int) -> float:
+    def overlap(self, lag: float) -> float:
         """A B-spline convolved with itself is the B-spline of twice the width."""
         order, reach = 2 * self.width, self.width - lag
-        terms = ((-1) ** j * math.comb(order, j) * (reach - j) ** (order - 1) for j in range(reach))
+        terms = (
+            (-1) ** j * math.comb(order, j) * (reach - j) ** (order - 1)
+            for j in range(math.ceil(reach))
+        )
         return float(sum(terms) / math.factorial(order - 1))
 
 
@@ -44,7 +46,7 @@ class EsKernel:
             sum(w * np.cos(phase * d) for w, d in zip(weights, distances, strict=True))
         )
 
-    def overlap(self, lag: int) -> float:
+    def overlap(self, lag: float) -> float:
         half = (self.width - lag) / 2
         products = self.weight(NODES * half - lag / 2) * self.weight(NODES * half + lag / 2)
         return float(half * WEIGHTS @ products)
@@ -53,13 +55,18 @@ class EsKernel:
 Shape = Spline | EsKernel
 
 
-def parse_shape(setting: str | Json) -> Shape:
-    if isinstance(setting, str):
-        return Spline(WIDTHS[ALIASES.get(setting, setting)])
+def window_of(setting: Any) -> Shape:
+    """Of a shape that is known to be valid."""
+    if isinstance(setting, str) and (name := ALIASES.get(setting, setting)) in WIDTHS:
+        return Spline(WIDTHS[name])
+    if isinstance(setting, str) or setting["kernel"] != "es":
+        raise ValueError("clouds with a radius have no one window; use a spline, such as tsc")
     width = int(setting["width"])
     beta = setting.get("beta", 2.3 * width)
     if isinstance(beta, str):
-        raise BadInput(f"the window needs the shape's beta as a number, not '{beta}'; run with one")
+        raise ValueError(
+            f"the window needs the shape's beta as a number, not '{beta}'; run with one"
+        )
     return EsKernel(width, beta)
 
 
@@ -73,7 +80,11 @@ def window_power(shape: Shape, phase: Array) -> Array:
     return (shape.transform(phase) / gain(shape)) ** 2
 
 
-def aliased_power(shape: Shape, phase: Array) -> Array:
-    """Σ W²(phase + 2πn) over all n, which Poisson's formula turns into a short sum of overlaps."""
-    cosines = (2 * shape.overlap(lag) * np.cos(lag * phase) for lag in range(1, shape.width))
-    return np.asarray(sum(cosines, np.full_like(phase, shape.overlap(0))) / gain(shape) ** 2)
+def aliased_power(shape: Shape, phase: Array, shift: float = 0) -> Array:
+    """Σ W²(phase + 2πn) over all n, which Poisson's formula turns into a short sum of overlaps.
+
+    Between two meshes with a `shift` of half a cell, the odd n count negative.
+    """
+    lags = (whole + shift for whole in range(shape.width))
+    cosines = ((2 if lag else 1) * shape.overlap(lag) * np.cos(lag * phase) for lag in lags)
+    return np.asarray(sum(cosines) / gain(shape) ** 2)
