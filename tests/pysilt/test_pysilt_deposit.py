@@ -211,3 +211,22 @@ def test_an_array_that_has_only_dlpack(kind):
     places = plain.positions()
     found = pysilt.deposit(Foreign(kind.put(places)), Foreign(kind.put(VALUES)), **GRID)
     assert found.tolist() == pysilt.deposit(places, VALUES, **GRID).tolist()
+
+
+def test_a_column_that_only_numpy_can_convert():
+    class Column:
+        dtype = object()
+
+        def __dlpack__(self):
+            raise BufferError
+
+        __dlpack_device__ = __dlpack__
+
+        def __array__(self, dtype=None, copy=None):
+            return WEIGHTS
+
+    places = plain.positions()
+    expected = pysilt.deposit(places, WEIGHTS, **GRID)
+    assert_same(pysilt.deposit(places, Column(), **GRID), expected)
+    del Column.__dlpack__
+    assert_same(pysilt.deposit(places, Column(), **GRID), expected)

@@ -43,8 +43,11 @@ def adopted(array: Array) -> Array:
         return array
     if isinstance(array, np.ndarray) or framework_of(array) is not NUMPY:
         return array
-    if PLATFORMS.get(array.__dlpack_device__()[0]) == "cpu":
-        return np.from_dlpack(array)
+    try:
+        if PLATFORMS.get(array.__dlpack_device__()[0]) == "cpu":
+            return np.from_dlpack(array)
+    except (BufferError, TypeError):  # DLPack cannot hold it, as with Arrow's packed booleans
+        return np.asarray(array)
     for name in sorted(_KINDS, key=lambda name: name not in sys.modules):
         if name in sys.modules or util.find_spec(name):
             return framework_named(name).xp.from_dlpack(array)

@@ -67,7 +67,7 @@ class Framework:
         return array
 
     def type_name(self, array: Array) -> str:
-        return _name_of(array.dtype)
+        return _name_of(array.dtype) if isinstance(array.dtype, np.dtype) else str(array.dtype)
 
     def index_type(self) -> str:
         return "int64"
