@@ -89,7 +89,7 @@ template <class Real, bool Peaks> class Samples {
         SILT_UNROLL
         for (int p = 0; p < OWN; p++) {
             if (Peaks && j[p] >= 0)
-                silt_shared_raise(&job.peaks[sample(p)], silt_peak_of(numbers[p]));
+                silt_word_raise(&job.peaks[sample(p)], silt_peak_of(numbers[p]));
             SILT_FOR_UP_TO (level, Peaks || j[p] < 0 ? 0 : LEVELS, LEVELS) {
                 silt_total_take(silt_sample_total(&job, sample(p)) + (ptrdiff_t)2 * level,
                                 sums[p][level]);
@@ -133,7 +133,7 @@ __global__ void __launch_bounds__(ROW_BLOCK) cloud_tiles_kernel(silt_clouds_job 
         return;
     for (;;) {
         const Counter share = from_lane<Counter>(
-            lane_number() == 0 ? silt_shared_add(job.next_share + Peaks, 1) : 0, 0);
+            lane_number() == 0 ? silt_word_add(job.next_share + Peaks, 1) : 0, 0);
         if (share >= job.shares_before[silt_cloud_tiles(&job)])
             return;
         const silt_cloud_tile tile = silt_cloud_share(&job, share);

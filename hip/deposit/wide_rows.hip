@@ -41,7 +41,7 @@ __global__ void __launch_bounds__(ROW_BLOCK) wide_rows_kernel(silt_wide_job job,
             const int64_t cell = bin * columns + column;
             int64_t upper = 0, lower = 0;
             if (Peaks) {
-                silt_shared_raise(&table.peaks[cell], silt_peak_of(term));
+                silt_word_raise(&table.peaks[cell], silt_peak_of(term));
                 continue;
             }
             silt_running_add(job.levels, term, silt_peak_scale(table.peaks[cell]), &upper, &lower);

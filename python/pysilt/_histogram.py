@@ -16,7 +16,7 @@ from ._errors import InvalidRowError
 from ._frameworks import NUMPY, adopted, framework_of
 from ._operations import Operands, Table
 from ._rows import check_rows
-from ._view import Array
+from ._view import Array, columns_of
 
 Statistic: TypeAlias = Literal["sum", "mean", "std", "min", "max", "count"]
 Edges: TypeAlias = list[NDArray[Any]]
@@ -52,7 +52,7 @@ def _extremes(points: Array, dtype: str, threads: int | None) -> NDArray[Any]:
     """Two points that span the same range."""
     framework = framework_of(points)
     if len(points) == 0:
-        return np.empty((0, (*points.shape, 1)[1]))
+        return np.empty((0, columns_of(points)))
     arrays = Operands(widened(points), None)
     try:
         ends = [Table(reduce=end, threads=threads).run(arrays) for end in ("min", "max")]
@@ -64,7 +64,7 @@ def _extremes(points: Array, dtype: str, threads: int | None) -> NDArray[Any]:
 
 def _edges(points: Array, dtype: str, bins: Any, ranges: Any, threads: int | None) -> Edges:
     """NumPy makes them, so that they have its types and roundings."""
-    axes, bins, ranges = (*points.shape, 1)[1], _on_host(bins), _on_host(ranges)
+    axes, bins, ranges = columns_of(points), _on_host(bins), _on_host(ranges)
     is_one = not hasattr(bins, "__len__") or getattr(bins, "shape", None) == ()
     bins = _per_axis("bins", bins, axes, is_one or (axes == 1 and len(bins) > 1))
     ranges = _per_axis("range", ranges, axes, ranges is None or (axes == 1 and len(ranges) == 2))
@@ -107,7 +107,7 @@ def _reduce(arrays: Operands, reduce: Statistic, bins: int, threads: int | None)
     values = arrays.source
     if reduce == "count" or (values is None and arrays.weights is None):
         return Table(bins, "count", threads=threads).run(
-            Operands(None, *arrays[1:2], None, arrays.where)
+            Operands(None, arrays.places, where=arrays.where)
         )
     is_complex = hasattr(values, "dtype") and "complex" in framework_of(values).type_name(values)
     if is_complex and reduce not in ("sum", "mean"):

@@ -99,18 +99,18 @@ class _Slabs:
     """All that is binned is even in each component of k. So the powers at ±k are added along each
     axis first, and the rest is worked out for an eighth of the modes."""
 
-    def __init__(self, by: Estimator, pairs: Sequence[tuple[Field, Field]]) -> None:
-        self.by, self.pairs, self.like = by, pairs, pairs[0][0][0].modes
+    def __init__(self, by: Estimator, one: Field, other: Field) -> None:
+        self.by, self.one, self.other, self.like = by, one, other, one[0].modes
         self.framework, cells = framework_of(self.like), by.lattice.cells
         self.phases = [2 * np.pi * np.arange(n // 2 + 1) / n for n in cells]
         self.twins = [
             1.0 + ((np.arange(n // 2 + 1) > 0) & (2 * np.arange(n // 2 + 1) < n)) for n in cells
         ]
-        one, other = ([window_power(shape, p) for p in self.phases] for shape in by.shapes)
-        self.windows = [np.sqrt(a * b) for a, b in zip(one, other, strict=True)]
+        ones, others = ([window_power(shape, p) for p in self.phases] for shape in by.shapes)
+        self.windows = [np.sqrt(a * b) for a, b in zip(ones, others, strict=True)]
         self.aliases = [
             [aliased_power(by.shapes[0], phases, lag) for phases in self.phases]
-            for lag in (0, 0.5)[: len(pairs[0][0])]
+            for lag in (0, 0.5)[: len(one)]
         ]
 
     def cuts(self) -> list[slice]:
@@ -144,12 +144,9 @@ class _Slabs:
         return total
 
     def _power(self, planes: slice) -> Array:
-        total: Array = 0
-        for one, other in self.pairs:
-            a = self._modes(one, planes)
-            b = a if other is one else self._modes(other, planes)
-            total = total + (a.real * b.real + a.imag * b.imag)
-        return total
+        a = self._modes(self.one, planes)
+        b = a if self.other is self.one else self._modes(self.other, planes)
+        return a.real * b.real + a.imag * b.imag
 
     def _fold(self, power: Array, mirror: Array, axis: int, first: int) -> Array:
         """Adds `mirror`, which is in reverse order, to the entries from `first` on."""
@@ -188,7 +185,7 @@ class _Slabs:
         squares, twins = self._spread(rows, cut), self._product(self.twins, cut)
         k_squared = sum(squares)
         k = xp.sqrt(k_squared)
-        transforms = len(self.pairs[0][0]) * len(self.pairs[0][1])
+        transforms = len(self.one) * len(self.other)
         scale = by.lattice.volume / math.prod(by.lattice.cells) ** 2 / transforms
         divisors = self.windows if by.deconvolve else [np.ones_like(w) for w in self.windows]
 
@@ -207,9 +204,9 @@ class _Slabs:
         return self._add_up(k, terms)
 
 
-def estimate(by: Estimator, pairs: Sequence[tuple[Field, Field]], threads: int = 1) -> Spectrum:
-    """The power of several pairs is the sum of theirs. A field paired with itself gives its own."""
-    slabs = _Slabs(by, pairs)
+def estimate(by: Estimator, one: Field, other: Field, threads: int = 1) -> Spectrum:
+    """The cross spectrum of two fields. A field paired with itself gives its own."""
+    slabs = _Slabs(by, one, other)
     if slabs.framework is NUMPY and threads > 1:
         with ThreadPoolExecutor(threads) as pool:
             parts = list(pool.map(slabs.sums, slabs.cuts()))

@@ -16,7 +16,7 @@ import numpy as np
 from ._frameworks.base import Framework
 from ._frameworks.lent import Lender
 from ._operations import Operands, Operation, Table, Transfer
-from ._view import Array, View
+from ._view import Array, View, columns_of
 
 
 def _plain(setting: Any) -> Any:
@@ -84,7 +84,7 @@ class Calculus:
         operation = replace(operation, **settings)
         result_type(operation, arrays, self.framework.type_name)
         if isinstance(operation, Transfer) and operation.gathers:
-            samples = arrays.source.shape[: (*arrays.places.shape, 1)[1]]
+            samples = arrays.source.shape[: columns_of(arrays.places)]
             axes = operation.grid_with(tuple(map(int, samples))).struct.axes
             operation.cells = [axis.cells for axis in axes[: len(samples)]]
         if operation.reduce == "sum":
@@ -184,6 +184,6 @@ def _require_derivative(operation: Operation, arrays: Operands) -> None:
 def _slopes(operation: Operation, arrays: Operands) -> Iterable[tuple[int, Operation]]:
     """The operation's derivative along each axis of the positions."""
     assert isinstance(operation, Transfer)  # an index has no derivative
-    for axis in range((*arrays.places.shape, 1)[1]):
+    for axis in range(columns_of(arrays.places)):
         orders = tuple(order + (a == axis) for a, order in enumerate(operation.derivative))
         yield axis, replace(operation, derivative=orders)

@@ -122,5 +122,5 @@ def power_spectrum(
             total, _ = _moments("other", arrays, threads)
             second = _field(deposit, arrays, total * gain(window) ** axes, interlace)
         by = Estimator(lattice, edges, (window, window), noise, True, poles, los)
-        found = estimate(by, [(first, second)], _threads(threads))
+        found = estimate(by, first, second, _threads(threads))
     return PowerSpectrum(found.k, found.power, found.modes, noise, poles)

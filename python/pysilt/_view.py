@@ -107,3 +107,8 @@ def packed_view(
 ) -> View:
     """Of a new array, whose layout is known without an export."""
     return View(array, address, dtype, array.itemsize, shape, packed_strides(shape), device)
+
+
+def columns_of(rows: Array) -> int:
+    """Of an array that is (N,) or (N, columns)."""
+    return int(rows.shape[1]) if len(rows.shape) > 1 else 1

@@ -3,6 +3,7 @@
 import math
 import re
 from argparse import Namespace
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -112,8 +113,8 @@ def shifted_twin(step: Step, whole: Mesh) -> Mesh:
 
 def fields_of(
     step: Step, whole: Mesh, origin: Mesh, arguments: Namespace
-) -> tuple[list[Field], float]:
-    """A field for each component, and what the mesh has been divided by."""
+) -> tuple[Iterator[Field], float]:
+    """A field for each component, one at a time, and what the mesh has been divided by."""
     wholes = [whole, shifted_twin(step, whole)] if arguments.interlace else [whole]
     meshes = [select(one, Selection(projections=arguments.project)) for one in wholes]
     check(meshes[0], arguments)
@@ -121,10 +122,10 @@ def fields_of(
     # The 1 of mesh/mean - 1 is in the mode k = 0 alone, which is in no bin.
     divisor = cloud_gain(whole) if arguments.deconvolve else 1
     divisor = mean_of(meshes[0]) if arguments.contrast else divisor
-    return [
+    return (
         [transform_of(mesh.components[c], part.axes, divisor) for mesh in meshes]
         for c, part in enumerate(origin.components)
-    ], divisor
+    ), divisor
 
 
 def line_of_sight(mesh: Mesh, arguments: Namespace) -> int:
@@ -145,7 +146,10 @@ def measure(step: Step, whole: Mesh, other: Mesh, mesh: Mesh, arguments: Namespa
     except ValueError as problem:
         raise BadInput(str(problem)) from None
     ones, divisor = fields_of(step, whole, mesh, arguments)
-    others = ones if other is whole else fields_of(step, other, mesh, arguments)[0]
+    if other is whole:
+        pairs: Iterator[tuple[Field, Field]] = ((one, one) for one in ones)
+    else:
+        pairs = zip(ones, fields_of(step, other, mesh, arguments)[0], strict=True)
     if arguments.shot_noise or arguments.particles:
         if other is not whole:
             raise BadInput("a cross spectrum is taken to have no shot noise; drop that option")
@@ -155,7 +159,8 @@ def measure(step: Step, whole: Mesh, other: Mesh, mesh: Mesh, arguments: Namespa
     shapes = (shape_of(whole), shape_of(other)) if has_window else (Spline(1), Spline(1))
     los = line_of_sight(mesh, arguments)
     by = Estimator(lattice, edges, shapes, noise, arguments.deconvolve, poles, los)
-    return estimate(by, list(zip(ones, others, strict=True)))
+    parts = [estimate(by, *pair) for pair in pairs]
+    return replace(parts[0], power=np.sum([part.power for part in parts], axis=0))
 
 
 def units_of(mesh: Mesh, other: Mesh, contrast: bool) -> tuple[Unit, Unit]:

@@ -3,7 +3,7 @@
 #define SILT_DEPOSIT_BACKEND_H
 
 #include "runtime/queue.h"
-#include "deposit/numerics/clouds.h"
+#include "deposit/numerics/cloud_steps.h"
 #include "deposit/numerics/digitize.h"
 #include "deposit/numerics/gather.h"
 #include "deposit/numerics/move.h"

@@ -27,7 +27,7 @@ typedef struct pic_flows {
 /* Adds or subtracts at one word, and carries or borrows. */
 SILT_INLINE void pic_flow_add_word(uint64_t *sum, int word, uint64_t amount, bool negative) {
     for (; amount != 0 && word < PIC_FLOW_WORDS; word++) {
-        const uint64_t held = pic_word_add(&sum[word], negative ? 0 - amount : amount);
+        const uint64_t held = silt_word_add(&sum[word], negative ? 0 - amount : amount);
         amount = negative ? held < amount : held + amount < held;
     }
 }

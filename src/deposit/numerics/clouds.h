@@ -1,11 +1,8 @@
-/* A deposit of clouds that each have their own radius.
+/* A deposit of clouds that each have their own radius: its job, and each cloud's weights.
  *
- * A cloud's weights are its kernel at the samples, over their sum. A tile of samples reads the
- * clouds that reach it, twice: for its samples' peaks, and for their sums (see long_sums.h). To be
- * found, clouds are sorted into bins on several levels, where each level's bins are twice as wide
- * as the last's. A cloud is in the bin of its box's lower corner, on the first level whose bins are
- * as wide as the box. So on each level a tile looks in its own bin and those just below it.
- * Tiles and bins are the back end's choice, and change no bit. */
+ * Those are its kernel at the samples, over their sum. A tile of samples reads the clouds that
+ * reach it (see cloud_bins.h), twice: for its samples' peaks, and for their sums (see long_sums.h).
+ */
 #ifndef SILT_DEPOSIT_NUMERICS_CLOUDS_H
 #define SILT_DEPOSIT_NUMERICS_CLOUDS_H
 
@@ -36,6 +33,11 @@ typedef struct silt_cloud {
 typedef struct silt_cloud_box {
     int32_t first[3], count[3];
 } silt_cloud_box;
+
+typedef struct silt_cloud_tile {
+    int32_t first[3], count[3]; /* of its samples */
+    int64_t share, shares;
+} silt_cloud_tile;
 
 /* What is done to each row, cloud, tile or sample by itself. */
 typedef enum silt_cloud_step {
@@ -155,135 +157,8 @@ SILT_INLINE silt_verdict silt_cloud_locate(const silt_clouds_job *job, const sil
             overhangs |= silt_cloud_extend(&job->geometry.axes[axis], axis, cloud, box);
     }
     if (overhangs && job->overhangs)
-        silt_shared_raise(job->overhangs, 1);
+        silt_word_raise(job->overhangs, 1);
     return SILT_USED;
-}
-
-/* ---- Bins ---------------------------------------------------------------------------------- */
-
-/* The last takes the samples that are left over, so that none is narrower than the others. */
-SILT_INLINE int64_t silt_bins_along(const silt_clouds_job *job, int level, int axis) {
-    return silt_max((int64_t)job->geometry.axes[axis].samples >> (job->shifts[axis] + level), 1);
-}
-
-SILT_INLINE int64_t silt_bins_of_level(const silt_clouds_job *job, int level) {
-    return silt_bins_along(job, level, 0) * silt_bins_along(job, level, 1) *
-           silt_bins_along(job, level, 2);
-}
-
-SILT_INLINE int64_t silt_bin_along(const silt_clouds_job *job, int level, int axis,
-                                   int64_t sample) {
-    return silt_min(sample >> (job->shifts[axis] + level), silt_bins_along(job, level, axis) - 1);
-}
-
-SILT_INLINE int64_t silt_cloud_counter(const silt_clouds_job *job, const silt_cloud_box *box,
-                                       int64_t row) {
-    int64_t before = 0, bin = 0, widest = 0;
-    int level = 0;
-    SILT_UNROLL
-    for (int axis = 0; axis < 3; axis++)
-        widest = silt_max(widest, (box->count[axis] - 1) >> job->shifts[axis]);
-    for (; widest >> level && level + 1 < job->levels; level++)
-        before += silt_bins_of_level(job, level);
-    SILT_UNROLL
-    for (int axis = 0; axis < 3; axis++)
-        bin = bin * silt_bins_along(job, level, axis) +
-              silt_bin_along(job, level, axis, box->first[axis]);
-    return (before + bin) * job->copies + (row >> 12 & (job->copies - 1));
-}
-
-SILT_INLINE int64_t silt_cloud_count(const silt_clouds_job *job) {
-    return (int64_t)job->starts[job->bins * job->copies];
-}
-
-typedef struct silt_cloud_tile {
-    int32_t first[3], count[3]; /* of its samples */
-    int64_t share, shares;
-} silt_cloud_tile;
-
-SILT_INLINE int64_t silt_cloud_tiles(const silt_clouds_job *job) {
-    return (int64_t)job->tiles[0] * job->tiles[1] * job->tiles[2];
-}
-
-SILT_INLINE silt_cloud_tile silt_cloud_tile_of(const silt_clouds_job *job, int64_t number) {
-    silt_cloud_tile tile = {{0, 0, 0}, {0, 0, 0}, 0, 1};
-    SILT_UNROLL
-    for (int axis = 2; axis >= 0; axis--) {
-        tile.first[axis] = (int32_t)(number % job->tiles[axis]) << job->shifts[axis];
-        tile.count[axis] =
-            silt_min32(1 << job->shifts[axis], job->geometry.axes[axis].samples - tile.first[axis]);
-        number /= job->tiles[axis];
-    }
-    return tile;
-}
-
-/* The tile that has this one of all tiles' shares. */
-SILT_INLINE silt_cloud_tile silt_cloud_share(const silt_clouds_job *job, uint64_t share) {
-    int64_t number = 0;
-    for (int64_t left = silt_cloud_tiles(job); left > 1; left -= left / 2)
-        number += job->shares_before[number + left / 2] <= share ? left / 2 : 0;
-    silt_cloud_tile tile = silt_cloud_tile_of(job, number);
-    tile.share = (int64_t)(share - job->shares_before[number]);
-    tile.shares = (int64_t)(job->shares_before[number + 1] - job->shares_before[number]);
-    return tile;
-}
-
-/* Goes through the bins whose clouds may reach a tile. Start it at zeros. */
-typedef struct silt_cloud_search {
-    int64_t before;     /* the bins of the lower levels */
-    int64_t begin, end; /* the share's part of this bin's clouds */
-    int level, corner;
-} silt_cloud_search;
-
-/* The bin that lies below the tile's along the corner's axes, or -1. */
-SILT_INLINE int64_t silt_bin_at_corner(const silt_clouds_job *job, const silt_cloud_tile *tile,
-                                       int level, int corner) {
-    int64_t bin = 0;
-    SILT_UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-        const int64_t bins = silt_bins_along(job, level, axis);
-        const int64_t own =
-            silt_bin_along(job, level, axis, tile->first[axis]) - silt_bit(corner, 2 - axis);
-        if (own < 0 && (bins == 1 || job->geometry.axes[axis].boundary != SILT_PERIODIC))
-            return -1;
-        bin = bin * bins + (own < 0 ? bins - 1 : own);
-    }
-    return bin;
-}
-
-SILT_INLINE bool silt_next_bin(const silt_clouds_job *job, const silt_cloud_tile *tile,
-                               silt_cloud_search *search) {
-    while (search->level < job->levels) {
-        const int64_t own = silt_bin_at_corner(job, tile, search->level, search->corner);
-        const int64_t bin = search->before + own;
-        if (++search->corner >> job->geometry.dimensions) {
-            search->before += silt_bins_of_level(job, search->level++);
-            search->corner = 0;
-        }
-        if (own < 0)
-            continue;
-        const int64_t begin = (int64_t)job->starts[bin * job->copies];
-        const int64_t end = (int64_t)job->starts[(bin + 1) * job->copies];
-        if (begin == end)
-            continue;
-        const int64_t each = silt_divide_up(end - begin, tile->shares);
-        search->begin = begin + each * tile->share;
-        search->end = silt_min(search->begin + each, end);
-        return true;
-    }
-    return false;
-}
-
-SILT_INLINE bool silt_box_reaches(const silt_clouds_job *job, const silt_cloud_box *box,
-                                  const silt_cloud_tile *tile) {
-    bool reaches = true;
-    SILT_UNROLL
-    for (int axis = 0; axis < 3; axis++) {
-        const int32_t start = box->first[axis] - tile->first[axis], count = box->count[axis];
-        reaches &= ((start < tile->count[axis]) & (start > -count)) |
-                   (start > job->geometry.axes[axis].samples - count);
-    }
-    return reaches;
 }
 
 /* ---- From a cloud to weights --------------------------------------------------------------- */
@@ -394,81 +269,6 @@ SILT_INLINE int64_t silt_sample_number(const silt_clouds_job *job, int64_t i, in
 
 SILT_INLINE uint64_t *silt_sample_total(const silt_clouds_job *job, int64_t sample) {
     return job->totals + sample * 2 * silt_levels(job->narrow);
-}
-
-/* ---- The steps ----------------------------------------------------------------------------- */
-
-SILT_INLINE void silt_cloud_row_step(const silt_clouds_job *job, silt_cloud_step step, int64_t row,
-                                     silt_tally *tally) {
-    const silt_raw_row raw = silt_rows_load(&job->rows, row);
-    const silt_screening alone = {NULL, true, true};
-    const silt_verdict terms =
-        silt_screen_terms(&job->rows, &raw, step == SILT_SCREEN_ROWS ? job->screening : alone, row);
-    silt_cloud cloud;
-    silt_cloud_box box;
-    const silt_verdict verdict = silt_cloud_locate(job, &raw, row, terms, &cloud, &box);
-    if (step != SILT_PLACE_ROWS)
-        silt_tally_row(tally, &job->rows, &job->reporting, verdict, row);
-    if (step == SILT_SCREEN_ROWS)
-        job->screening.kept[row] = verdict == SILT_USED;
-    if (step == SILT_SCREEN_ROWS || verdict != SILT_USED)
-        return;
-    /* Counted two ahead and placed one ahead, the running sums end as the starts. */
-    uint64_t *counter = job->starts + silt_cloud_counter(job, &box, row);
-    const uint64_t place = silt_shared_add(counter + (step == SILT_COUNT_ROWS ? 2 : 1), 1);
-    if (step == SILT_PLACE_ROWS) {
-        job->clouds[place] = cloud;
-        job->boxes[place] = box;
-    }
-}
-
-SILT_INLINE void silt_share_tile(const silt_clouds_job *job, int64_t number) {
-    const silt_cloud_tile tile = silt_cloud_tile_of(job, number);
-    silt_cloud_search search = {0, 0, 0, 0, 0};
-    int64_t clouds = 0;
-    while (silt_next_bin(job, &tile, &search))
-        clouds += search.end - search.begin;
-    job->shares_before[number + 1] = (uint64_t)silt_divide_up(clouds, SILT_SHARE_CLOUDS);
-}
-
-SILT_INLINE double silt_read_cloud_term(const silt_clouds_job *job, silt_cloud *cloud) {
-    const silt_raw_row raw = silt_rows_load(&job->rows, cloud->row);
-    uint64_t terms[SILT_GROUP];
-    silt_rows_products(&job->rows, &raw, terms);
-    return cloud->term = silt_bits_double(terms[0]);
-}
-
-SILT_INLINE double silt_sample_sum(const silt_clouds_job *job, int64_t sample) {
-    return silt_total_value(silt_levels(job->narrow), silt_sample_total(job, sample),
-                            job->peaks[sample]);
-}
-
-SILT_INLINE void silt_write_cloud_sample(const silt_clouds_job *job, int64_t sample) {
-    const int64_t *samples = job->output.field.samples, line = sample / samples[2];
-    const int64_t at[3] = {line / samples[1], line % samples[1], sample % samples[2]};
-    if (silt_write_sum(&job->output, at, job->component,
-                       silt_plane_at(&job->output.field.planes[0], at),
-                       silt_sample_sum(job, sample) * job->output.scale))
-        job->reporting.outcome->overflow = 1;
-}
-
-/* Returns what the step adds to `lost`. Clouds are given the indices of the rows, of which some
- * may have made none. */
-SILT_INLINE double silt_take_cloud_step(const silt_clouds_job *job, silt_cloud_step step,
-                                        int64_t index, silt_tally *tally) {
-    if (step <= SILT_PLACE_ROWS)
-        silt_cloud_row_step(job, step, index, tally);
-    else if (step == SILT_SHARE_TILES)
-        silt_share_tile(job, index);
-    else if (step == SILT_NORMALISE_CLOUDS && index < silt_cloud_count(job))
-        silt_cloud_normalise(job, &job->clouds[index]);
-    else if (step == SILT_READ_TERMS && index < silt_cloud_count(job))
-        return silt_read_cloud_term(job, &job->clouds[index]);
-    else if (step == SILT_SUM_SAMPLES)
-        return -silt_sample_sum(job, index);
-    else if (step == SILT_WRITE_SAMPLES && !job->reporting.outcome->first_failure)
-        silt_write_cloud_sample(job, index);
-    return 0;
 }
 
 #elif defined(SILT_REAL)

@@ -5,7 +5,7 @@
 #ifndef SILT_DEPOSIT_NUMERICS_LONG_SUMS_H
 #define SILT_DEPOSIT_NUMERICS_LONG_SUMS_H
 
-#include "runtime/inline.h"
+#include "runtime/atomics.h"
 
 /* A running sum is one int64 a level, and takes this many terms. It is then put into a total, which
  * has two a level: its multiples of 2^32, and the rest. */
@@ -41,37 +41,12 @@ SILT_INLINE void silt_running_add(int levels, double term, double scale, int64_t
 SILT_INLINE int64_t silt_running_above(int64_t sum) { return sum >> 32; }
 SILT_INLINE int64_t silt_running_below(int64_t sum) { return sum & UINT32_MAX; }
 
-/* NOLINTBEGIN(readability-non-const-parameter): the atomics write there */
-
-/* Atomic, for totals and counters that threads share. It gives the former number. */
-SILT_INLINE uint64_t silt_shared_add(uint64_t *place, uint64_t number) {
-#if defined(SILT_DEVICE_CODE)
-    return atomicAdd((unsigned long long *)place, (unsigned long long)number);
-#else
-    return __atomic_fetch_add(place, number, __ATOMIC_RELAXED);
-#endif
-}
-
-SILT_INLINE void silt_shared_raise(uint64_t *place, uint64_t number) {
-#if defined(SILT_DEVICE_CODE)
-    if (number > *(volatile uint64_t *)place)
-        atomicMax((unsigned long long *)place, (unsigned long long)number);
-#else
-    uint64_t held = __atomic_load_n(place, __ATOMIC_RELAXED);
-    while (number > held && !__atomic_compare_exchange_n(place, &held, number, true,
-                                                         __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
-    }
-#endif
-}
-
-/* NOLINTEND(readability-non-const-parameter) */
-
 /* `level` is the two words of a total. */
 SILT_INLINE void silt_total_take(uint64_t *level, int64_t sum) {
     if (sum == 0)
         return;
-    silt_shared_add(&level[0], (uint64_t)silt_running_above(sum));
-    silt_shared_add(&level[1], (uint64_t)silt_running_below(sum));
+    silt_word_add(&level[0], (uint64_t)silt_running_above(sum));
+    silt_word_add(&level[1], (uint64_t)silt_running_below(sum));
 }
 
 /* However the terms were grouped, the two parts are the same once the carry is moved. */

@@ -122,9 +122,9 @@ SILT_INLINE box_site open_site(const pic_mesh *mesh, const injection *with, int6
 }
 
 SILT_INLINE void raise_largest(const injection *with, double weight, double charge, double mass) {
-    pic_word_raise(&with->largest[0], silt_double_bits(fabs(weight)));
-    pic_word_raise(&with->largest[1], silt_double_bits(fabs(weight * charge)));
-    pic_word_raise(&with->largest[2], silt_double_bits(fabs(weight * mass)));
+    silt_word_raise(&with->largest[0], silt_double_bits(fabs(weight)));
+    silt_word_raise(&with->largest[1], silt_double_bits(fabs(weight * charge)));
+    silt_word_raise(&with->largest[2], silt_double_bits(fabs(weight * mass)));
 }
 
 /* It leaves the place empty unless the particle is valid. */

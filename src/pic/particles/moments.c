@@ -113,8 +113,9 @@ PIC_HOT_LOOP(find_extremes, page_sums) {
     }
     SILT_UNROLL
     for (int k = 0; k < 2 * QUANTITIES; k++)
-        pic_word_raise((uint64_t *)copy_of_sums(with, index) + k,
-                       silt_extreme_key(silt_double_bits(ends[k % 2][k / 2]), SILT_FLOAT64, k % 2));
+        silt_word_raise(
+            (uint64_t *)copy_of_sums(with, index) + k,
+            silt_extreme_key(silt_double_bits(ends[k % 2][k / 2]), SILT_FLOAT64, k % 2));
 }
 
 /* Quantities are taken from their least and over their range, so a cold beam has no spread at all.
@@ -207,7 +208,7 @@ PIC_LOOP(find_charge_extremes, page_sums) {
     }
     SILT_UNROLL
     for (int k = 0; k < 3; k++)
-        pic_word_raise((uint64_t *)copy_of_sums(with, index) + k, silt_double_bits(greatest[k]));
+        silt_word_raise((uint64_t *)copy_of_sums(with, index) + k, silt_double_bits(greatest[k]));
 }
 
 /* Below this share of what it is added to, float32 rounds a change by about 1%. */

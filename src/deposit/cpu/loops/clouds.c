@@ -137,7 +137,7 @@ static void transfer_tile(tile_work *work, transfer what) {
             else if (what == LOAD_SCALES)
                 work->numbers[place] = silt_peak_scale(job->peaks[sample]);
             else if (what == RAISE_PEAKS)
-                silt_shared_raise(&job->peaks[sample], silt_peak_of(work->numbers[place]));
+                silt_word_raise(&job->peaks[sample], silt_peak_of(work->numbers[place]));
             else
                 for (int64_t level = 0; level < silt_levels(job->narrow); level++)
                     silt_total_take(silt_sample_total(job, sample) + 2 * level,
