@@ -1,4 +1,4 @@
-"""Prints the rational functions of src/deposit/numerics/kernels.h. It needs mpmath.
+"""Prints the coefficients of src/deposit/numerics/kernel_fits.h. It needs mpmath.
 
 A kernel's projection is a power of 1 - q² times a factor with a logarithm at q = 0. That factor is
 interpolated at nodes, which move until the relative error is level between them.
@@ -59,6 +59,23 @@ def fit(exact: Callable[[Number], Number], degree: int) -> tuple[list[list[Numbe
     return [[c / below[0] for c in part] for part in (above, below)], max(errors)
 
 
+def fit_outskirts(degree: int, core: float) -> tuple[list[Number], Number]:
+    """Wendland's projection over d⁴, in powers of d - core/2, for d = 1 - q² up to `core`.
+
+    This is Lawson's method, which reweights a least-squares fit until the kernel's error is level.
+    """
+    depths = [core * (1 - mp.cospi((i + 0.5) / 100)) / 2 for i in range(100)]
+    exact = mp.matrix([wendland_c2(1 - d) * d**4.5 for d in depths])
+    basis = mp.matrix([[d**4 * (d - core / 2) ** k for k in range(degree, -1, -1)] for d in depths])
+    weights = [mp.mpf(1)] * len(depths)
+    for _ in range(ROUNDS // 5):
+        weighted = basis.T * mp.diag(weights)
+        found = mp.lu_solve(weighted * basis, weighted * exact)
+        errors = [abs(error) for error in basis * found - exact]
+        weights = [weight * error for weight, error in zip(weights, errors, strict=True)]
+    return list(found), max(errors) / wendland_c2(0)
+
+
 def main() -> None:
     mp.mp.dps = 150
     for exact in wendland_c2, cubed_cone:
@@ -67,6 +84,9 @@ def main() -> None:
             print(f"{exact.__name__}, degree {degree}: errs by {float(error):.1e}")
             for part in parts:
                 print(", ".join(f"{float(c):.{digits}g}" for c in part))
+    part, error = fit_outskirts(8, 13 / 16)
+    print(f"the outskirts: err by {float(error):.1e} of the peak")
+    print(", ".join(f"{float(c):.9g}" for c in part))
 
 
 if __name__ == "__main__":

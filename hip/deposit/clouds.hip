@@ -1,6 +1,6 @@
 // Clouds with a radius; see numerics/clouds.h. A warp takes one share of a tile at a time, and
-// keeps its samples in registers. Its lanes test a cloud each, and then all take those that reach
-// it.
+// keeps its samples in registers. Its lanes test a cloud each until all have one that may reach the
+// tile. They lay out their images of those side by side, and then all take each in turn.
 #include "entries.h"
 
 namespace silt {
@@ -38,6 +38,12 @@ __global__ void __launch_bounds__(FULL_BLOCK) add_up_kernel(uint64_t *numbers, i
     }
 }
 
+struct __attribute__((aligned(16))) Image {
+    silt_span spans[3];
+    double norm, term;
+    int resolved, wide;
+};
+
 // One lane's samples of a tile. They share their place along the last axis, and those that the
 // grid lacks lie at -1, which no span reaches.
 template <class Real, bool Peaks> class Samples {
@@ -53,36 +59,56 @@ template <class Real, bool Peaks> class Samples {
                 plane < tile.count[0] && across < tile.count[1] && along < tile.count[2];
             i[p] = tile.first[0] + plane;
             j[p] = exists ? tile.first[1] + across : -1;
-            numbers[p] = Peaks || !exists ? 0 : silt_peak_scale(job.peaks[sample(p)]);
+            const uint64_t peak = exists ? job.peaks[sample(p)] : 0;
+            numbers[p] = !Peaks ? silt_peak_scale(peak) : exists ? silt_bits_double(peak) : DBL_MAX;
         }
     }
 
-    SILT_ON_GPU void take(const silt_cloud &cloud, const silt_span (&spans)[3]) {
+    SILT_ON_GPU void take(const Image &image) {
+        const silt_span *spans = image.spans;
         const double square = silt_span_square(&spans[2], k);
-        Real values[OWN];
+        double of_lines[OWN];
         SILT_UNROLL
-        for (int p = 0; p < OWN; p++) {
-            const double of_plane =
-                silt_has_axis(&job.geometry, 0) ? 1 - silt_span_square(&spans[0], i[p]) : 1;
-            const double of_line = of_plane - silt_span_square(&spans[1], j[p]);
-            if (Peaks && !job.exact_peaks)
-                numbers[p] =
-                    silt_greatest(numbers[p], square < of_line ? silt_cloud_peak(&cloud) : 0);
-            values[p] = silt_depth(of_line, square, Real());
-        }
-        if (Peaks && !job.exact_peaks)
-            return;
-        silt_kernel_values(silt_kernel_along(&job, cloud.resolved), OWN, values);
+        for (int p = 0; p < OWN; p++)
+            of_lines[p] = 1;
+        SILT_FOR_UP_TO (p, silt_has_axis(&job.geometry, 0) ? OWN : 0, OWN)
+            of_lines[p] -= silt_span_square(&spans[0], i[p]);
         SILT_UNROLL
-        for (int p = 0; p < OWN; p++) {
-            const double term = values[p] * cloud.norm * cloud.term;
-            if (Peaks)
-                numbers[p] = silt_greatest(numbers[p], fabs(term));
-            else
-                silt_running_add(LEVELS, term, numbers[p], &sums[p][0], &sums[p][LEVELS - 1]);
+        for (int p = 0; p < OWN; p++)
+            of_lines[p] -= silt_span_square(&spans[1], j[p]);
+        if (Peaks && !job.exact_peaks) {
+            const double peak = silt_cloud_peak(image.norm, image.term);
+            SILT_UNROLL
+            for (int p = 0; p < OWN; p++)
+                numbers[p] = silt_greatest(numbers[p], square < of_lines[p] ? peak : 0);
+        } else if (!Peaks && LEVELS == 1 && image.wide) {
+            SILT_UNROLL
+            for (int p = 0; p < OWN; p++) {
+                const float depth = silt_wide_depth((float)of_lines[p], (float)square);
+                add(p, silt_with_core(depth, silt_wendland_outskirts(depth)) *
+                           (image.norm * image.term));
+            }
+        } else {
+            Real values[OWN];
+            SILT_UNROLL
+            for (int p = 0; p < OWN; p++)
+                values[p] = silt_depth(of_lines[p], square, Real());
+            silt_kernel_values(silt_kernel_along(&job, image.resolved), OWN, values);
+            SILT_UNROLL
+            for (int p = 0; p < OWN; p++)
+                add(p, values[p] * image.norm * image.term);
         }
         if (!Peaks && ++terms == SILT_RUNNING_TERMS)
             deliver();
+    }
+
+    // Every lane must take part.
+    SILT_ON_GPU double least_to_raise() const {
+        double least = DBL_MAX;
+        SILT_UNROLL
+        for (int p = 0; p < OWN; p++)
+            least = silt_least(least, numbers[p]);
+        return silt_least_to_raise(warp_least(least));
     }
 
     SILT_ON_GPU void deliver() {
@@ -102,6 +128,13 @@ template <class Real, bool Peaks> class Samples {
   private:
     static constexpr int LEVELS = sizeof(Real) == 4 ? 1 : 2;
 
+    SILT_ON_GPU void add(int p, double term) {
+        if (Peaks)
+            numbers[p] = silt_greatest(numbers[p], fabs(term));
+        else
+            silt_running_add(LEVELS, term, numbers[p], &sums[p][0], &sums[p][LEVELS - 1]);
+    }
+
     SILT_ON_GPU int64_t sample(int p) const {
         return silt_sample_number(&job, (int64_t)i[p], (int64_t)j[p], (int64_t)k);
     }
@@ -113,22 +146,56 @@ template <class Real, bool Peaks> class Samples {
     int terms = 0;
 };
 
-template <class Own>
-SILT_ON_GPU void take_cloud(const silt_clouds_job &job, const silt_cloud_tile &tile,
-                            const silt_cloud &cloud, Own &samples) {
-    silt_span spans[3];
-    SILT_FOR_IMAGES (i, &job, &cloud, 0)
-        if (silt_image_span(&job, &cloud, &tile, 0, i, &spans[0]))
-            SILT_FOR_IMAGES (j, &job, &cloud, 1)
-                if (silt_image_span(&job, &cloud, &tile, 1, j, &spans[1]))
-                    SILT_FOR_IMAGES (k, &job, &cloud, 2)
-                        if (silt_image_span(&job, &cloud, &tile, 2, k, &spans[2]))
-                            samples.take(cloud, spans);
+// Returns whether the cloud's image of that number reaches the tile.
+SILT_ON_GPU bool find_image(const silt_clouds_job &job, const silt_cloud_tile &tile,
+                            const silt_cloud &cloud, int number, Image &image) {
+    double least_square = 0;
+    bool reaches = true;
+    SILT_UNROLL
+    for (int axis = 0; axis < 3; axis++) {
+        const int count = silt_image_count(&job, &cloud, axis);
+        const int own = silt_first_image(&job, &cloud, axis) + (number > 0 ? number % count : 0);
+        silt_span span;
+        reaches &= silt_image_span(&job, &cloud, &tile, axis, own, &span);
+        least_square += silt_span_square(
+            &span, silt_least(silt_greatest(span.nearest + span.offset, span.first), span.last));
+        image.spans[axis] = span;
+        number = number > 0 ? number / count : 0;
+    }
+    image.norm = cloud.norm;
+    image.term = cloud.term;
+    image.resolved = cloud.resolved;
+    image.wide = cloud.wide;
+    return reaches && least_square < 1.001;
+}
+
+// Each lane brings a cloud, or -1.
+template <class Real, bool Peaks>
+SILT_ON_GPU void take_clouds(const silt_clouds_job &job, const silt_cloud_tile &tile, int64_t own,
+                             Samples<Real, Peaks> &samples) {
+    __shared__ Image all_images[ROW_BLOCK];
+    const Image *images = all_images + (thread_number() - lane_number());
+    const silt_cloud &cloud = job.clouds[own < 0 ? 0 : own];
+    const double least = Peaks ? samples.least_to_raise() : 0;
+    int count = own >= 0 && !(silt_cloud_peak(cloud.norm, cloud.term) < least);
+    SILT_UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        count *= silt_image_count(&job, &cloud, axis);
+    for (int number = 0; lanes_where(number < count); number++) {
+        const bool reaches =
+            number < count && find_image(job, tile, cloud, number, all_images[thread_number()]);
+        sync_warp();
+        for (uint64_t lanes = lanes_where(reaches); lanes; lanes &= lanes - 1)
+            samples.take(images[__ffsll((Counter)lanes) - 1]);
+        sync_warp();
+    }
 }
 
 template <class Real, bool Peaks>
-__global__ void __launch_bounds__(ROW_BLOCK) cloud_tiles_kernel(silt_clouds_job job) {
+__global__ void __launch_bounds__(ROW_BLOCK, 2) cloud_tiles_kernel(silt_clouds_job job) {
     await_earlier_work();
+    __shared__ int64_t all_found[2 * ROW_BLOCK];
+    int64_t *found = all_found + (ptrdiff_t)2 * (thread_number() - lane_number());
     if (job.reporting.outcome->first_failure)
         return;
     for (;;) {
@@ -138,16 +205,25 @@ __global__ void __launch_bounds__(ROW_BLOCK) cloud_tiles_kernel(silt_clouds_job 
             return;
         const silt_cloud_tile tile = silt_cloud_share(&job, share);
         Samples<Real, Peaks> samples(job, tile);
-        for (silt_cloud_search search = {}; silt_next_bin(&job, &tile, &search);)
-            for (int64_t first = search.begin; first < search.end; first += LANES) {
-                const int64_t own = first + lane_number();
-                for (uint64_t reaching = lanes_where(
-                         own < search.end && silt_box_reaches(&job, &job.boxes[own], &tile));
-                     reaching; reaching &= reaching - 1) {
-                    const silt_cloud cloud = job.clouds[first + __ffsll((Counter)reaching) - 1];
-                    take_cloud(job, tile, cloud, samples);
-                }
+        silt_cloud_search search = {};
+        for (int count = 0;; count = max(count - LANES, 0)) {
+            while (count < LANES &&
+                   (search.begin < search.end || silt_next_bin(&job, &tile, &search))) {
+                const int64_t own = search.begin + lane_number();
+                const bool reaches =
+                    own < search.end && silt_box_reaches(&job, &job.boxes[own], &tile);
+                const uint64_t lanes = lanes_where(reaches);
+                if (reaches)
+                    found[count + __popcll(lanes & ((1ULL << lane_number()) - 1))] = own;
+                count += (int)__popcll(lanes);
+                search.begin += LANES;
             }
+            if (count == 0)
+                break;
+            sync_warp();
+            const int64_t own = lane_number() < count ? found[count - 1 - lane_number()] : -1;
+            take_clouds(job, tile, own, samples);
+        }
         samples.deliver();
     }
 }

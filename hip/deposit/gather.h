@@ -22,9 +22,9 @@ SILT_ON_GPU silt_plane field_of(const silt_gather_job &job, int component) {
             {stride(0), stride(1), stride(2)}};
 }
 
-SILT_ON_GPU silt_column results_of(const silt_gather_job &job, int component) {
-    return {pick_member(component, [&](int c) { return job.results[c].data; }),
-            pick_member(component, [&](int c) { return job.results[c].stride; })};
+SILT_ON_GPU silt_column pick_column(const silt_column *columns, int component) {
+    return {pick_member(component, [&](int c) { return columns[c].data; }),
+            pick_member(component, [&](int c) { return columns[c].stride; })};
 }
 
 // The sum of numerics/gather.h for one component. `value` takes a node of the stencil.
@@ -47,23 +47,6 @@ SILT_ON_GPU Real interpolate(const silt_geometry &shape, const Real (&weights)[3
             break;
     }
     return silt_sum_columns(shape.width, weights[2], columns);
-}
-
-template <class Real>
-SILT_ON_GPU void find_weights(const silt_geometry &shape, const Real (&offsets)[3],
-                              Real (&weights)[3][SILT_MAX_WIDTH]) {
-    SILT_UNROLL
-    for (int axis = 0; axis < 3; axis++)
-        silt_axis_weights(&shape, axis, offsets[axis], weights[axis]);
-}
-
-SILT_ON_GPU double factor_of(const silt_gather_job &job, int64_t row) {
-    const silt_rows &rows = job.rows;
-    return rows.has_weight
-               ? job.scale * silt_decode_number(
-                                 silt_load(silt_column_at(rows.weight, row), rows.weight_size),
-                                 rows.weight_type)
-               : job.scale;
 }
 
 // Classifies the rows before anything is written. With `findings`, it first looks whether they

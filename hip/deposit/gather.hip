@@ -79,6 +79,10 @@ template <class Real> SILT_ON_GPU int32_t real_as_place(Real real) {
     return sizeof(Real) == 4 ? (int32_t)silt_float_bits((float)real) : (int32_t)real;
 }
 
+SILT_ON_GPU double factor_of(const silt_gather_job &job, int64_t row) {
+    return job.rows.has_weight ? job.scale * silt_row_weight(&job.rows, row) : job.scale;
+}
+
 template <class Real> SILT_ON_GPU void store_unused(const silt_gather_job &job, int64_t row) {
     const silt_gather_point point = {SILT_UNSELECTED, {}, 0};
     const Real nothing[SILT_GROUP] = {};
@@ -121,7 +125,12 @@ SILT_ON_GPU void interpolate_piece(const Grid &grid, const silt_gather_job &job,
             banks.sort(particle);
         if (particle.node < 0)
             continue;
-        find_weights(shape, particle.offsets, weights);
+        SILT_UNROLL
+        for (int axis = 0; axis < 3; axis++) {
+            find_weights<Width>(shape, axis, particle.offsets[axis], weights[axis]);
+            if (Width == 2 && job.geometry.derivatives[axis] > 0) // they are constants
+                silt_derivative_weights(&shape, 1, particle.offsets[axis], weights[axis]);
+        }
         SILT_FOR_UP_TO (c, job.components, SILT_GROUP) {
             const Real *start = values + c * nodes + particle.node;
             sums[c] = interpolate<Width>(shape, weights, [&](int i, int j, int k) {
@@ -194,7 +203,7 @@ __global__ void __launch_bounds__(FULL_BLOCK)
               together = FULL_BLOCK / components;
     const int own =
         thread_number() < together * components ? thread_number() / components : plan.rows;
-    const silt_column results = results_of(job, c);
+    const silt_column results = pick_column(job.results, c);
     Real *sums = reinterpret_cast<Real *>(dynamic_shared());
     uint8_t *turns = reinterpret_cast<uint8_t *>(
         sums + (ptrdiff_t)window * components); // in which a row was last used
@@ -314,7 +323,8 @@ template <class Real, int Width> auto tile_kernel_for(const silt_rows &rows) {
 template <class Real>
 silt_status gather_by_tile(const silt_queue *queue, const Grid &grid, const silt_gather_job &job,
                            const Gather &gather) {
-    const int width = silt_is_spline(&job.geometry) ? job.geometry.width : ANY;
+    const bool is_linear = job.geometry.width == 2 && !job.geometry.es;
+    const int width = is_linear || silt_is_spline(&job.geometry) ? job.geometry.width : ANY;
     const Tiles &tiles = gather.tiles;
     const silt_schedule &schedule = tiles.workload.tiles;
     const auto kernel = width == 2   ? tile_kernel_for<Real, 2>(job.rows)

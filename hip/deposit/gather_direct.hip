@@ -55,10 +55,11 @@ __global__ void __launch_bounds__(ROW_BLOCK)
     record_tally(job.reporting, tally);
 }
 
-template <int Width, class Real>
-SILT_ON_GPU Real interpolate_directly(const silt_gather_job &job, const silt_geometry &shape,
-                                      const silt_coordinate (&coordinates)[3]) {
-    Real offsets[3], weights[3][SILT_MAX_WIDTH];
+// Gives one sum, or with `Gradient` one for each axis.
+template <int Width, bool Gradient, class Real>
+SILT_ON_GPU void interpolate_directly(silt_gather_job &job, const silt_geometry &shape,
+                                      const silt_coordinate (&coordinates)[3], Real (&sums)[3]) {
+    Real weights[3][SILT_MAX_WIDTH];
     int64_t first[3];
     bool inside = true; // of the samples, and of any walls
     SILT_UNROLL
@@ -66,29 +67,47 @@ SILT_ON_GPU Real interpolate_directly(const silt_gather_job &job, const silt_geo
         const silt_grid_axis &grid_axis = job.geometry.axes[axis];
         const int32_t sample = coordinates[axis].anchor - grid_axis.lead;
         first[axis] = (uint32_t)sample;
-        offsets[axis] = (Real)coordinates[axis].offset;
         inside &= !silt_has_axis(&shape, axis) ||
                   (sample > 0 && sample + shape.width < grid_axis.samples);
     }
     if (!inside) {
-        Real sums[SILT_GROUP] = {};
-        silt_interpolate(&job, coordinates, sums);
-        return sums[0];
+        constexpr int UNROLLED = Width == 2 ? 3 : 1;
+#pragma unroll UNROLLED
+        for (int along = Gradient ? 0 : 2; along < 3; along++) {
+            Real own[SILT_GROUP] = {};
+            SILT_FOR_UP_TO (axis, Gradient ? 3 : 0, 3)
+                job.geometry.derivatives[axis] = axis == along;
+            if (silt_has_axis(&shape, along))
+                silt_interpolate(&job, coordinates, own);
+            take_first(sums);
+            sums[2] = own[0];
+        }
+        return;
     }
-    find_weights(shape, offsets, weights);
     const silt_plane &plane = job.field[0];
     const char *start = silt_plane_at(&plane, first);
-    return interpolate<Width>(shape, weights, [&](int i, int j, int k) {
-        return *reinterpret_cast<const Real *>(start + i * plane.strides[0] + j * plane.strides[1] +
-                                               k * plane.strides[2]);
-    });
+    SILT_UNROLL
+    for (int along = Gradient ? 0 : 2; along < 3; along++) { // these share their loads
+        SILT_UNROLL
+        for (int axis = 0; axis < 3; axis++) {
+            const auto offset = (Real)coordinates[axis].offset;
+            if (Gradient && axis == along)
+                silt_derivative_weights(&shape, 1, offset, weights[axis]);
+            else
+                find_weights<Width>(shape, axis, offset, weights[axis]);
+        }
+        sums[along] = interpolate<Width>(shape, weights, [&](int i, int j, int k) {
+            return *reinterpret_cast<const Real *>(start + i * plane.strides[0] +
+                                                   j * plane.strides[1] + k * plane.strides[2]);
+        });
+    }
 }
 
 // A thread takes one component of a row. Where those lie side by side in the field, neighbouring
 // threads then share their cache lines. A block takes `steps` times its threads' worth of rows and
 // ends: blocks that stayed would drift apart, and lose each other's lines from the cache.
-template <class Rows, class Real, int Width>
-__global__ void __launch_bounds__(ROW_BLOCK, Width == 2 && sizeof(Real) == 4 ? 4 : 2)
+template <class Rows, class Real, int Width, bool Gradient>
+__global__ void __launch_bounds__(ROW_BLOCK, Width == 2 && sizeof(Real) == 4 ? 4 - Gradient : 2)
     direct_kernel(Grid grid, silt_gather_job job, const Findings *findings, int steps) {
     await_earlier_work();
     if (job.reporting.outcome->first_failure || (findings && findings->unsorted))
@@ -105,7 +124,10 @@ __global__ void __launch_bounds__(ROW_BLOCK, Width == 2 && sizeof(Real) == 4 ? 4
     for (int axis = 0; axis < 3; axis++)
         job.geometry.derivatives[axis] = shape.derivatives[axis];
     job.field[0] = field_of(job, c);
-    job.results[0] = results_of(job, c);
+    silt_column results[3];
+    SILT_UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        results[axis] = pick_column(Gradient ? job.gradient.results[axis] : job.results, c);
     job.components = 1;
     const int64_t chunk = (int64_t)steps * together, begin = blockIdx.x * chunk;
     const int count = (int)silt_min(rows.count - begin, chunk);
@@ -117,31 +139,45 @@ __global__ void __launch_bounds__(ROW_BLOCK, Width == 2 && sizeof(Real) == 4 ? 4
     silt_raw_row next = load(own);
     for (int row = own; row < count; row += together) {
         const Location location = grid.locate(rows, next);
-        const silt_gather_point point = {
-            silt_worse(read_terms(rows, next).verdict, location.verdict),
-            {},
-            factor_of(job, begin + row)};
+        const silt_verdict verdict = silt_worse(read_terms(rows, next).verdict, location.verdict);
+        const double weight = silt_row_weight(&rows, begin + row);
+        Real sums[3] = {};
         next = load(row + together);
-        const Real sums[SILT_GROUP] = {
-            point.verdict == SILT_USED
-                ? interpolate_directly<Width, Real>(job, shape, location.coordinates)
-                : 0};
-        silt_gather_store(&job, begin + row, &point, sums);
+        if (verdict == SILT_USED)
+            interpolate_directly<Width, Gradient>(job, shape, location.coordinates, sums);
+        SILT_UNROLL
+        for (int axis = Gradient ? 0 : 2; axis < 3; axis++) {
+            const double scale = Gradient ? job.gradient.scales[axis] : job.scale;
+            const silt_gather_point point = {verdict, {}, scale * weight};
+            const Real sum[SILT_GROUP] = {sums[axis]};
+            job.results[0] = results[axis];
+            if (silt_has_axis(&shape, axis))
+                silt_gather_store(&job, begin + row, &point, sum);
+        }
     }
 }
 
-template <class Real, int Width> auto direct_kernel_for(const silt_rows &rows) {
+template <class Real, int Width, bool Gradient> auto direct_kernel_for(const silt_rows &rows) {
     if constexpr (sizeof(Real) == 4 && Width != ANY)
         if (Float32Positions::fits(rows))
-            return direct_kernel<Float32Positions, Real, Width>;
-    return direct_kernel<AnyRows, Real, Width>;
+            return direct_kernel<Float32Positions, Real, Width, Gradient>;
+    return direct_kernel<AnyRows, Real, Width, Gradient>;
+}
+
+// Whether the job of a gradient's first axis takes the others too.
+bool joins_axes(const silt_gather_job &job) {
+    return job.gradient.is_part && !job.geometry.es &&
+           (job.geometry.width == 2 || job.geometry.width == 3);
 }
 
 template <class Real> auto choose_kernel(const silt_gather_job &job) {
     const int width = silt_is_spline(&job.geometry) ? job.geometry.width : ANY;
-    return width == 2   ? direct_kernel_for<Real, 2>(job.rows)
-           : width == 3 ? direct_kernel_for<Real, 3>(job.rows)
-                        : direct_kernel_for<Real, ANY>(job.rows);
+    if (joins_axes(job))
+        return job.geometry.width == 2 ? direct_kernel_for<Real, 2, true>(job.rows)
+                                       : direct_kernel_for<Real, 3, true>(job.rows);
+    return width == 2   ? direct_kernel_for<Real, 2, false>(job.rows)
+           : width == 3 ? direct_kernel_for<Real, 3, false>(job.rows)
+                        : direct_kernel_for<Real, ANY, false>(job.rows);
 }
 
 } // namespace
@@ -159,6 +195,8 @@ silt_status classify_gather(const silt_queue *queue, const Grid &grid, const sil
 silt_status gather_directly(const silt_queue *queue, const Grid &grid, const silt_gather_job &job,
                             const Findings *findings) {
     constexpr int MOST_STEPS = 12;
+    if (joins_axes(job) && job.geometry.derivatives[3 - job.geometry.dimensions] == 0)
+        return SILT_OK;
     const int64_t rounds = job.rows.count / (ROW_BLOCK / job.components) + 1;
     const int64_t steps = silt_min(rounds / (32LL * queue->multiprocessors) + 1, MOST_STEPS);
     return launch(queue,

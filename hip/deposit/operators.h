@@ -67,6 +67,16 @@ struct Location {
     silt_verdict verdict;
 };
 
+// Of a Grid's `shape`. A test for a derivative that folds away would still cost the cubic
+// registers.
+template <int Width, class Real>
+SILT_ON_GPU void find_weights(const silt_geometry &shape, int axis, Real offset, Real *weights) {
+    if constexpr (Width == ANY)
+        silt_axis_weights(&shape, axis, offset, weights);
+    else
+        silt_shape_weights(&shape, axis, offset, weights);
+}
+
 // A tile is 2^shift consecutive regions. The rows have a key for each of the grid's axes.
 struct Grid {
     static constexpr bool HAS_REGIONS = true;
@@ -97,8 +107,11 @@ struct Grid {
         const bool es = Width > 5 || (geometry.es && Width != 1 && !is_spline);
         silt_geometry own = {{}, dimensions,      Width == ANY ? geometry.width : Width, es, {},
                              0,  geometry.es_beta};
-        SILT_FOR_UP_TO (axis, Width == ANY ? 3 : 0, 3)
-            own.derivatives[axis] = geometry.derivatives[axis];
+        if constexpr (Width == ANY) {
+            SILT_UNROLL
+            for (int axis = 0; axis < 3; axis++)
+                own.derivatives[axis] = geometry.derivatives[axis];
+        }
         return own;
     }
 

@@ -178,7 +178,7 @@ template <class Real, int Width> struct Weights {
         const silt_geometry shape = grid.shape<Width>(grid.geometry.dimensions, Width != ANY);
         SILT_UNROLL
         for (int axis = 0; axis < 3; axis++)
-            silt_axis_weights(&shape, axis, (Real)location.coordinates[axis].offset, along[axis]);
+            find_weights<Width>(shape, axis, (Real)location.coordinates[axis].offset, along[axis]);
     }
 
     SILT_ON_GPU Real times(const int *nodes, Real term) const {

@@ -34,7 +34,7 @@ SILT_ON_GPU void spread(const silt_geometry &shape, Tile<Kind> &tile, int compon
     Real weights[3][SILT_MAX_WIDTH];
     SILT_UNROLL
     for (int axis = 0; axis < 3; axis++)
-        silt_axis_weights(&shape, axis, particle.offsets[axis], weights[axis]);
+        find_weights<Width>(shape, axis, particle.offsets[axis], weights[axis]);
 #pragma unroll COMPONENTS_UNROLLED
     for (int c = 0; c < components; c++) {
         const Real term = take_first(particle.terms);

@@ -35,7 +35,7 @@ template <int Width> struct Cloud {
                 silt_coordinates_node(shape.width, location.coordinates);
         SILT_UNROLL
         for (int axis = 0; axis < 3; axis++)
-            silt_axis_weights(&shape, axis, location.coordinates[axis].offset, weights[axis]);
+            find_weights<Width>(shape, axis, location.coordinates[axis].offset, weights[axis]);
     }
 
     // Where rows are few, this many threads can share one, with a plane each.

@@ -5,17 +5,47 @@
 namespace silt {
 namespace {
 
+// Rows take turns among copies of a small table's totals, so that few wait for one another.
+constexpr int64_t LEAST_CELLS = 1 << 15;
+
 struct Table {
     uint64_t *peaks, *totals;
+    int64_t cells, copies;
     size_t bytes;
 };
 
 Table lay_out(const silt_wide_job &job, void *memory) {
     silt_arena arena = {static_cast<char *>(memory), 0};
     const int64_t cells = job.table.table.bins * job.columns;
+    int64_t copies = 1;
+    while (cells * copies < LEAST_CELLS && copies * copies < job.table.common.rows.count)
+        copies *= 2;
     uint64_t *peaks = take<uint64_t>(&arena, cells);
-    uint64_t *totals = take<uint64_t>(&arena, cells * 2 * job.levels);
-    return {peaks, totals, arena.used};
+    uint64_t *totals = take<uint64_t>(&arena, copies * cells * 2 * job.levels);
+    return {peaks, totals, cells, copies, arena.used};
+}
+
+// The totals' words lie in planes, since most adds reach only the lower one.
+SILT_ON_GPU uint64_t *word_of(const Table &table, int64_t copy, int64_t cell, int word) {
+    return table.totals + (word * table.copies + copy) * table.cells + cell;
+}
+
+SILT_ON_GPU void add_to_level(const Table &table, int64_t copy, int64_t cell, int level,
+                              int64_t sum) {
+    const uint64_t held = silt_word_add(word_of(table, copy, cell, 2 * level + 1), (uint64_t)sum);
+    if (const int64_t carry = (held + (uint64_t)sum < held) - (sum < 0))
+        silt_word_add(word_of(table, copy, cell, 2 * level), (uint64_t)carry << 32);
+}
+
+SILT_ON_GPU double value_of(const Table &table, int levels, int64_t cell) {
+    uint64_t total[2 * SILT_MAX_LEVELS] = {};
+    for (int64_t copy = 0; copy < table.copies; copy++)
+        SILT_FOR_UP_TO (level, levels, SILT_MAX_LEVELS) {
+            const uint64_t lower = *word_of(table, copy, cell, 2 * level + 1);
+            total[(ptrdiff_t)2 * level] += *word_of(table, copy, cell, 2 * level) + (lower >> 32);
+            total[2 * level + 1] += (uint32_t)lower;
+        }
+    return silt_total_value(levels, total, table.peaks[cell]);
 }
 
 template <bool Peaks>
@@ -28,7 +58,7 @@ __global__ void __launch_bounds__(ROW_BLOCK) wide_rows_kernel(silt_wide_job job,
         int64_t bin;
         silt_verdict verdict = silt_wide_locate(&job, row, &bin);
         const int64_t columns = verdict == SILT_USED ? job.columns : 0;
-        const double weight = silt_wide_weight(&common.rows, row);
+        const double weight = silt_row_weight(&common.rows, row);
         bool finite = true;
         for (int64_t column = lane_number(); column < columns; column += LANES)
             finite &= fabs(weight * silt_wide_value(&job, row, column)) <= DBL_MAX;
@@ -45,8 +75,9 @@ __global__ void __launch_bounds__(ROW_BLOCK) wide_rows_kernel(silt_wide_job job,
                 continue;
             }
             silt_running_add(job.levels, term, silt_peak_scale(table.peaks[cell]), &upper, &lower);
-            silt_total_take(table.totals + cell * 2 * job.levels, upper);
-            silt_total_take(table.totals + cell * 2 * job.levels + 2, lower);
+            add_to_level(table, row & (table.copies - 1), cell, 0, upper);
+            if (job.levels > 1)
+                add_to_level(table, row & (table.copies - 1), cell, 1, lower);
         }
     }
     record_tally(common.reporting, tally);
@@ -59,8 +90,7 @@ __global__ void __launch_bounds__(ROW_BLOCK)
     const int64_t cells = outcome->first_failure ? 0 : job.table.table.bins * job.columns;
     for (int64_t cell = grid_thread(); cell < cells; cell += grid_threads())
         if (silt_write_wide_sum(&job, &output, cell / job.columns, cell % job.columns,
-                                silt_total_value(job.levels, table.totals + cell * 2 * job.levels,
-                                                 table.peaks[cell])))
+                                value_of(table, job.levels, cell)))
             outcome->overflow = 1;
 }
 

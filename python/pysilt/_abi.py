@@ -105,6 +105,7 @@ class Options(Structure):
         ("lost", Address),
         ("divisors", Address),
         ("derivative", c_int * 3),
+        ("gradient", c_int),
     )
 
 

@@ -1,26 +1,10 @@
 """Particles to a grid, and back."""
 
-from dataclasses import replace
-
-import numpy as np
-
 from ._arguments import Accumulation, Reduce
 from ._dispatch import compilable, dispatch
-from ._frameworks import adopted, framework_of
 from ._grid import Bounds, Cells, Shape, Words, bounds_for, lengths_for
 from ._operations import Operands, Transfer
 from ._view import Array
-
-
-def stack_gradient(slopes: list[Array]) -> Array:
-    """Joins the derivatives along each axis."""
-    framework = framework_of(slopes[0])
-    with framework.wide_types():
-        return framework.xp.stack(slopes, 1)
-
-
-def along(axis: int) -> tuple[int, ...]:
-    return tuple(int(other == axis) for other in range(3))
 
 
 @compilable
@@ -91,9 +75,5 @@ def gather(
     """
     lower, upper = bounds_for(positions, lower, upper)
     frame = lower, upper, boundary, centering, shape
-    transfer = Transfer(True, 0, *frame, per_volume, skip_invalid, threads)
-    arrays = Operands(grid, adopted(positions), weights, where)
-    if not gradient:
-        return dispatch(transfer, arrays)
-    axes = range(max(1, (*np.shape(arrays.places), 1, 1)[1]))
-    return stack_gradient([dispatch(replace(transfer, derivative=along(a)), arrays) for a in axes])
+    transfer = Transfer(True, 0, *frame, per_volume, skip_invalid, threads, gradient=bool(gradient))
+    return dispatch(transfer, Operands(grid, positions, weights, where))

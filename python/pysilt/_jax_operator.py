@@ -1,6 +1,7 @@
 """Operations as one primitive of JAX, for jit, vmap and derivatives."""
 
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -14,7 +15,11 @@ from ._view import CPU, Array
 jax: Any = import_module("jax")
 ad, batching, mlir = (import_module(f"jax.interpreters.{n}") for n in ("ad", "batching", "mlir"))
 buffer_callback = import_module("jax.experimental.buffer_callback").buffer_callback
-PRIMITIVE = import_module("jax.extend.core").Primitive("silt")
+Primitive = import_module("jax.extend.core").Primitive
+PRIMITIVE = Primitive("silt")
+# The change of a result when the positions move, which is its last operand. As one primitive, its
+# transpose is one gather of a gradient, and not one for each axis.
+MOVED = Primitive("silt_moved")
 FRAMEWORK = framework_named("jax")
 
 # A primitive takes no None. Its parameter `names` says which operands it has.
@@ -25,16 +30,22 @@ def _operands(arrays: Sequence[Array], names: Names) -> Operands:
     return Operands(None, None)._replace(**dict(zip(names, arrays, strict=True)))
 
 
-def _apply(operation: Operation, arrays: Operands) -> Array:
+def _bind(primitive: Any, operation: Operation, arrays: Operands, *more: Array) -> Array:
     given = {name: array for name, array in arrays._asdict().items() if array is not None}
-    return PRIMITIVE.bind(*given.values(), settings=encode(operation), names=tuple(given))
+    return primitive.bind(*given.values(), *more, settings=encode(operation), names=tuple(given))
 
 
-CALCULUS = Calculus(FRAMEWORK, _apply, lambda partner: partner)
+class _Calculus(Calculus):
+    def moved(self, operation: Operation, arrays: Operands, move: Array) -> Array:
+        return _bind(MOVED, operation, arrays, move)
+
+
+CALCULUS = _Calculus(FRAMEWORK, partial(_bind, PRIMITIVE), lambda partner: partner)
 
 
 def _abstract(*arrays: Array, settings: str, names: Names) -> Any:
-    shape, dtype = result_type(decode(settings), _operands(arrays, names), FRAMEWORK.type_name)
+    operands = _operands(arrays[: len(names)], names)
+    shape, dtype = result_type(decode(settings), operands, FRAMEWORK.type_name)
     return jax.core.ShapedArray(shape, jax.dtypes.canonicalize_dtype(dtype))
 
 
@@ -60,10 +71,14 @@ def _compiled(*arrays: Array, settings: str, names: Names) -> Array:
         return buffer_callback(callback, jax.ShapeDtypeStruct(shape, dtype))(*arrays).astype(usual)
 
 
+def _is_change(change: Any) -> bool:
+    return type(change) is not ad.Zero and change.dtype != jax.dtypes.float0
+
+
 def _jvp(arrays: Sequence[Array], changes: Sequence[Array], **parameters: Any) -> Any:
     operation, names = decode(parameters["settings"]), parameters["names"]
     result = PRIMITIVE.bind(*arrays, **parameters)
-    given = [None if type(c) is ad.Zero or c.dtype == jax.dtypes.float0 else c for c in changes]
+    given = [change if _is_change(change) else None for change in changes]
     if operation.reduce == "count" or all(change is None for change in given):
         return result, ad.Zero(jax.typeof(result).to_tangent_aval())
     change = CALCULUS.tangent(operation, _operands(arrays, names), _operands(given, names))
@@ -75,26 +90,55 @@ def _transpose(cotangent: Array, *arrays: Array, settings: str, names: Names) ->
     if type(cotangent) is ad.Zero:
         return [None] * len(arrays)
     known = [a.aval if is_linear else a for a, is_linear in zip(arrays, linear, strict=True)]
-    rules = {"source": CALCULUS.by_source, "weights": CALCULUS.by_weights}
+    operation, operands = decode(settings), _operands(known[: len(names)], names)
     return [
-        rules[name](decode(settings), _operands(known, names), cotangent).astype(array.dtype)
+        CALCULUS.backward(name, operation, operands, cotangent).astype(array.dtype)
         if is_linear
         else None
-        for name, array, is_linear in zip(names, known, linear, strict=True)
+        for name, array, is_linear in zip((*names, "places"), known, linear, strict=False)
     ]
 
 
-def _batch(arrays: Sequence[Array], axes: Sequence[int | None], **parameters: Any) -> Any:
-    def one(entries: dict[int, Array]) -> Array:
-        return PRIMITIVE.bind(*(entries.get(n, a) for n, a in enumerate(arrays)), **parameters)
+def _moved(*arrays: Array, settings: str, names: Names) -> Array:
+    change = Calculus.moved(CALCULUS, decode(settings), _operands(arrays[:-1], names), arrays[-1])
+    return change.astype(_abstract(*arrays, settings=settings, names=names).dtype)
 
+
+def _with_entries(function: Any, arrays: Sequence[Array], entries: dict[int, Array]) -> Array:
+    return function(*(entries.get(n, array) for n, array in enumerate(arrays)))
+
+
+def _jvp_of_moved(arrays: Sequence[Array], changes: Sequence[Array], **parameters: Any) -> Any:
+    varied = {n: change for n, change in enumerate(changes) if _is_change(change)}
+    of_varied = partial(_with_entries, partial(_moved, **parameters), arrays)
+    return jax.jvp(of_varied, ({n: arrays[n] for n in varied},), (varied,))
+
+
+def _transpose_moved(cotangent: Array, *arrays: Array, **parameters: Any) -> list[Array]:
+    if ad.is_undefined_primal(arrays[-1]):
+        return _transpose(cotangent, *arrays, **parameters)
+    linear = {n: a.aval for n, a in enumerate(arrays) if ad.is_undefined_primal(a)}
+    of_linear = partial(_with_entries, partial(_moved, **parameters), arrays)
+    (found,) = jax.linear_transpose(of_linear, linear)(ad.instantiate_zeros(cotangent))
+    return [found.get(n) for n in range(len(arrays))]
+
+
+def _batch(
+    primitive: Any, arrays: Sequence[Array], axes: Sequence[int | None], **parameters: Any
+) -> Any:
+    one = partial(_with_entries, partial(primitive.bind, **parameters), arrays)
     moved = {n: jax.numpy.moveaxis(arrays[n], a, 0) for n, a in enumerate(axes) if a is not None}
     return jax.lax.map(one, moved), 0
 
 
-PRIMITIVE.def_impl(_run)
-PRIMITIVE.def_abstract_eval(_abstract)
-mlir.register_lowering(PRIMITIVE, mlir.lower_fun(_compiled, multiple_results=False))
-ad.primitive_jvps[PRIMITIVE] = _jvp
-ad.primitive_transposes[PRIMITIVE] = _transpose
-batching.primitive_batchers[PRIMITIVE] = _batch
+def _register(primitive: Any, run: Any, compiled: Any, jvp: Any, transpose: Any) -> None:
+    primitive.def_impl(run)
+    primitive.def_abstract_eval(_abstract)
+    mlir.register_lowering(primitive, mlir.lower_fun(compiled, multiple_results=False))
+    ad.primitive_jvps[primitive] = jvp
+    ad.primitive_transposes[primitive] = transpose
+    batching.primitive_batchers[primitive] = partial(_batch, primitive)
+
+
+_register(PRIMITIVE, _run, _compiled, _jvp, _transpose)
+_register(MOVED, _moved, _moved, _jvp_of_moved, _transpose_moved)

@@ -40,6 +40,7 @@ class Transfer:
     reduce: Reduce = "sum"
     accumulation: Accumulation = "reproducible"
     derivative: tuple[int, ...] = (0, 0, 0)
+    gradient: bool = False  # of a gather
 
     def run(self, arrays: Operands, out: Array = None) -> Array:
         call = Call("positions", arrays.places, REALS)
@@ -80,14 +81,13 @@ class Transfer:
         grid = self.grid_with(field.shape[:axes])
         options = options_of(self.threads, self.skip_invalid)
         rows = self._rows(call, None, arrays, options)
-        result = call.allocate((rows.struct.count, *field.shape[axes:]), field.dtype)
-        rows.struct.values = result.describe(1)
+        result = rows.gathered(field, axes, options)
         call.run("silt_gather", grid.struct, field.describe(axes), rows.struct, options=options)
         return result.array
 
     def _rows(self, call: Call, values: Array, arrays: Operands, options: _abi.Options) -> Rows:
         options.per_volume = bool(self.per_volume)
-        options.derivative = tuple(self.derivative)
+        options.derivative, options.gradient = tuple(self.derivative), self.gradient
         rows = Rows(call, call.leader.shape[0], values, arrays.weights, arrays.where)
         rows.struct.positions = call.leader.describe(1)
         return rows

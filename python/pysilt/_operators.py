@@ -107,43 +107,58 @@ class Calculus:
     def tangent(self, operation: Operation, arrays: Operands, changes: Operands) -> Array:
         """The result's change. Of the operands' changes, at least one is not None."""
         _require_derivative(operation, arrays)
+        if _is_gradient(operation):
+            slopes = [self.tangent(slope, arrays, changes) for slope in _slopes(operation, arrays)]
+            return self.framework.xp.stack(slopes, 1)
         parts = [
             self.apply(operation, arrays._replace(**{name: change}))
             for name in ("source", "weights")
             if (change := getattr(changes, name)) is not None
         ]
-        for axis, slope in _slopes(operation, arrays) if changes.places is not None else ():
-            moved = changes.places[:, axis] if changes.places.ndim == 2 else changes.places
-            weights = moved if arrays.weights is None else moved * arrays.weights
-            parts.append(self.apply(slope, arrays._replace(weights=weights)))
-        return sum(parts[1:], parts[0])
+        if changes.places is not None:
+            parts.append(self.moved(operation, arrays, changes.places))
+        return _total(parts)
 
-    def by_source(self, operation: Operation, arrays: Operands, cotangent: Array) -> Array:
-        """The source is not read."""
-        _require_derivative(operation, arrays)
-        return self._adjoint(operation, arrays, cotangent)
+    def moved(self, operation: Operation, arrays: Operands, move: Array) -> Array:
+        """The result's change when the positions move."""
+        move = move.reshape(move.shape[0], columns_of(move))
+        weights = move if arrays.weights is None else move * arrays.weights[:, None]
+        return _total(
+            self.apply(slope, arrays._replace(weights=weights[:, axis]))
+            for axis, slope in enumerate(_slopes(operation, arrays))
+        )
 
-    def by_weights(self, operation: Operation, arrays: Operands, cotangent: Array) -> Array:
-        """The weights are not read."""
+    def backward(
+        self, name: str, operation: Operation, arrays: Operands, cotangent: Array
+    ) -> Array:
+        """The gradient by the operand of that name. A source or weights are not read for theirs."""
         _require_derivative(operation, arrays)
-        if gathers(operation):
-            rows = self.apply(operation, arrays._replace(weights=None))
-            partner = cotangent
-        else:
-            rows = self._adjoint(operation, arrays, cotangent, weighted=False)
-            partner = arrays.source
-        products = rows if partner is None else (rows * self.conjugate(partner)).real
-        return products.sum(1) if products.ndim == 2 else products
-
-    def by_positions(self, operation: Operation, arrays: Operands, cotangent: Array) -> Array:
-        _require_derivative(operation, arrays)
-        rows = [
-            self.by_weights(slope, arrays, cotangent) for _, slope in _slopes(operation, arrays)
-        ]
-        gradient = self.framework.xp.stack(rows, 1)
+        if _is_gradient(operation):
+            return _total(
+                self.backward(name, slope, arrays, cotangent[:, axis])
+                for axis, slope in enumerate(_slopes(operation, arrays))
+            )
+        if name == "source":
+            return self._adjoint(operation, arrays, cotangent)
+        if name == "weights":
+            return self._products(operation, arrays, cotangent)
+        assert isinstance(operation, Transfer)  # an index has no derivative
+        gradient = self._products(replace(operation, gradient=True), arrays, cotangent)
         if arrays.weights is not None:
             gradient = gradient * arrays.weights[:, None]
         return gradient.reshape(arrays.places.shape)
+
+    def _products(self, operation: Operation, arrays: Operands, cotangent: Array) -> Array:
+        """Each row's share of the cotangent's product with the result, over its weight."""
+        if gathers(operation):
+            rows, partner = self.apply(operation, arrays._replace(weights=None)), cotangent
+        else:
+            rows = self._adjoint(operation, arrays, cotangent, weighted=False)
+            partner = arrays.source
+        if partner is not None:
+            partner = self.conjugate(partner[:, None] if _is_gradient(operation) else partner)
+            rows = (rows * partner).real
+        return rows.sum(-1) if rows.ndim > 1 + _is_gradient(operation) else rows
 
     def _adjoint(
         self, operation: Operation, arrays: Operands, cotangent: Array, weighted: bool = True
@@ -181,9 +196,18 @@ def _require_derivative(operation: Operation, arrays: Operands) -> None:
         raise ValueError("a deposit with a radius has no gradient; stop the gradient before it")
 
 
-def _slopes(operation: Operation, arrays: Operands) -> Iterable[tuple[int, Operation]]:
-    """The operation's derivative along each axis of the positions."""
-    assert isinstance(operation, Transfer)  # an index has no derivative
+def _is_gradient(operation: Operation) -> bool:
+    return isinstance(operation, Transfer) and operation.gradient
+
+
+def _total(parts: Iterable[Array]) -> Array:
+    first, *others = parts
+    return sum(others, first)
+
+
+def _slopes(operation: Operation, arrays: Operands) -> Iterable[Operation]:
+    """The operation's derivative along each axis of the positions, or a gradient's parts."""
+    assert isinstance(operation, Transfer)
     for axis in range(columns_of(arrays.places)):
         orders = tuple(order + (a == axis) for a, order in enumerate(operation.derivative))
-        yield axis, replace(operation, derivative=orders)
+        yield replace(operation, derivative=orders, gradient=False)

@@ -7,7 +7,6 @@ from ctypes import c_void_p
 from . import _abi
 from ._arguments import Accumulation, Reduce
 from ._call import FLOATING, REALS, Call, Later, options_of
-from ._deposit import along, stack_gradient
 from ._dispatch import per_row, widened
 from ._grid import Bounds, Cells, Shape, Words, bounds_for, grid_of, unit_of
 from ._library import library
@@ -134,20 +133,10 @@ class Plan:
                     "give it those axes, and at most one more for components"
                 )
             rows = Rows(call, self._count, None, self._per_row(weights), where)
-            results = []
-            for orders in map(along, range(axes)) if gradient else [(0, 0, 0)]:
-                result = call.allocate((self._count, *field.shape[axes:]), field.dtype)
-                rows.struct.values, options.derivative = result.describe(1), orders
-                _run(
-                    call,
-                    "silt_plan_gather",
-                    self._handle,
-                    field.describe(axes),
-                    rows.struct,
-                    options,
-                )
-                results.append(result.array)
-            return stack_gradient(results) if gradient else results[0]
+            options.gradient = bool(gradient)
+            result = rows.gathered(field, axes, options)
+            _run(call, "silt_plan_gather", self._handle, field.describe(axes), rows.struct, options)
+            return result.array
 
     def close(self) -> None:
         with self._lock:

@@ -1,6 +1,8 @@
 """The arrays that have one row a particle, and the type of the result that they reduce to."""
 
 from ctypes import sizeof
+from dataclasses import replace
+from math import prod
 
 from . import _abi
 from ._arguments import Accumulation, Reduce, choose
@@ -83,6 +85,14 @@ class Rows:
         if out is None:
             return self.call.allocate(shape, dtype or self._result_type(reduce, positions_type))
         return self.call.read_out(out, shape)
+
+    def gathered(self, field: View, axes: int, options: _abi.Options) -> View:
+        """Allocates a gather's result, as the values."""
+        each = (*[axes] * options.gradient, *field.shape[axes:])
+        result = self.call.allocate((self.struct.count, *each), field.dtype)
+        flat = replace(result, shape=(self.struct.count, prod(each)), strides=(prod(each), 1))
+        self.struct.values = flat.describe(1)
+        return result
 
 
 def reduction_options(

@@ -49,12 +49,12 @@ class Differentiable(torch.autograd.Function):  # type: ignore[misc]  # torch is
     def backward(context: Any, cotangent: Array) -> tuple[Array, ...]:
         arrays, wanted = Operands(*context.saved_tensors), context.needs_input_grad[1:]
         # The mask has no gradient, and one by the radius is refused by any rule.
-        rules = CALCULUS.by_source, CALCULUS.by_positions, *[CALCULUS.by_weights] * 3
+        names = "source", "places", *["weights"] * 3
         return None, *(
-            rule(context.operation, arrays, cotangent).to(array.dtype)
+            CALCULUS.backward(name, context.operation, arrays, cotangent).to(array.dtype)
             if is_wanted and cotangent is not None
             else None
-            for rule, array, is_wanted in zip(rules, arrays, wanted, strict=True)
+            for name, array, is_wanted in zip(names, arrays, wanted, strict=True)
         )
 
     @staticmethod

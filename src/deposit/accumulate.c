@@ -94,11 +94,16 @@ static bool has_even_columns(const silt_view *view) {
     return !view->is_complex || view->array.component_stride == 1;
 }
 
+/* Tiles take a pass for every four columns, but less memory than a large table's long sums. */
 static bool is_wide_sum(const silt_reduction *reduction) {
+    enum { MOST_TILED_COLUMNS = 16, MOST_NUMBERS = 1 << 23 };
     const silt_view *values = &reduction->inputs.values, *result = &reduction->result;
-    return reduction->reduce == SILT_SUM && result->array.components > SILT_MAX_COMPONENTS &&
-           result->real_type != SILT_INT64 && reduction->features == 1 && values->present &&
-           has_even_columns(values) && has_even_columns(result);
+    const bool is_wide = result->array.components > SILT_MAX_COMPONENTS ||
+                         (result->columns > MOST_TILED_COLUMNS &&
+                          reduction->table.bins * result->columns <= MOST_NUMBERS);
+    return reduction->reduce == SILT_SUM && is_wide && result->real_type != SILT_INT64 &&
+           reduction->features == 1 && values->present && has_even_columns(values) &&
+           has_even_columns(result);
 }
 
 static silt_status sum_wide_rows(silt_reduction *reduction, silt_call *call) {

@@ -1,6 +1,6 @@
 #include "deposit/clouds.h"
 
-enum { LEAST_COUNTERS = 1 << 14, ROWS_A_COPY = 4096 };
+enum { LEAST_COUNTERS = 1 << 18, LEAST_RUN_SHIFT = 12 };
 
 static int64_t sample_count(const silt_clouds_job *job) {
     return silt_sample_number(job, job->geometry.axes[0].samples, 0, 0);
@@ -28,8 +28,14 @@ static silt_clouds_job job_of(const silt_reduction *reduction, const silt_job *c
     do
         job.bins += silt_bins_of_level(&job, job.levels);
     while (silt_bins_of_level(&job, job.levels++) > 1);
-    while (job.bins * job.copies < LEAST_COUNTERS && job.copies * ROWS_A_COPY < job.rows.count)
+    while (job.bins * job.copies < LEAST_COUNTERS &&
+           job.copies << LEAST_RUN_SHIFT < job.rows.count * SILT_COUNTERS_A_LINE)
         job.copies *= 2;
+    /* A CPU's thread takes one long run of rows, and a GPU takes many short ones at once. */
+    job.run_shift = LEAST_RUN_SHIFT;
+    while (call->queue.runtime->id == SILT_BACKEND_CPU &&
+           job.copies << job.run_shift < job.rows.count * SILT_COUNTERS_A_LINE)
+        job.run_shift++;
     return job;
 }
 

@@ -8,6 +8,9 @@ typedef struct silt_gathering {
     silt_inputs inputs; /* without the values, which are the output */
     silt_view field, values;
     silt_gather_job model; /* all that its jobs have in common */
+    int parts;             /* 1, or a gradient's axes */
+    silt_geometry geometries[3];
+    double scales[3];
 } silt_gathering;
 
 /* Checks everything but the pointers. The positions may be absent. */

@@ -19,6 +19,8 @@ static silt_status check_options(const silt_reduction *reduction, bool on_grid, 
         wrong = "options.lost cannot be filled by an asynchronous call";
     else if (silt_call_differentiates(call) && (!grid_sum || options->lost))
         wrong = "options.derivative applies only to gathers, and to sums on a grid without `lost`";
+    else if (options->gradient)
+        wrong = "options.gradient applies only to gathers; see options.derivative";
     else if (options->divisors && !(reduction->reduce == SILT_MEAN && on_grid))
         wrong = "options.divisors applies only to means on a grid";
     else if (options->scale != 0 && options->scale != 1 &&

@@ -245,6 +245,9 @@ typedef struct silt_options {
      * along each axis. {1, 0, 0} gathers d/dx, and a deposit with it is that gather's adjoint.
      * SILT_ES has only a gather's first derivative, and shapes with a radius have none. */
     int derivative[3];
+    /* Gathers: gives the derivative along every axis. The values then have the field's components
+     * for the first axis, then for the second, and so on. */
+    int gradient;
 } silt_options;
 
 /* ---- Deposit and gather ------------------------------------------------------------------ */

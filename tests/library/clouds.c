@@ -130,6 +130,18 @@ Test(clouds, a_crowd_on_one_sample_loses_nothing) {
     cr_assert_eq(draw(&clouds, &BACKENDS[CPU]).total, 40000 * 1.9375);
 }
 
+Test(clouds, reach_in_over_an_open_edge) {
+    silt_grid grid = unit_grid(SILT_WENDLAND_C2, 40, 70, 0);
+    grid.axes[0].boundary = grid.axes[1].boundary = SILT_OPEN;
+    Clouds clouds = random_clouds(grid, 200, 0.1, 60);
+    for (double *row = clouds.rows; row < clouds.rows + clouds.count * ROW; row += ROW)
+        row[0] = -row[RADIUS] * random_between(0, 1);
+    check_bits_and_total(clouds);
+    clouds.rows[0] = -1.01 * clouds.rows[RADIUS];
+    const Map map = draw(&clouds, &BACKENDS[CPU]);
+    cr_assert(map.total > 0 && map.report.outside == 1);
+}
+
 Test(clouds, a_bad_radius_is_named_or_skipped) {
     for (int components = 1; components <= MOST_COMPONENTS; components += MOST_COMPONENTS - 1) {
         Clouds clouds = random_clouds(unit_grid(SILT_CUBIC_SPLINE, 8, 8, 0), 20, 1, 3);

@@ -80,3 +80,42 @@ Test(derivatives, that_are_not_given_are_refused) {
         require_error(call_library(&call), &call.report, SILT_ERROR_ARGUMENT, cases[i].words);
     }
 }
+
+static Table gradient_by_axis(Problem gather) {
+    const int components = gather.samples.components, axes = gather.grid.dimensions;
+    const Table all = table_rows(gather.samples.type, axes * components, gather.count);
+    for (int axis = 0; axis < axes; axis++) {
+        gather.options.derivative[axis]++;
+        const Table slopes = solve(&gather, &BACKENDS[CPU]).result;
+        gather.options.derivative[axis]--;
+        for (int64_t at = 0; at < gather.count * components; at++)
+            table_set(&all, at / components, axis * components + (int)(at % components),
+                      table_get(&slopes, at / components, (int)(at % components)));
+    }
+    return all;
+}
+
+/* Few rows are gathered without tiles on a GPU, and then with all axes in one kernel. */
+Test(derivatives, a_gradient_has_the_bits_of_one_along_each_axis) {
+    for (int seed = 0; seed < seed_count(72, 24); seed++) {
+        const size_t mark = arena_mark();
+        const int dimensions = 1 + seed % 3;
+        const int64_t side = seed % 2 ? 40 : 9;
+        silt_grid grid =
+            unit_grid(SILT_LINEAR, side, dimensions > 1 ? side : 0, dimensions > 2 ? side : 0);
+        set_kernel(&grid, seed / 6 % 4);
+        for (int axis = 0; axis < dimensions; axis++) {
+            set_edge_kind(&grid.axes[axis], (int)random_below(EDGE_KINDS));
+            grid.axes[axis].upper *= 1 + axis;
+        }
+        const Problem deposit = random_deposit(grid, seed % 5 < 3 ? SILT_FLOAT32 : SILT_FLOAT64,
+                                               1 + (int)random_below(5), seed % 2 ? 15 : 700);
+        Problem gather = gather_problem(&deposit);
+        gather.options.derivative[0] = seed % 7 == 6;
+        const Table expected = gradient_by_axis(gather);
+        gather.options.gradient = 1;
+        name_case("seed %d", seed);
+        check_bits(&gather, &expected, "a gradient");
+        arena_release(mark);
+    }
+}

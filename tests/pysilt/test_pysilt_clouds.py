@@ -116,6 +116,19 @@ def test_weights_add_up_to_one_at_any_radius(kind, boundary, radius):
         np.testing.assert_allclose(pysilt.deposit(place, **options), 1 / 192, rtol=1e-14)
 
 
+@pytest.mark.parametrize("centering", ["node", "cell"])
+@pytest.mark.parametrize(("dtype", "bound"), [("float32", 1e-6), ("float64", 1e-13)])
+def test_a_cut_out_is_that_part_of_the_whole_map(kind, centering, dtype, bound):
+    rng = np.random.default_rng(3)
+    places, values = rng.uniform(0, 64, (300, 2)), np.ones(300, dtype)
+    options = {"boundary": "open", "centering": centering, "shape": "wendland_c2"}
+    options["radius"] = np.geomspace(0.2, 40, len(places))
+    whole = kind.call(pysilt.deposit, places, values, cells=64, lower=0, upper=64, **options)
+    part = kind.call(pysilt.deposit, places, values, cells=16, lower=20, upper=36, **options)
+    expected = whole[20:, 20:][: len(part), : len(part)]
+    assert np.linalg.norm(part - expected) <= bound * np.linalg.norm(expected)
+
+
 def test_a_cloud_far_wider_than_an_open_grid_leaves_its_middle():
     grid = {"cells": 4, "lower": 0, "upper": 4, "boundary": "open", "shape": "wendland_c2"}
     found = pysilt.deposit(np.full((1, 3), 2.0), **grid, radius=1e9)

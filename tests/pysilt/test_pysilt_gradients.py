@@ -85,6 +85,7 @@ def test_vmap_over_any_operand(kind):
 
 def test_compiling_keeps_the_bits_and_one_graph_for_any_number_of_rows(kind):
     torch, graphs = kind.module, []
+    torch.compiler.reset()  # or it knows from another device that the rows vary
 
     def backend(graph, inputs):
         graphs.append(graph)

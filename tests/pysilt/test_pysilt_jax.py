@@ -64,7 +64,8 @@ def test_first_and_second_derivatives(kind, dtype):
         "boundary": ("periodic", "reflect"),
         "shape": "cubic",
     }
-    with jax.enable_x64(True):
+    # The checker makes tangents of its own, on the default device.
+    with jax.enable_x64(True), jax.default_device(kind.put(WHERE).device):
         where, index = kind.put(WHERE[:rows]), kind.put(INDEX[:rows])
 
         def chain(*arrays):

@@ -200,7 +200,8 @@ Table samples_shape(const Problem *problem) {
 Table result_shape(const Problem *problem) {
     const Table samples = samples_shape(problem);
     if (problem->operation == GATHER) {
-        return (Table){NULL, samples.type, samples.components, 1, {problem->count, 1, 1}};
+        const int parts = problem->options.gradient ? problem->grid.dimensions : 1;
+        return (Table){NULL, samples.type, samples.components * parts, 1, {problem->count, 1, 1}};
     }
     return samples;
 }

@@ -77,6 +77,7 @@ static void set_bounds(const deposit *of, staged_rows *rows) {
         const bool periodic = along->boundary == SILT_PERIODIC, open = !of->bounds_settled;
         rows->lower[axis] = periodic || (open && grid->auto_lower[axis]) ? -INFINITY : along->lower;
         rows->upper[axis] = periodic || (open && grid->auto_upper[axis]) ? INFINITY : along->upper;
+        rows->overhang[axis] = deposit_has_radii(of) && along->boundary == SILT_OPEN;
     }
 }
 

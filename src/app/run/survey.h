@@ -21,6 +21,7 @@ typedef struct staged_rows {
     /* May be NULL. The survey leaves 1 for the rows that are used, and 0 for the others. */
     uint8_t *mask;
     double lower[3], upper[3];
+    bool overhang[3];      /* a row may lie beyond those by its radius */
     bool selects;          /* the mask starts as the rows' conditions */
     bool polar;            /* the survey turns a modulus and a phase into re and im, in place */
     bool allow_infinities; /* among the values */
@@ -173,7 +174,7 @@ SILT_INLINE int64_t survey_validity(const staged_rows *rows, int64_t row, int la
 }
 
 /* Drops the rows beyond the bounds, and gives the number that remain. */
-SILT_INLINE int64_t survey_positions(const staged_rows *rows, int lanes, int64_t valid,
+SILT_INLINE int64_t survey_positions(const staged_rows *rows, int64_t row, int lanes, int64_t valid,
                                      double *registers, row_survey *found) {
     double *dropped = registers + (int64_t)SURVEY_DROPPED * lanes;
     bool inside = true;
@@ -185,10 +186,16 @@ SILT_INLINE int64_t survey_positions(const staged_rows *rows, int lanes, int64_t
     }
     if (inside)
         return valid;
+    double *radii = registers + (int64_t)SURVEY_VALUE * lanes;
+    survey_load(rows->radii, row, lanes, radii);
     SILT_FOR_UP_TO (axis, rows->dimensions, 3) {
         const double *x = registers + (int64_t)(SURVEY_POSITION + axis) * lanes;
         const double lower = rows->lower[axis], upper = rows->upper[axis];
-        FOR_LANES dropped[i] = ((x[i] < lower) | (x[i] > upper)) ? NAN : dropped[i];
+        const bool overhangs = rows->overhang[axis];
+        FOR_LANES {
+            const double margin = overhangs ? radii[i] : 0;
+            dropped[i] = ((x[i] < lower - margin) | (x[i] > upper + margin)) ? NAN : dropped[i];
+        }
     }
     return survey_count_kept(dropped, lanes);
 }
@@ -215,7 +222,7 @@ SILT_INLINE void survey_lanes(const staged_rows *rows, int64_t row, int lanes, d
     const int64_t valid = survey_validity(rows, row, lanes, registers, found);
     if (rows->polar)
         survey_turn_polar(rows, row, lanes, dropped, found);
-    const int64_t used = survey_positions(rows, lanes, valid, registers, found);
+    const int64_t used = survey_positions(rows, row, lanes, valid, registers, found);
     found->tally[ROW_USED] += used;
     found->tally[ROW_OUTSIDE] += valid - used;
     if (!rows->sums)

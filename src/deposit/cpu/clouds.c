@@ -7,7 +7,9 @@ silt_status silt_cpu_step_clouds(const silt_queue *queue, const silt_clouds_job 
                                  silt_cloud_step step, int64_t count) {
     const silt_cpu_loops *loops = silt_cpu_best_loops();
     /* One cloud can take as long to normalise as a million rows to count. */
-    const int64_t stretch = step == SILT_NORMALISE_CLOUDS ? STRETCH / 32 : STRETCH;
+    const int64_t stretch = step == SILT_NORMALISE_CLOUDS
+                                ? silt_max(count / STRETCH / queue->threads, STRETCH / 32)
+                                : silt_max(silt_divide_up(count, queue->threads), STRETCH);
     double lost = 0;
 #pragma omp parallel num_threads(queue->threads) if (count > stretch) reduction(+ : lost)
     {

@@ -1,6 +1,7 @@
 /* Sums of wide rows by index; see numerics/wide_rows.h. The rows are listed by bin. A thread then
  * reads one bin's rows for their peaks, and again, now from its cache, for their sums.
- * Bad terms show in the peaks, so the sums wait in scratch memory until none has. */
+ * Bad terms show in the peaks, so the sums wait in scratch memory until none has. Where that
+ * would move more bytes than reading the rows once more, they are screened first instead. */
 #include "deposit/cpu/loops/loops.h"
 
 enum { LEAST_COLUMNS = 16 };
@@ -12,7 +13,7 @@ typedef struct layout {
     int64_t *starts;     /* by bin, and one more */
     int64_t *order;
     uint8_t *used;
-    double *sums;
+    double *sums; /* NULL if the rows are screened */
 } layout;
 
 static layout lay_out(const silt_queue *queue, const silt_wide_job *job, silt_arena *arena) {
@@ -23,7 +24,8 @@ static layout lay_out(const silt_queue *queue, const silt_wide_job *job, silt_ar
     all.starts = silt_arena_take(arena, bins + 1, sizeof *all.starts);
     all.order = silt_arena_take(arena, rows, sizeof *all.order);
     all.used = silt_arena_take(arena, rows, 1);
-    all.sums = silt_arena_take(arena, bins * job->columns, sizeof *all.sums);
+    if (2 * bins * (int64_t)sizeof *all.sums < rows * job->table.common.rows.value_size)
+        all.sums = silt_arena_take(arena, bins * job->columns, sizeof *all.sums);
     return all;
 }
 
@@ -33,16 +35,9 @@ size_t silt_cpu_wide_scratch(const silt_queue *queue, const silt_wide_job *job) 
     return arena.used;
 }
 
-static bool has_bad_term(const silt_wide_job *job, int64_t row) {
-    const double weight = silt_wide_weight(&job->table.common.rows, row);
-    bool finite = true;
-    for (int64_t column = 0; column < job->columns; column++)
-        finite &= fabs(weight * silt_wide_value(job, row, column)) <= DBL_MAX;
-    return !finite;
-}
-
 /* Gives the number of rows that it found invalid. */
 static uint64_t list_rows(const silt_wide_job *job, const layout *all, bool reads_terms) {
+    const silt_cpu_loops *loops = silt_cpu_best_loops();
     const silt_job *common = &job->table.common;
     const int64_t bins = job->table.table.bins;
     uint64_t invalid = 0;
@@ -55,7 +50,7 @@ static uint64_t list_rows(const silt_wide_job *job, const layout *all, bool read
         silt_tally tally = {0};
         for (int64_t row = rows.begin, bin; row < rows.end; row++) {
             silt_verdict verdict = silt_wide_locate(job, row, &bin);
-            if (reads_terms && verdict == SILT_USED && has_bad_term(job, row))
+            if (reads_terms && verdict == SILT_USED && !loops->is_finite_row(job, row))
                 verdict = SILT_BAD_VALUE;
             silt_tally_row(&tally, &common->rows, &common->reporting, verdict, row);
             all->used[row] = verdict == SILT_USED;
@@ -84,7 +79,8 @@ static uint64_t list_rows(const silt_wide_job *job, const layout *all, bool read
     return invalid;
 }
 
-/* Returns whether all terms were finite. Where bins are few, threads share their columns. */
+/* Returns whether all terms were finite. Without `sums` it writes the results. Where bins are few,
+ * threads share their columns. */
 static bool sum_bins(const silt_queue *queue, const silt_wide_job *job, const layout *all) {
     const silt_cpu_loops *loops = silt_cpu_best_loops();
     const int64_t bins = job->table.table.bins;
@@ -103,7 +99,12 @@ static bool sum_bins(const silt_queue *queue, const silt_wide_job *job, const la
                                            {all->starts[bin], all->starts[bin + 1]},
                                            first,
                                            (int)silt_min(width, job->columns - first)};
-        finite = finite && loops->sum_wide_rows(&piece, all->sums + bin * job->columns + first);
+        double own[SILT_CPU_WIDE_COLUMNS];
+        finite = finite && loops->sum_wide_rows(
+                               &piece, all->sums ? all->sums + bin * job->columns + first : own);
+        if (!all->sums &&
+            loops->write_wide_sums(job, bin, (silt_range){first, first + piece.columns}, own))
+            __atomic_store_n(&job->table.common.reporting.outcome->overflow, 1, __ATOMIC_RELAXED);
     }
     return finite;
 }
@@ -112,21 +113,25 @@ silt_status silt_cpu_wide_rows(const silt_queue *queue, const silt_wide_job *job
     const silt_reporting *reporting = &job->table.common.reporting;
     const silt_cpu_loops *loops = silt_cpu_best_loops();
     silt_arena arena = {scratch, 0};
-    const layout all = lay_out(queue, job, &arena);
+    layout all = lay_out(queue, job, &arena);
     bool overflow = false;
-    const bool is_doomed = list_rows(job, &all, false) > 0 && !reporting->skip_invalid;
-    const bool is_summed = !is_doomed && sum_bins(queue, job, &all);
-    if (!is_summed)
+    if (all.sums && ((list_rows(job, &all, false) > 0 && !reporting->skip_invalid) ||
+                     !sum_bins(queue, job, &all)))
+        all.sums = NULL;
+    if (!all.sums)
         list_rows(job, &all, true);
     for (int part = 0; part < all.parts; part++)
         silt_cpu_record_tally(reporting, &all.tallies[part]);
     if (reporting->outcome->first_failure)
         return SILT_OK;
-    if (!is_summed)
+    if (!all.sums) {
         sum_bins(queue, job, &all);
+        return SILT_OK;
+    }
 #pragma omp parallel for num_threads(queue->threads) reduction(|| : overflow)
     for (int64_t bin = 0; bin < job->table.table.bins; bin++)
-        overflow = loops->write_wide_sums(job, bin, all.sums + bin * job->columns) || overflow;
+        overflow |= loops->write_wide_sums(job, bin, (silt_range){0, job->columns},
+                                           all.sums + bin * job->columns);
     reporting->outcome->overflow |= overflow;
     return SILT_OK;
 }

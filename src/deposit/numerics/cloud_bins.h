@@ -37,7 +37,8 @@ SILT_INLINE int64_t silt_cloud_counter(const silt_clouds_job *job, const silt_cl
     for (int axis = 0; axis < 3; axis++)
         bin = bin * silt_bins_along(job, level, axis) +
               silt_bin_along(job, level, axis, box->first[axis]);
-    return (before + bin) * job->copies + (row >> 12 & (job->copies - 1));
+    return (before + bin) * job->copies +
+           ((row >> job->run_shift) * SILT_COUNTERS_A_LINE & (job->copies - 1));
 }
 
 SILT_INLINE int64_t silt_cloud_count(const silt_clouds_job *job) {

@@ -14,6 +14,7 @@
 enum {
     SILT_EVEN_PERIODS = 8,     /* a cloud that wraps with this radius is taken to be even */
     SILT_SHARE_CLOUDS = 16384, /* a tile with more to look at is cut into shares */
+    SILT_COUNTERS_A_LINE = 8,
     SILT_NORM_LANES = 8
 };
 
@@ -27,6 +28,7 @@ typedef struct silt_cloud {
     int64_t row;
     int32_t nearest[3];
     uint8_t resolved, even, wraps; /* a bit an axis */
+    bool wide;                     /* see silt_with_core */
 } silt_cloud;
 
 /* The samples that a cloud may reach. On a periodic axis, they may go round the end. */
@@ -69,7 +71,10 @@ typedef struct silt_clouds_job {
     int32_t tiles[3];
     int levels;
     int64_t bins;
-    int64_t copies; /* counters a bin, so that threads seldom wait for one */
+    /* Counters a bin. Each run of 2^run_shift rows takes the next in a cache line of its own, so
+     * that threads seldom wait for one. */
+    int64_t copies;
+    int run_shift;
     /* Once the rows are placed, where each counter's clouds start, and where the last end. */
     uint64_t *starts;
     uint64_t *shares_before; /* by tile, and one more */
@@ -106,9 +111,7 @@ SILT_INLINE int silt_images_a_period(const silt_grid_axis *grid_axis) {
 SILT_INLINE bool silt_cloud_extend(const silt_grid_axis *grid_axis, int axis, silt_cloud *cloud,
                                    silt_cloud_box *box) {
     const double reach = silt_cloud_reach(grid_axis, cloud), top = grid_axis->samples - 1;
-    const bool open = grid_axis->boundary == SILT_OPEN;
-    if (!(reach > 0.5))
-        return false;
+    const bool open = grid_axis->boundary == SILT_OPEN, resolved = reach > 0.5;
     if (!open &&
         reach >= (double)SILT_EVEN_PERIODS * silt_images_a_period(grid_axis) * grid_axis->cells) {
         cloud->even |= (uint8_t)(1 << axis);
@@ -116,42 +119,66 @@ SILT_INLINE bool silt_cloud_extend(const silt_grid_axis *grid_axis, int axis, si
         box->count[axis] = grid_axis->samples;
         return false;
     }
-    double first = cloud->nearest[axis] + ceil(cloud->offsets[axis] - reach);
-    double last = cloud->nearest[axis] + floor(cloud->offsets[axis] + reach);
+    double first = cloud->nearest[axis] + (resolved ? ceil(cloud->offsets[axis] - reach) : 0);
+    double last = cloud->nearest[axis] + (resolved ? floor(cloud->offsets[axis] + reach) : 0);
     const bool beyond = first < 0 || last > top;
-    cloud->resolved |= (uint8_t)(1 << axis);
+    cloud->resolved |= (uint8_t)(resolved << axis);
     cloud->wraps |= (uint8_t)((beyond && !open) << axis);
-    if (grid_axis->boundary != SILT_PERIODIC || last - first >= top) {
-        first = grid_axis->boundary == SILT_PERIODIC ? 0 : silt_greatest(first, 0);
-        last = grid_axis->boundary == SILT_PERIODIC ? top : silt_least(last, top);
+    if (grid_axis->boundary != SILT_PERIODIC) {
+        first = silt_least(silt_greatest(first, 0), top);
+        last = silt_least(silt_greatest(last, 0), top);
+    } else if (last - first >= top) {
+        first = 0;
+        last = top;
     }
     box->first[axis] = (int32_t)first + (first < 0 ? grid_axis->samples : 0);
     box->count[axis] = (int32_t)(last - first) + 1;
     return beyond && open;
 }
 
-/* `terms` is what is known of the row's values and mask. The cloud is only that of a used row. */
+/* Unlike a particle of any other shape, a cloud is used if it reaches in over an open edge. */
+SILT_INLINE silt_verdict silt_cloud_centre(const silt_grid_axis *grid_axis, int axis, double x,
+                                           silt_cloud *cloud) {
+    silt_coordinate coordinate = silt_axis_measure(grid_axis, x - grid_axis->lower);
+    const silt_verdict verdict = silt_axis_apply_walls(grid_axis, x, &coordinate);
+    const double offset = coordinate.offset;
+    cloud->offsets[axis] = offset + (silt_double_bits(offset) >> 63 ? 0.5 : -0.5);
+    cloud->nearest[axis] = coordinate.anchor;
+    if (verdict != SILT_OUTSIDE || grid_axis->boundary != SILT_OPEN ||
+        !(x >= grid_axis->least - cloud->radius && x <= grid_axis->greatest + cloud->radius))
+        return verdict;
+    const double cells = (x - grid_axis->lower) * grid_axis->inverse_spacing -
+                         (grid_axis->centering == SILT_CELL ? 0.5 : 0);
+    const double nearest = silt_least(silt_greatest(floor(cells + 0.5), INT32_MIN), INT32_MAX);
+    cloud->nearest[axis] = (int32_t)nearest;
+    cloud->offsets[axis] = cells - nearest;
+    return fabs(cells) <= DBL_MAX ? SILT_USED : SILT_OUTSIDE;
+}
+
+/* `verdict` is what is known of the row's values and mask. The cloud is only that of a used row. */
 SILT_INLINE silt_verdict silt_cloud_locate(const silt_clouds_job *job, const silt_raw_row *raw,
-                                           int64_t row, silt_verdict terms, silt_cloud *cloud,
+                                           int64_t row, silt_verdict verdict, silt_cloud *cloud,
                                            silt_cloud_box *box) {
-    silt_coordinate coordinates[3] = {{0, 0.5}, {0, 0.5}, {0, 0.5}};
-    const silt_verdict verdict =
-        silt_worse(terms, silt_locate(&job->geometry, raw->keys, job->rows.key_type, coordinates));
     const double radius = silt_decode_number(
         silt_load(silt_column_at(job->radii, row), silt_type_size(job->radius_type)),
         job->radius_type);
+    const silt_cloud blank = {{0, 0, 0}, radius, 0, 1, 0, row, {0, 0, 0}, 0, 0, 0, false};
+    bool overhangs = false;
+    *cloud = blank;
+    SILT_UNROLL
+    for (int axis = 0; axis < 3; axis++)
+        if (silt_has_axis(&job->geometry, axis))
+            verdict = silt_worse(
+                verdict,
+                silt_cloud_centre(&job->geometry.axes[axis], axis,
+                                  silt_decode_real(raw->keys[axis], job->rows.key_type), cloud));
     if (verdict <= SILT_OUTSIDE && !(radius >= 0 && radius <= DBL_MAX))
         return SILT_BAD_RADIUS;
     if (verdict != SILT_USED)
         return verdict;
-    const silt_cloud blank = {{0, 0, 0}, radius, 0, 1, 0, row, {0, 0, 0}, 0, 0, 0};
-    bool overhangs = false;
-    *cloud = blank;
     SILT_UNROLL
     for (int axis = 0; axis < 3; axis++) {
-        const double offset = coordinates[axis].offset;
-        cloud->offsets[axis] = offset + (silt_double_bits(offset) >> 63 ? 0.5 : -0.5);
-        cloud->nearest[axis] = box->first[axis] = coordinates[axis].anchor;
+        box->first[axis] = 0;
         box->count[axis] = 1;
         if (silt_has_axis(&job->geometry, axis))
             overhangs |= silt_cloud_extend(&job->geometry.axes[axis], axis, cloud, box);
@@ -193,12 +220,13 @@ SILT_INLINE int silt_last_image(const silt_clouds_job *job, const silt_cloud *cl
     return silt_bit(cloud->even, axis) * (silt_images_a_period(grid_axis) - 1);
 }
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): a declared name takes none */
-#define SILT_FOR_IMAGES(image, job, cloud, axis)                                                   \
-    for (int last_##image = silt_last_image(job, cloud, axis),                                     \
-             image = -last_##image * silt_bit((cloud)->wraps, axis);                               \
-         (image) <= last_##image; (image)++)
-/* NOLINTEND(bugprone-macro-parentheses) */
+SILT_INLINE int silt_first_image(const silt_clouds_job *job, const silt_cloud *cloud, int axis) {
+    return silt_bit(cloud->wraps, axis) ? -silt_last_image(job, cloud, axis) : 0;
+}
+
+SILT_INLINE int silt_image_count(const silt_clouds_job *job, const silt_cloud *cloud, int axis) {
+    return silt_last_image(job, cloud, axis) - silt_first_image(job, cloud, axis) + 1;
+}
 
 /* Returns whether that image reaches the tile. */
 SILT_INLINE bool silt_image_span(const silt_clouds_job *job, const silt_cloud *cloud,
@@ -255,11 +283,31 @@ SILT_INLINE void silt_cloud_normalise(const silt_clouds_job *job, silt_cloud *cl
     cloud->resolved &= (uint8_t) ~(falls_between ? summed : 0);
     cloud->wraps &= cloud->resolved;
     cloud->norm = even_norm * smooth_norm / (falls_between ? 1 : sum);
+    cloud->wide = job->narrow && !job->cubic && !job->exact_peaks && !summed &&
+                  cloud->resolved == (1 << 1 | 1 << 2);
+}
+
+/* Most of a map's work is in clouds that span many samples. No one sample bears much of their
+ * weight, so a float32 sum can take their outskirts from a polynomial. */
+SILT_INLINE float silt_with_core(float depth, float outskirts) {
+    return depth > SILT_CORE_DEPTH ? SILT_F32(silt_wendland)(2, depth) : outskirts;
+}
+
+/* It clips the bits, since GCC would turn a float's clip into several blends. */
+SILT_INLINE float silt_wide_depth(float of_line, float square) {
+    const int32_t bits = (int32_t)silt_float_bits(of_line - square);
+    return silt_bits_float((uint32_t)(bits > 0 ? bits : 0));
 }
 
 /* No contribution of the cloud is greater. No kernel is above 3.35. */
-SILT_INLINE double silt_cloud_peak(const silt_cloud *cloud) {
-    return silt_least(3.35 * cloud->norm, 1) * fabs(cloud->term);
+SILT_INLINE double silt_cloud_peak(double norm, double term) {
+    return silt_least(3.35 * norm, 1) * fabs(term);
+}
+
+/* Only a peak's exponent counts, so clouds below this would raise no peak of `least` or more, even
+ * by rounding. */
+SILT_INLINE double silt_least_to_raise(double least) {
+    return least > 0 ? silt_bits_double(((silt_peak_of(least) >> 52) + 1) << 52) * (1 - 1e-5) : 0;
 }
 
 SILT_INLINE int64_t silt_sample_number(const silt_clouds_job *job, int64_t i, int64_t j,

@@ -11,6 +11,13 @@
 #include "deposit/numerics/job.h"
 #include "deposit/numerics/shapes.h"
 
+/* A gradient takes a job for each axis, in order. With this, the first may do the others' work. */
+typedef struct silt_gather_gradient {
+    bool is_part; /* and has no other derivative */
+    silt_column results[3][SILT_GROUP];
+    double scales[3];
+} silt_gather_gradient;
+
 /* The back end classifies and counts the rows, and writes nothing once the outcome has a failure.
  */
 typedef struct silt_gather_job {
@@ -23,6 +30,7 @@ typedef struct silt_gather_job {
     double scale;
     bool add, per_volume;
     silt_reporting reporting;
+    silt_gather_gradient gradient;
 } silt_gather_job;
 
 typedef struct silt_gather_point {
@@ -38,8 +46,7 @@ SILT_INLINE silt_gather_point silt_gather_locate(const silt_gather_job *job, int
     silt_load_columns(rows->keys, 3 - rows->key_count, 3, 3, index, rows->key_size, keys);
     point.verdict = silt_locate(&job->geometry, keys, rows->key_type, point.coordinates);
     if (rows->has_weight) {
-        const double weight = silt_decode_number(
-            silt_load(silt_column_at(rows->weight, index), rows->weight_size), rows->weight_type);
+        const double weight = silt_row_weight(rows, index);
         point.factor *= weight;
         if (!(fabs(weight) <= DBL_MAX))
             point.verdict = silt_worse(point.verdict, SILT_BAD_VALUE);

@@ -85,6 +85,19 @@ SILT_INLINE double SILT_F64(silt_cone_fit)(double x) {
     return SILT_F64(silt_rational)(above, below, sizeof above / sizeof *above, x);
 }
 
+/* Wendland's projection itself, from its rim to this 1 - q^2, which is most of its area. It takes
+ * no root and no quotient, and errs by 1e-7 of the kernel's peak. */
+#define SILT_CORE_DEPTH 0.8125F
+
+SILT_INLINE float silt_wendland_outskirts(float depth) {
+    const float c[] = {10.6599143F, -1.80022236F, -1.75585263F, 2.81052602F, -0.0734766798F,
+                       1.17051641F, 0.533457484F, 1.37492637F,  0.698780225F};
+    const float x = depth - SILT_CORE_DEPTH / 2, x2 = x * x, square = depth * depth;
+    const float even = fmaf(fmaf(fmaf(fmaf(c[0], x2, c[2]), x2, c[4]), x2, c[6]), x2, c[8]);
+    const float odd = fmaf(fmaf(fmaf(c[1], x2, c[3]), x2, c[5]), x2, c[7]);
+    return fmaf(odd, x, even) * (square * square);
+}
+
 #elif defined(SILT_REAL)
 
 SILT_INLINE SILT_REAL SILT_TYPED(silt_rational)(const SILT_REAL *above, const SILT_REAL *below,

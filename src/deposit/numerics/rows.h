@@ -245,4 +245,11 @@ SILT_INLINE silt_term_state silt_rows_terms(const silt_rows *rows, const silt_ra
     return silt_rows_accept(rows, terms) ? SILT_TERMS_GOOD : SILT_TERMS_BAD;
 }
 
+SILT_INLINE double silt_row_weight(const silt_rows *rows, int64_t row) {
+    return rows->has_weight
+               ? silt_decode_number(silt_load(silt_column_at(rows->weight, row), rows->weight_size),
+                                    rows->weight_type)
+               : 1;
+}
+
 #endif

@@ -111,11 +111,15 @@ SILT_INLINE void SILT_TYPED(silt_differentiate_es)(int width, SILT_REAL beta, SI
     }
 }
 
-/* Fills SILT_MAX_WIDTH weights. An axis that the grid lacks has the single weight 1. */
-SILT_INLINE void SILT_TYPED(silt_axis_weights)(const silt_geometry *geometry, int axis,
-                                               SILT_REAL offset, SILT_REAL *weights) {
-    /* 0 or 1. A branch on it would be mispredicted half the time. */
-    const SILT_REAL from_end = (SILT_REAL)(int32_t)(silt_float_bits((float)offset) >> 31);
+/* 1 if the offset is from the end of the anchor's cell, and else 0. A branch on it would be
+ * mispredicted half the time. */
+SILT_INLINE SILT_REAL SILT_TYPED(silt_from_end)(SILT_REAL offset) {
+    return (SILT_REAL)(int32_t)(silt_float_bits((float)offset) >> 31);
+}
+
+SILT_INLINE void SILT_TYPED(silt_shape_weights)(const silt_geometry *geometry, int axis,
+                                                SILT_REAL offset, SILT_REAL *weights) {
+    const SILT_REAL from_end = SILT_TYPED(silt_from_end)(offset);
     const SILT_REAL past = from_end + offset, before = (1 - from_end) - offset;
     SILT_UNROLL
     for (int k = 0; k < SILT_MAX_WIDTH; k++)
@@ -123,15 +127,36 @@ SILT_INLINE void SILT_TYPED(silt_axis_weights)(const silt_geometry *geometry, in
     if (!silt_has_axis(geometry, axis))
         return;
     const SILT_REAL beta = (SILT_REAL)geometry->es_beta;
-    const int order = geometry->derivatives[axis];
     if (geometry->es)
         SILT_TYPED(silt_es_weights)(geometry->width, beta, past, before, weights);
-    else if (order > 0)
-        SILT_TYPED(silt_differentiate)(geometry->width, order, past, before, weights);
     else
         SILT_TYPED(silt_spline_weights)(geometry->width, past, before, weights);
-    if (geometry->es && order > 0)
+}
+
+/* Of one of the grid's axes, and an order from 1. */
+SILT_INLINE void SILT_TYPED(silt_derivative_weights)(const silt_geometry *geometry, int order,
+                                                     SILT_REAL offset, SILT_REAL *weights) {
+    const SILT_REAL from_end = SILT_TYPED(silt_from_end)(offset);
+    const SILT_REAL past = from_end + offset, before = (1 - from_end) - offset;
+    const SILT_REAL beta = (SILT_REAL)geometry->es_beta;
+    SILT_UNROLL
+    for (int k = 0; k < SILT_MAX_WIDTH; k++)
+        weights[k] = 0;
+    if (geometry->es) {
+        SILT_TYPED(silt_es_weights)(geometry->width, beta, past, before, weights);
         SILT_TYPED(silt_differentiate_es)(geometry->width, beta, past, before, weights);
+    } else {
+        SILT_TYPED(silt_differentiate)(geometry->width, order, past, before, weights);
+    }
+}
+
+/* Fills SILT_MAX_WIDTH weights. An axis that the grid lacks has the single weight 1. */
+SILT_INLINE void SILT_TYPED(silt_axis_weights)(const silt_geometry *geometry, int axis,
+                                               SILT_REAL offset, SILT_REAL *weights) {
+    if (geometry->derivatives[axis] > 0)
+        SILT_TYPED(silt_derivative_weights)(geometry, geometry->derivatives[axis], offset, weights);
+    else
+        SILT_TYPED(silt_shape_weights)(geometry, axis, offset, weights);
 }
 
 #endif

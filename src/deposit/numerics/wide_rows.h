@@ -14,13 +14,6 @@ typedef struct silt_wide_job {
     int levels;
 } silt_wide_job;
 
-SILT_INLINE double silt_wide_weight(const silt_rows *rows, int64_t row) {
-    return rows->has_weight
-               ? silt_decode_number(silt_load(silt_column_at(rows->weight, row), rows->weight_size),
-                                    rows->weight_type)
-               : 1;
-}
-
 SILT_INLINE double silt_wide_value(const silt_wide_job *job, int64_t row, int64_t column) {
     const silt_rows *rows = &job->table.common.rows;
     const char *at = silt_column_at(rows->values[0], row) + column * job->value_step;

@@ -8,6 +8,7 @@ enum {
     STRIP = 8,
     WORTH_TRIMMING = 6, /* lines */
     VECTOR = SILT_VECTOR_BYTES / sizeof(float),
+    MOST_LINES = 32,                                /* of a tile */
     STRETCH = 64,                                   /* of a bin's clouds, tested at once */
     STRIPS_BETWEEN_LOOKS = 8 * TILE_SAMPLES / STRIP /* at the tile's least peak */
 };
@@ -21,7 +22,6 @@ typedef struct tile_work {
     silt_cloud_tile tile;
     pass pass;
     int terms; /* the most in any running sum */
-    /* Only a peak's exponent counts, so clouds below this would raise none, even by rounding. */
     double least_to_raise;
     int strips_since_look;
 } tile_work;
@@ -102,13 +102,12 @@ static void look_at_peaks(tile_work *work) {
         for (int k = 0; k < tile->count[2]; k++)
             least = peaks[k] < least ? peaks[k] : least;
     }
-    work->least_to_raise =
-        least > 0 ? silt_bits_double(((silt_peak_of(least) >> 52) + 1) << 52) * (1 - 1e-5) : 0;
+    work->least_to_raise = silt_least_to_raise(least);
     work->strips_since_look = 0;
 }
 
 static void bound_peaks(tile_work *work, const silt_cloud *cloud, const strips *found) {
-    const double peak = silt_cloud_peak(cloud);
+    const double peak = silt_cloud_peak(cloud->norm, cloud->term);
     const int count = STRIP;
     for (const int *place = found->places; place < found->places + found->count; place++) {
         const double *squares = squares_at(found, *place);
@@ -120,6 +119,80 @@ static void bound_peaks(tile_work *work, const silt_cloud *cloud, const strips *
 
 #define SILT_TYPED_HEADER "deposit/cpu/loops/clouds_typed.h"
 #include "runtime/both_precisions.h"
+
+/* A bit for each of a tile's lines that lies deeper than `bound` at that square. */
+SILT_INLINE uint32_t lines_deeper(const float *depths, float square, float bound) {
+    uint32_t lines = 0;
+    for (int first = 0; first < MOST_LINES; first += VECTOR) {
+#if defined(__AVX512F__)
+        const uint32_t some = _mm512_cmp_ps_mask(_mm512_load_ps(depths + first) - square,
+                                                 _mm512_set1_ps(bound), _CMP_GT_OQ);
+#elif defined(__AVX2__)
+        const uint32_t some =
+            (uint32_t)_mm256_movemask_ps((__m256)(_mm256_load_ps(depths + first) - square > bound));
+#else
+        uint32_t some = 0;
+        for (int p = 0; p < VECTOR; p++)
+            some |= (uint32_t)(depths[first + p] - square > bound) << p;
+#endif
+        lines |= some << first;
+    }
+    return lines;
+}
+
+typedef struct line_run {
+    int first, end;
+} line_run;
+
+static line_run run_of(uint32_t lines) {
+    return lines ? (line_run){__builtin_ctz(lines), 32 - __builtin_clz(lines)} : (line_run){0, 0};
+}
+
+/* In short loops, of which a processor can have several rounds under way. */
+SILT_INLINE void weigh_wide_strip(line_run all, line_run core, const float *depths,
+                                  const float *squares, float (*weights)[VECTOR]) {
+    const int count = VECTOR;
+#pragma GCC unroll 2
+    for (int line = all.first; line < all.end; line++)
+        SILT_FOR_POINTS weights[line][p] =
+            silt_wendland_outskirts(silt_wide_depth(depths[line], squares[p]));
+    for (int line = core.first; line < core.end; line++)
+        SILT_FOR_POINTS weights[line][p] =
+            silt_with_core(silt_wide_depth(depths[line], squares[p]), weights[line][p]);
+}
+
+/* A strip of the tile at a time, down the lines that the cloud reaches. */
+static void add_wide_cloud(tile_work *work, const silt_cloud *cloud, const silt_span *spans) {
+    const int32_t *corner = work->tile.first;
+    const silt_span across = spans[1], along = spans[2];
+    const int first = ((int)along.first - corner[2]) & -VECTOR, last = (int)along.last - corner[2];
+    const int nearest = (int)silt_least(
+        silt_greatest(floor(along.nearest + along.offset + 0.5), along.first), along.last);
+    const int low = corner[1], left = corner[2];
+    const double factor = cloud->norm * cloud->term;
+    float squares[TILE_SAMPLES / MOST_LINES] SILT_ALIGNED, depths[MOST_LINES] SILT_ALIGNED;
+    for (int k = first, count = VECTOR; k <= last; k += count)
+        SILT_FOR_POINTS squares[k + p] = (float)silt_span_square(&along, left + k + p);
+    for (int count = MOST_LINES, p = 0; p < count; p++)
+        depths[p] = (float)(1 - silt_span_square(&across, low + p));
+    for (int k = first; k <= last; k += VECTOR) {
+        const int at = (int)silt_min(silt_max(nearest - left, k), k + VECTOR - 1);
+        const float least = (float)silt_least(
+            squares[at], silt_least(squares[at - (at > k)], squares[at + (at < k + VECTOR - 1)]));
+        const line_run all = run_of(lines_deeper(depths, least, 0));
+        float weights[MOST_LINES][VECTOR] SILT_ALIGNED;
+        weigh_wide_strip(all, run_of(lines_deeper(depths, least, SILT_CORE_DEPTH)), depths,
+                         squares + k, weights);
+        for (int i = (int)spans[0].first; i <= (int)spans[0].last; i++) {
+            const int count = VECTOR, step = place_of(work->job, 0, 1, 0);
+            int place = place_of(work->job, i - corner[0], all.first, k);
+            for (int line = all.first; line < all.end; line++, place += step)
+                SILT_FOR_POINTS silt_running_add(1, weights[line][p] * factor,
+                                                 work->numbers[place + p],
+                                                 &work->sums[0][place + p], NULL);
+        }
+    }
+}
 
 typedef enum transfer { LOAD_PEAKS, LOAD_SCALES, RAISE_PEAKS, ADD_SUMS } transfer;
 
@@ -148,7 +221,7 @@ static void transfer_tile(tile_work *work, transfer what) {
     work->terms = 0;
 }
 
-static void take_image(tile_work *work, const silt_cloud *cloud, const silt_span *spans) {
+static void take_strips(tile_work *work, const silt_cloud *cloud, const silt_span *spans) {
     strips found;
     found.shift = work->job->shifts[2];
     list_strips(work, spans, &found);
@@ -161,20 +234,35 @@ static void take_image(tile_work *work, const silt_cloud *cloud, const silt_span
     if (work->pass <= EXACT_PEAKS &&
         (work->strips_since_look += found.count) > STRIPS_BETWEEN_LOOKS)
         look_at_peaks(work);
+}
+
+static void take_image(tile_work *work, const silt_cloud *cloud, const silt_span *spans) {
+    if (cloud->wide && work->pass == ONE_LEVEL)
+        add_wide_cloud(work, cloud, spans);
+    else
+        take_strips(work, cloud, spans);
     if (work->pass >= ONE_LEVEL && ++work->terms == SILT_RUNNING_TERMS)
         transfer_tile(work, ADD_SUMS);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): a declared name takes none */
+#define FOR_IMAGES(image, job, cloud, axis)                                                        \
+    for (int last_##image = silt_last_image(job, cloud, axis),                                     \
+             image = silt_first_image(job, cloud, axis);                                           \
+         (image) <= last_##image; (image)++)
+/* NOLINTEND(bugprone-macro-parentheses) */
+
 static void take_cloud(tile_work *work, const silt_cloud *cloud) {
     const silt_clouds_job *job = work->job;
     silt_span spans[3];
-    if (work->pass <= EXACT_PEAKS && silt_cloud_peak(cloud) < work->least_to_raise)
+    if (work->pass <= EXACT_PEAKS &&
+        silt_cloud_peak(cloud->norm, cloud->term) < work->least_to_raise)
         return;
-    SILT_FOR_IMAGES (i, job, cloud, 0)
+    FOR_IMAGES (i, job, cloud, 0)
         if (silt_image_span(job, cloud, &work->tile, 0, i, &spans[0]))
-            SILT_FOR_IMAGES (j, job, cloud, 1)
+            FOR_IMAGES (j, job, cloud, 1)
                 if (silt_image_span(job, cloud, &work->tile, 1, j, &spans[1]))
-                    SILT_FOR_IMAGES (k, job, cloud, 2)
+                    FOR_IMAGES (k, job, cloud, 2)
                         if (silt_image_span(job, cloud, &work->tile, 2, k, &spans[2]))
                             take_image(work, cloud, spans);
 }

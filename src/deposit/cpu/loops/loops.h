@@ -56,7 +56,9 @@ typedef void silt_cpu_lose_loop(const silt_deposit_job *job, silt_range rows, do
 typedef void silt_cpu_digitize_loop(const silt_digitize_job *job, silt_range rows);
 /* Returns whether all terms were finite. */
 typedef bool silt_cpu_wide_sums_loop(const silt_cpu_wide_piece *piece, double *results);
-typedef bool silt_cpu_wide_write_loop(const silt_wide_job *job, int64_t bin, const double *sums);
+typedef bool silt_cpu_wide_write_loop(const silt_wide_job *job, int64_t bin, silt_range columns,
+                                      const double *sums);
+typedef bool silt_cpu_wide_row_test(const silt_wide_job *job, int64_t row);
 /* Returns what the step adds to `lost`. */
 typedef double silt_cpu_cloud_step_loop(const silt_clouds_job *job, silt_cloud_step step,
                                         silt_range indices, silt_tally *tally);
@@ -76,6 +78,7 @@ typedef void silt_cpu_cloud_share_loop(const silt_clouds_job *job, uint64_t shar
     VECTOR(silt_cpu_indices_loop, screen_indices)                                                  \
     VECTOR(silt_cpu_digitize_loop, digitize)                                                       \
     VECTOR(silt_cpu_wide_sums_loop, sum_wide_rows)                                                 \
+    VECTOR(silt_cpu_wide_row_test, is_finite_row)                                                  \
     VECTOR(silt_cpu_wide_write_loop, write_wide_sums)                                              \
     VECTOR(silt_cpu_cloud_step_loop, cloud_step)                                                   \
     VECTOR(silt_cpu_cloud_share_loop, cloud_share)                                                 \

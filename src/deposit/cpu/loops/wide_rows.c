@@ -11,6 +11,30 @@ typedef struct bin_sums {
     uint64_t totals[SILT_CPU_WIDE_COLUMNS][2 * SILT_MAX_LEVELS];
 } bin_sums;
 
+static bool has_float32_rows(const silt_wide_job *job) {
+    return job->table.common.rows.value_type == SILT_FLOAT32 && job->value_step == sizeof(float);
+}
+
+/* Of their bits, so that a NaN is the largest. */
+SILT_INLINE int32_t larger_magnitude(int32_t bits, float value) {
+    const int32_t own = (int32_t)(silt_float_bits(value) & INT32_MAX);
+    return own > bits ? own : bits;
+}
+
+/* Without weights, float32 values need not be widened for that. */
+static void find_narrow_peaks(const silt_cpu_wide_piece *piece, bin_sums *sums) {
+    const silt_column from = piece->job->table.common.rows.values[0];
+    const int count = piece->columns;
+    int32_t largest[SILT_CPU_WIDE_COLUMNS] SILT_ALIGNED;
+    SILT_FOR_POINTS largest[p] = 0;
+    for (int64_t place = piece->places.begin; place < piece->places.end; place++) {
+        const float *values =
+            (const float *)silt_column_at(from, piece->order[place]) + piece->first_column;
+        SILT_FOR_POINTS largest[p] = larger_magnitude(largest[p], values[p]);
+    }
+    SILT_FOR_POINTS sums->peaks[p] = silt_peak_of(silt_bits_float((uint32_t)largest[p]));
+}
+
 /* With 0 levels, it raises the peaks. The type is the values' where they lie side by side. */
 SILT_INLINE void take_rows_as(int levels, silt_type type, const silt_cpu_wide_piece *piece,
                               silt_range places, bin_sums *sums) {
@@ -23,7 +47,7 @@ SILT_INLINE void take_rows_as(int levels, silt_type type, const silt_cpu_wide_pi
     const int64_t ahead = ROWS_AHEAD + (levels > 0 ? places.end - places.begin : 0);
     for (int64_t place = places.begin; place < places.end; place++) {
         const int64_t row = piece->order[place];
-        const double weight = silt_wide_weight(rows, row);
+        const double weight = silt_row_weight(rows, row);
         const char *values = silt_column_at(from, row);
         double widened[SILT_CPU_WIDE_COLUMNS];
         if (type > SILT_FLOAT64)
@@ -49,10 +73,9 @@ SILT_INLINE void take_rows_as(int levels, silt_type type, const silt_cpu_wide_pi
 SILT_INLINE void take_rows(int levels, const silt_cpu_wide_piece *piece, silt_range places,
                            bin_sums *sums) {
     const silt_rows *rows = &piece->job->table.common.rows;
-    const bool side_by_side = piece->job->value_step == rows->value_size;
-    if (side_by_side && rows->value_type == SILT_FLOAT32)
+    if (has_float32_rows(piece->job))
         take_rows_as(levels, SILT_FLOAT32, piece, places, sums);
-    else if (side_by_side && rows->value_type == SILT_FLOAT64)
+    else if (piece->job->value_step == sizeof(double) && rows->value_type == SILT_FLOAT64)
         take_rows_as(levels, SILT_FLOAT64, piece, places, sums);
     else
         take_rows_as(levels, SILT_INT64, piece, places, sums);
@@ -92,7 +115,10 @@ bool SILT_VERSIONED(silt_cpu_sum_wide_rows)(const silt_cpu_wide_piece *piece, do
     uint64_t infinite = 0;
     bin_sums sums;
     memset(sums.peaks, 0, (size_t)count * sizeof *sums.peaks);
-    take_rows(0, piece, piece->places, &sums);
+    if (has_float32_rows(piece->job) && !piece->job->table.common.rows.has_weight)
+        find_narrow_peaks(piece, &sums);
+    else
+        take_rows(0, piece, piece->places, &sums);
     for (int p = 0; p < count; p++) {
         infinite |= (sums.peaks[p] + (1ULL << 52)) >> 63;
         sums.scales[p] = silt_peak_scale(sums.peaks[p]);
@@ -111,19 +137,34 @@ bool SILT_VERSIONED(silt_cpu_sum_wide_rows)(const silt_cpu_wide_piece *piece, do
 }
 
 bool SILT_VERSIONED(silt_cpu_write_wide_sums)(const silt_wide_job *job, int64_t bin,
-                                              const double *sums) {
+                                              silt_range columns, const double *sums) {
     const silt_output output = silt_output_of(&job->table.common, NULL);
-    const int64_t count = job->columns;
+    const int64_t count = columns.end - columns.begin;
     int overflow = 0;
     if (output.field.add || output.field.type != SILT_FLOAT32 || job->result_step != 4) {
-        for (int64_t column = 0; column < count; column++)
-            overflow |= silt_write_wide_sum(job, &output, bin, column, sums[column]);
+        for (int64_t k = 0; k < count; k++)
+            overflow |= silt_write_wide_sum(job, &output, bin, columns.begin + k, sums[k]);
         return overflow;
     }
-    float *to = (float *)silt_plane_at(&output.field.planes[0], (int64_t[]){0, 0, bin});
-    for (int64_t column = 0; column < count; column++) {
-        to[column] = (float)(0.0 + sums[column] * output.scale);
-        overflow |= !(fabsf(to[column]) <= FLT_MAX);
+    float *to =
+        (float *)silt_plane_at(&output.field.planes[0], (int64_t[]){0, 0, bin}) + columns.begin;
+    for (int64_t k = 0; k < count; k++) {
+        to[k] = (float)(0.0 + sums[k] * output.scale);
+        overflow |= !(fabsf(to[k]) <= FLT_MAX);
     }
     return overflow;
+}
+
+bool SILT_VERSIONED(silt_cpu_is_finite_row)(const silt_wide_job *job, int64_t row) {
+    const silt_rows *rows = &job->table.common.rows;
+    const float *values = (const float *)silt_column_at(rows->values[0], row);
+    const int64_t count = job->columns, narrow = has_float32_rows(job) ? count : 0;
+    int32_t largest = 0;
+    for (int64_t k = 0; k < narrow; k++)
+        largest = larger_magnitude(largest, values[k]);
+    uint64_t peak = silt_peak_of(silt_bits_float((uint32_t)largest));
+    for (int64_t k = narrow; k < count; k++)
+        peak =
+            (uint64_t)silt_max((int64_t)peak, (int64_t)silt_peak_of(silt_wide_value(job, row, k)));
+    return fabs(silt_row_weight(rows, row) * silt_bits_double(peak)) <= DBL_MAX;
 }
