@@ -16,7 +16,7 @@ if(NOT SILT_PLATFORM STREQUAL "none")
   # The files that have PIC_LOOPs are compiled a second time, together, for their kernels.
   file(GLOB looping CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/pic/fields/*.c)
   set(loops pic/loops.h pic/particles/inject.c pic/particles/moments.c pic/particles/store.c
-            pic/particles/walls.c ${looping})
+            pic/particles/walls.c pic/measures.c ${looping})
   list(TRANSFORM loops REPLACE ".+" "#include \"\\0\"\n")
   string(JOIN "" loops ${loops})
   file(CONFIGURE OUTPUT pic_loops.hip CONTENT "${loops}")

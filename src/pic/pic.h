@@ -55,9 +55,9 @@ bool pic_start(pic_simulation *simulation);
  * longer finite, or a particle outruns light on a Yee grid. */
 bool pic_step(pic_simulation *simulation);
 
-/* The same in two halves, so that a GPU need not wait for the host between small steps. More steps
- * and pic_emit may come between them. Until pic_wait, counts may be too high, and nothing else may
- * be looked at. */
+/* The same in two halves, so that a GPU need not wait for the host between small steps. More steps,
+ * pic_emit and pic_queue_measures may come between them. Until pic_wait, counts may be too high,
+ * and nothing else may be looked at. */
 bool pic_queue_step(pic_simulation *simulation);
 bool pic_wait(pic_simulation *simulation);
 
@@ -84,13 +84,24 @@ typedef struct pic_moments {
 } pic_moments;
 
 typedef struct pic_measures {
-    int64_t particles;
+    int64_t step, particles;
     double charge, kinetic_energy, electric_energy, magnetic_energy, gauss_residual;
     double flows[PIC_FLOWS];    /* through the walls, since step 0 */
     const pic_moments *species; /* which hold until the next measure */
 } pic_measures;
 
+/* No others may be queued. */
 bool pic_measure(pic_simulation *simulation, pic_measures *measures);
+
+/* The same in parts, so that a GPU's steps need not wait for the host. Reading waits for the
+ * device, and gives the oldest measures that are not yet forgotten. A step's fault drops those from
+ * it on. */
+enum { PIC_MOST_QUEUED_MEASURES = 16 };
+
+bool pic_queue_measures(pic_simulation *simulation);
+int pic_queued_measures(const pic_simulation *simulation);
+bool pic_read_measures(pic_simulation *simulation, pic_measures *measures);
+void pic_forget_measures(pic_simulation *simulation);
 
 /* How many of a species' particles have, in the next step, something that float32 gets wrong by
  * about 1% or more. */

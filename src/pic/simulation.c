@@ -166,8 +166,10 @@ static size_t lay_out(pic_simulation *simulation, void *memory) {
     simulation->counters = silt_arena_take(&arena, 1, counter_bytes(simulation));
     simulation->reduced = silt_arena_take(&arena, MOST_REDUCED, sizeof(double));
     simulation->moments =
-        silt_arena_take(&arena, PIC_MOMENT_COPIES, PIC_MOST_MOMENTS * sizeof(int64_t));
-    simulation->flows = silt_arena_take(&arena, PIC_FLOW_COPIES, sizeof(pic_flows));
+        silt_arena_take(&arena, PIC_MOMENT_COPIES + 3, PIC_MOST_MOMENTS * sizeof(int64_t));
+    simulation->measures.sums =
+        silt_arena_take(&arena, PIC_MOST_QUEUED_MEASURES, pic_sums_bytes(simulation));
+    simulation->flows = silt_arena_take(&arena, PIC_FLOW_COPIES + 1, sizeof(pic_flows));
     simulation->sweep_scratch = silt_arena_take(
         &arena, 1, simulation->kernels->sweep_scratch(&simulation->device.queue, mesh));
     for (pic_field *field = simulation->set.fields; field->name; field++)
@@ -223,7 +225,11 @@ static bool allocate(pic_simulation *simulation) {
     lay_out(simulation, memory);
     simulation->populations = context_allocate(ctx, species, sizeof(pic_population));
     simulation->counts = context_allocate(ctx, species, sizeof(int64_t));
-    simulation->measured = context_allocate(ctx, species, sizeof(pic_moments));
+    simulation->measures.moments = context_allocate(ctx, species, sizeof(pic_moments));
+    simulation->measures.scales =
+        context_allocate(ctx, PIC_MOST_QUEUED_MEASURES * species, sizeof(pic_scales));
+    simulation->measures.host_sums =
+        context_allocate(ctx, PIC_MOST_QUEUED_MEASURES, pic_sums_bytes(simulation));
     simulation->host_counters = context_allocate(ctx, 1, counter_bytes(simulation));
     context_defer(ctx, destroy, simulation);
     for (int s = 0; s < (int)species; s++)
@@ -314,40 +320,6 @@ bool pic_run_loop(pic_simulation *simulation, pic_range range, const void *with,
     for (int part = 0; part < parts; part++)
         on_cpu(&simulation->mesh, silt_cpu_part(length, parts, part), with);
     return true;
-}
-
-bool pic_reduce(pic_simulation *simulation, silt_array values, int64_t count, silt_reduce reduce,
-                double *results) {
-    context *ctx = simulation->ctx;
-    const silt_array table = {
-        .data = simulation->reduced, .type = SILT_FLOAT64, .components = values.components};
-    silt_options options = device_options(&simulation->device);
-    options.workspace = simulation->workspace;
-    options.reduce = reduce;
-    const silt_status status = silt_accumulate(&SILT_PARTICLES(.count = count, .values = values), 1,
-                                               &table, &options, context_report(ctx));
-    if (status == SILT_ERROR_PARTICLE || status == SILT_ERROR_OVERFLOW)
-        return STOP(ctx, SILT_ERROR_OVERFLOW, "an energy or a density is not finite at step %lld",
-                    (long long)simulation->step);
-    return context_check(ctx, status) &&
-           pic_copy(simulation, results, table.data, (size_t)values.components * sizeof *results);
-}
-
-bool pic_reduce_grid(pic_simulation *simulation, void *values, int components, silt_reduce reduce,
-                     double *results) {
-    const silt_array own = {.data = values, .type = SILT_FLOAT64, .components = components};
-    const ranks_reduction how = reduce == SILT_SUM   ? RANKS_SUM_REALS
-                                : reduce == SILT_MIN ? RANKS_MIN_REALS
-                                                     : RANKS_MAX_REALS;
-    return pic_reduce(simulation, own, simulation->entries, reduce, results) &&
-           (!simulation->slab.cut || ranks_reduce(simulation->ctx, results, components, how));
-}
-
-bool pic_reduce_totals(pic_simulation *simulation, double greatest[3], double sums[3]) {
-    void *totals = simulation->mesh.totals;
-    return (!sums || pic_reduce_grid(simulation, totals, 3, SILT_SUM, sums)) &&
-           pic_reduce_grid(simulation, totals, 3, SILT_MAX, greatest) &&
-           pic_clear(simulation, totals, (size_t)simulation->entries * 3 * sizeof(double));
 }
 
 /* Even an MPI that takes device memory may not reduce in it. */

@@ -83,6 +83,28 @@ typedef struct pic_counters {
     pic_traffic traffic[];
 } pic_counters;
 
+/* What the device leaves of one species' measures. */
+typedef struct pic_species_sums {
+    uint64_t extremes[PIC_MOST_MOMENTS], moments[PIC_MOST_MOMENTS];
+} pic_species_sums;
+
+/* The same of all measures at one step. */
+typedef struct pic_sums {
+    pic_flows flows;
+    double field_sums[3], field_greatest[3];
+    pic_species_sums species[];
+} pic_sums;
+
+/* The measures from `first` to `end` are queued, and those before `fetched` are also on the host.
+ */
+typedef struct pic_measure_queue {
+    char *sums, *host_sums;
+    int64_t steps[PIC_MOST_QUEUED_MEASURES];
+    pic_scales *scales; /* by measure and species */
+    int first, fetched, end;
+    pic_moments *moments; /* by species, of the last that were read */
+} pic_measure_queue;
+
 struct pic_simulation {
     context *ctx;
     device device;
@@ -107,8 +129,8 @@ struct pic_simulation {
     pic_link links[RANKS_LANES][PIC_SIDES];
     silt_workspace *workspace;
     double *reduced;  /* where pic_reduce's results arrive */
-    int64_t *moments; /* where sums over particles arrive */
-    pic_flows *flows; /* PIC_FLOW_COPIES of them */
+    int64_t *moments; /* where sums over particles arrive: see moments.c */
+    pic_flows *flows; /* PIC_FLOW_COPIES of them, and one for their sum */
     void *sweep_scratch;
     pic_transform transform;
     const pic_expressions *potential; /* on the device; NULL if the conductors are grounded */
@@ -117,7 +139,7 @@ struct pic_simulation {
     pic_shell layer; /* without data where there is none */
     void *spare_layer;
     struct pic_antenna *antennas; /* one a laser */
-    pic_moments *measured;        /* by species */
+    pic_measure_queue measures;
 };
 
 /* The axis of the mesh that is the grid's first. */
@@ -148,22 +170,34 @@ const pic_program *pic_place_programs(pic_simulation *simulation, const pic_prog
 /* Waits for the device. */
 bool pic_read_counters(pic_simulation *simulation);
 
-/* Sums, or finds the least or greatest of, each of up to 3 components of an array on the device. */
-bool pic_reduce(pic_simulation *simulation, silt_array values, int64_t count, silt_reduce reduce,
-                double *results);
+/* Adds up an array on the device over the ranks. Its numbers have 8 bytes. */
+bool pic_add_over_ranks(pic_simulation *simulation, void *array, int64_t count,
+                        ranks_reduction how);
 
-/* The same over the whole grid, of float64 numbers on the mesh whose guard cells are 0. */
+/* ---- measures.c ---- */
+
+/* Queues the sum, the least or the greatest over the rank's grid of each of up to 3 components.
+ * They are float64 numbers on the mesh, whose guard cells are 0. The results, on the device, become
+ * NaN if a number is not finite. */
+bool pic_queue_reduction(pic_simulation *simulation, void *values, int components,
+                         silt_reduce reduce, double *results);
+
+/* Takes those results on the host, and gives those of the whole grid. */
+bool pic_finish_reductions(pic_simulation *simulation, int64_t step, int components,
+                           silt_reduce reduce, double *results);
+
+/* Both at once. */
 bool pic_reduce_grid(pic_simulation *simulation, void *values, int components, silt_reduce reduce,
                      double *results);
 
 /* Of what pic_put_in_totals has left, which it then clears. `sums` may be NULL. */
 bool pic_reduce_totals(pic_simulation *simulation, double greatest[3], double sums[3]);
+bool pic_clear_totals(pic_simulation *simulation);
 
-/* Adds up an array on the device over the ranks. Its numbers have 8 bytes. */
-bool pic_add_over_ranks(pic_simulation *simulation, void *array, int64_t count,
-                        ranks_reduction how);
+bool pic_stop_as_not_finite(pic_simulation *simulation, int64_t step);
 
-bool pic_measure_flows(pic_simulation *simulation, double flows[PIC_FLOWS]);
+size_t pic_sums_bytes(const pic_simulation *simulation);
+void pic_drop_measures_from(pic_simulation *simulation, int64_t step);
 
 /* ---- fields/ ---- */
 
@@ -236,7 +270,9 @@ bool pic_finish_holding(pic_simulation *simulation);
 /* Advances the samples of E that lie along open walls. */
 bool pic_absorb_waves(pic_simulation *simulation);
 
-bool pic_measure_fields(pic_simulation *simulation, pic_measures *measures);
+/* The rank's sums are on the device for the first, and on the host for the second. */
+bool pic_sum_fields(pic_simulation *simulation, pic_sums *sums);
+bool pic_measure_fields(pic_simulation *simulation, const pic_sums *own, pic_measures *measures);
 
 bool pic_has_filter(const pic_setup *setup);
 
@@ -296,8 +332,12 @@ bool pic_account_entering(pic_simulation *simulation, int species);
 bool pic_account_leaving(pic_simulation *simulation, int species, pic_range outbox);
 bool pic_collects_clouds(const pic_simulation *simulation);
 
-/* From the momenta that a sweep has left in `centred`. */
-bool pic_find_moments(pic_simulation *simulation, int species, pic_moments *moments);
+/* Queues them from the momenta that a sweep has left in `centred`. `sums` is on the device. */
+bool pic_sum_moments(pic_simulation *simulation, int species, pic_species_sums *sums);
+
+/* Adds the species to the measures, from the rank's sums on the host. */
+bool pic_find_moments(pic_simulation *simulation, int species, pic_scales scales,
+                      pic_species_sums own, pic_measures *measures);
 
 /* Gives the species' mean velocity over c if that exceeds its spread, and else zeros. */
 bool pic_find_drift(pic_simulation *simulation, int species, double beta[3]);

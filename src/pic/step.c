@@ -66,6 +66,7 @@ static bool check_faults(pic_simulation *simulation) {
             text = kinds[k].text;
         }
     }
+    pic_drop_measures_from(simulation, simulation->step - age);
     return !text || STOP(simulation->ctx, SILT_ERROR_OVERFLOW, "at step %lld, %s",
                          (long long)(simulation->step - age), text);
 }

@@ -107,6 +107,41 @@ Test(disk_faults, sigkill_at_each_call_of_a_resumed_run) {
     break_each_call("kill", "stopped", "--resume");
 }
 
+/* Moves what a run has saved in a temporary folder, as its message asks. */
+static void follow_advice(const Run *run) {
+    char *saved = strstr(run->err, "saved in ") + strlen("saved in ");
+    const bool has_rows = strstr(saved, "add the rows");
+    *strstr(saved, "/checkpoint.silt") = '\0';
+    cr_assert(rename(text("%s/checkpoint.silt", saved), "out/checkpoint.silt") == 0);
+    if (!has_rows)
+        return;
+    const char *rest = text("%s/history.csv", saved);
+    write_file("out/history.csv",
+               text("%s%s", read_file("out/history.csv"), strchr(read_file(rest), '\n') + 1));
+    cr_assert(unlink(rest) == 0);
+}
+
+/* A GPU's rows are written some steps late. */
+Test(disk_faults, no_row_of_the_history_is_lost_with_the_folder) {
+    const char *const *sets = WORDS("time.steps=7", "output.every=7", "output.checkpoint_every=7");
+    prepare();
+    for (const char *const *backend = back_ends(); *backend; backend++) {
+        int rescues = 0;
+        simulate(*backend, "whole", sets, "--overwrite");
+        for (int number = 0; rescues < 4; number++) {
+            copy_folder("earlier", "out");
+            const Run *run = run_with_fault("deny", number, *backend, sets, "--overwrite");
+            cr_assert(run->status == 1);
+            if (!strstr(run->err, "saved in "))
+                continue;
+            rescues++;
+            follow_advice(run);
+            simulate(*backend, "out", sets, "--resume");
+            cr_assert_str_eq(read_file("out/history.csv"), read_file("whole/history.csv"));
+        }
+    }
+}
+
 Test(disk_faults, a_deposit_on_a_full_disk_leaves_no_folder) {
     write_file("p.csv", "x\n1\n");
     config(PLAIN);

@@ -53,6 +53,20 @@ def test_vmap_over_any_operands(kind):
     assert_same(kind.call(jax.vmap(deposit), halves), np.stack([deposit(x) for x in halves]))
 
 
+def test_a_change_by_position_is_linear_in_the_values_too(kind):
+    jax, places = kind.module, kind.put(plain.positions().astype("float32"))
+    values = kind.put(plain.numbers((len(places),), "float32"))
+
+    def change(values):
+        deposit = lambda x: pysilt.deposit(x, values, **GRID, shape="cubic")  # noqa: E731
+        return jax.jvp(deposit, (places,), (places,))[1]
+
+    grid, backward = jax.vjp(change, values)
+    (transposed,) = jax.linear_transpose(change, values)(grid)
+    np.testing.assert_allclose(transposed, backward(grid)[0], rtol=1e-4, atol=1e-2)
+    assert abs(transposed).max() > 1
+
+
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
 def test_first_and_second_derivatives(kind, dtype):
     from jax.test_util import check_grads

@@ -28,6 +28,8 @@ typedef struct runner {
     int64_t stop_signal;   /* that any rank has had */
     pic_times times;       /* of the steps, and of what is done between them */
     double timed_until;
+    int64_t rows;                    /* of the history, that the steps have queued */
+    double row_seconds, appended_at; /* of the last row that was timed, and the last written */
 } runner;
 
 static int64_t step_of(const runner *of) { return pic_step_number(of->run.core); }
@@ -74,11 +76,37 @@ static bool write_output(context *ctx, runner *of) {
     return timed(of, "output", written);
 }
 
+static bool append_rows(context *ctx, runner *of, history *to) {
+    for (; pic_queued_measures(of->run.core) > 0; pic_forget_measures(of->run.core))
+        TRY(pic_read_measures(of->run.core, &of->measures) &&
+            (!to || history_append(ctx, to, &of->measures)));
+    of->appended_at = omp_get_wtime();
+    return true;
+}
+
 static bool write_history_if_due(context *ctx, runner *of) {
     return !is_due(of, of->settings->output.history_every) ||
-           (pic_measure(of->run.core, &of->measures) &&
-            (!of->history || history_append(ctx, of->history, step_of(of),
-                                            simulation_time(&of->run), &of->measures)));
+           (pic_queue_measures(of->run.core) && append_rows(ctx, of, of->history));
+}
+
+/* A GPU's rows queue up behind its steps. A few are waited for, to tell how long the others take.
+ */
+static bool queue_row(context *ctx, runner *of) {
+    pic_simulation *core = of->run.core;
+    if (of->run.work.device.gpu && !ranks_several() && of->rows++ % PIC_MOST_QUEUED_MEASURES > 0) {
+        pic_add_time(&of->times, STEPS_PART, -of->row_seconds);
+        pic_add_time(&of->times, "history", of->row_seconds);
+        return pic_queue_measures(core);
+    }
+    TRY(wait_for_steps(of) && timed(of, "history", append_rows(ctx, of, of->history)));
+    const double started = omp_get_wtime();
+    TRY(pic_queue_measures(core) && device_wait(ctx, &of->run.work.device));
+    of->row_seconds = omp_get_wtime() - started;
+    return timed(of, "history", append_rows(ctx, of, of->history));
+}
+
+static bool are_rows_overdue(const runner *of) {
+    return pic_queued_measures(of->run.core) > 0 && omp_get_wtime() - of->appended_at > 0.2;
 }
 
 static bool flush_history(context *ctx, const runner *of) {
@@ -110,19 +138,21 @@ static bool is_save_due(context *ctx, runner *of) {
 }
 
 /* Tries the output folder, and then a temporary one. Gives the advice that goes with the error.
- * An output file that failed while the steps went on must be saved with any later checkpoint. */
+ * Output or history that failed while the steps went on must be saved with any later checkpoint. */
 static const char *rescue(context *ctx, runner *of) {
     const int64_t step = step_of(of);
     const snapshot *unwritten = background_unwritten(of->writing);
     int64_t is_midway = of->run.is_midway || !simulation_wait(&of->run);
     context attempt = {0};
+    const bool lacks_rows = !ranks_several() && !append_rows(&attempt, of, of->history) &&
+                            of->measures.step < step; /* resuming makes the last one again */
     if (ranks_reduce(ctx, &is_midway, 1, RANKS_MAX_UNSIGNED) && !is_midway &&
         step > silt_max(of->saved_step, 0)) {
         if (of->history)
             history_flush(&attempt, of->history);
         if (unwritten && output_write(ctx, of->folder, unwritten))
             unwritten = NULL;
-        if (!unwritten && simulation_save(ctx, &of->run, of->folder))
+        if (!unwritten && !lacks_rows && simulation_save(ctx, &of->run, of->folder))
             of->saved_step = step;
     }
     const char *advice =
@@ -130,15 +160,20 @@ static const char *rescue(context *ctx, runner *of) {
             ? ""
             : context_format(ctx, "; --resume goes on from step %" PRId64, of->saved_step);
     output_folder *spare = NULL;
+    history *rest = NULL;
     if (ranks_set_error_aside(ctx, &attempt) && !is_midway && (spare = output_open_spare(ctx)) &&
         (!unwritten || output_write(ctx, spare, unwritten)) &&
+        (!lacks_rows || ((rest = history_create(ctx, of->settings, spare->directory)) &&
+                         append_rows(ctx, of, rest))) &&
         simulation_save(ctx, &of->run, spare))
-        advice = context_format(ctx,
-                                "%s; the state is saved in %s/" CHECKPOINT_NAME
-                                ": move that%s into %s, and --resume goes on from step %" PRId64,
-                                advice, spare->directory,
-                                unwritten ? " and the output file beside it" : "",
-                                of->folder->directory, step);
+        advice = context_format(
+            ctx,
+            "%s; the state is saved in %s/" CHECKPOINT_NAME
+            ": move that%s into %s,%s and --resume goes on from step %" PRId64,
+            advice, spare->directory, unwritten ? " and the output file beside it" : "",
+            of->folder->directory,
+            lacks_rows ? " add the rows of the " HISTORY_NAME " beside it to the one there," : "",
+            step);
     ranks_set_error_aside(ctx, &attempt);
     context_discard(&attempt);
     return advice;
@@ -199,12 +234,13 @@ static bool attend_to_step(context *ctx, runner *of) {
     const output_config *output = &of->settings->output;
     const bool saves = is_save_due(ctx, of), writes = is_due(of, output->every);
     TRY(!ctx->message);
-    if (!saves && !writes && !is_due(of, output->history_every) && !background_failed(of->writing))
+    const bool waits = saves || writes || are_rows_overdue(of) || background_failed(of->writing);
+    if ((!is_due(of, output->history_every) || queue_row(ctx, of)) &&
+        (!waits || (wait_for_steps(of) && timed(of, "history", append_rows(ctx, of, of->history)) &&
+                    (!writes || write_output(ctx, of)) && (!saves || save(ctx, of)) &&
+                    (!background_failed(of->writing) || finish_output(ctx, of)))))
         return true;
-    TRY(wait_for_steps(of));
-    if (timed(of, "history", write_history_if_due(ctx, of)) && (!writes || write_output(ctx, of)) &&
-        (!saves || save(ctx, of)) && (!background_failed(of->writing) || finish_output(ctx, of)))
-        return true;
+    TRY(!of->run.is_midway);
     const snapshot *unwritten = background_unwritten(of->writing);
     context_fail_at_step(ctx, unwritten ? unwritten->step : step_of(of));
     return false;

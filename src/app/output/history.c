@@ -140,10 +140,23 @@ static bool create_file(context *ctx, history *of) {
     return false;
 }
 
+static int column_count(const config *settings) {
+    return FIRST_COLUMN_COUNT + PIC_FLOWS +
+           settings->species_count * (3 + settings->grid.dimensions);
+}
+
+history *history_create(context *ctx, const config *settings, const char *directory) {
+    history *made = context_allocate(ctx, 1, sizeof *made);
+    *made = (history){.path = context_format(ctx, "%s/" HISTORY_NAME, directory),
+                      .columns = column_count(settings),
+                      .last_step = -1,
+                      .settings = settings};
+    return create_file(ctx, made) ? made : NULL;
+}
+
 history *history_open(context *ctx, const config *settings, int64_t step, bool has_row) {
     const char *path = output_path(ctx, settings, HISTORY_NAME);
-    const int columns =
-        FIRST_COLUMN_COUNT + PIC_FLOWS + settings->species_count * (3 + settings->grid.dimensions);
+    const int columns = column_count(settings);
     history *opened = context_allocate(ctx, 1, sizeof *opened);
     earlier found = read_earlier(ctx, path, step + has_row, columns);
     if (found.last_step != step) /* its row may lack digits, if it lacks its line end */
@@ -190,7 +203,9 @@ static const double *numbers_of(context *ctx, const config *settings, const pic_
     return numbers;
 }
 
-bool history_append(context *ctx, history *to, int64_t step, double time, const pic_measures *row) {
+bool history_append(context *ctx, history *to, const pic_measures *row) {
+    const int64_t step = row->step;
+    const double time = (double)step * to->settings->setup.dt;
     if (step <= to->last_step)
         return true;
     const struct cleanup *mark = ctx->cleanups;

@@ -22,7 +22,10 @@ bool history_is_foreign(const char *path);
  * The context owns the result, which is NULL after an error. */
 history *history_open(context *ctx, const config *settings, int64_t step, bool has_row);
 
-bool history_append(context *ctx, history *to, int64_t step, double time, const pic_measures *row);
+/* A new one in another folder, for the rows that the run's own could not take. */
+history *history_create(context *ctx, const config *settings, const char *directory);
+
+bool history_append(context *ctx, history *to, const pic_measures *row);
 bool history_flush(context *ctx, const history *of);
 
 #endif

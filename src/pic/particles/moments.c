@@ -6,13 +6,19 @@
 /* Of one particle: its position in cells, u/c, kinetic energy over c^2, and |weight|. */
 enum { POSITION = 0, MOMENTUM = 3, ENERGY = 6, WEIGHT, QUANTITIES };
 
+typedef struct quantity_ranges {
+    double least[QUANTITIES], lengths[QUANTITIES], inverses[QUANTITIES];
+} quantity_ranges;
+
+/* The sums' copies, which are zeros between uses, are followed by their ranges and by spare sums.
+ */
 typedef struct page_sums {
     pic_store store;
     pic_sweep sweep;
     int64_t *sums;
     uint32_t lanes;
     const void *centred; /* see pic_sweep; NULL takes the momenta as they are stored */
-    double least[QUANTITIES], inverse_range[QUANTITIES];
+    quantity_ranges *ranges;
 } page_sums;
 
 /* An index takes as many particles as a page holds. So many neighbouring `lanes` of them share that
@@ -118,6 +124,35 @@ PIC_HOT_LOOP(find_extremes, page_sums) {
             silt_extreme_key(silt_double_bits(ends[k % 2][k / 2]), SILT_FLOAT64, k % 2));
 }
 
+SILT_INLINE void find_range(const uint64_t *keys, ptrdiff_t k, quantity_ranges *to) {
+    const double least =
+        k == WEIGHT ? 0 : silt_bits_double(silt_extreme_term(keys[2 * k + 1], SILT_FLOAT64, true));
+    const double length =
+        silt_bits_double(silt_extreme_term(keys[2 * k], SILT_FLOAT64, false)) - least;
+    to->least[k] = least;
+    to->lengths[k] = length;
+    to->inverses[k] = length >= DBL_MIN ? 1 / length : 0;
+}
+
+typedef struct joined_sums {
+    uint64_t *copies, *sums;
+    quantity_ranges *ranges;
+    const uint32_t *count; /* of the particles, for the last sum; NULL takes the greatest instead */
+} joined_sums;
+
+PIC_LOOP(join_copies, joined_sums) {
+    uint64_t joined = with->count && index == PIC_MOST_MOMENTS - 1 ? *with->count : 0;
+    for (int copy = 0; copy < PIC_MOMENT_COPIES; copy++) {
+        const uint64_t own = with->copies[copy * PIC_MOST_MOMENTS + index];
+        joined = with->count ? joined + own : own > joined ? own : joined;
+    }
+    for (int copy = 0; copy < PIC_MOMENT_COPIES; copy++)
+        with->copies[copy * PIC_MOST_MOMENTS + index] = 0;
+    with->sums[index] = joined;
+}
+
+PIC_LOOP(find_ranges, joined_sums) { find_range(with->sums, index, with->ranges); }
+
 /* Quantities are taken from their least and over their range, so a cold beam has no spread at all.
  * The first three sums keep the weight's sign. */
 enum {
@@ -139,7 +174,7 @@ PIC_HOT_LOOP(sum_moments, page_sums) {
         read_quantities(mesh, with, slot, walk.number, values);
         SILT_UNROLL
         for (int k = 0; k < QUANTITIES; k++)
-            values[k] = (values[k] - with->least[k]) * with->inverse_range[k];
+            values[k] = (values[k] - with->ranges->least[k]) * with->ranges->inverses[k];
         const double weight =
             pic_real_in(mesh, pic_record_at(store, store->pool, slot), PIC_RECORD_WEIGHT);
         const double charge =
@@ -275,67 +310,84 @@ static page_sums pages_of(const pic_simulation *simulation, int species) {
                        .sweep = pic_sweep_for(simulation, species, PIC_OBSERVE, 0),
                        .sums = simulation->moments,
                        .lanes = simulation->device.gpu ? 32 : 1,
-                       .centred = population->centred};
+                       .centred = population->centred,
+                       .ranges =
+                           (quantity_ranges *)(simulation->moments +
+                                               (ptrdiff_t)PIC_MOMENT_COPIES * PIC_MOST_MOMENTS)};
 }
 
-/* Joins the copies and the ranks, by adding or by taking the greatest. */
+static pic_species_sums *spare_sums(const page_sums *with) {
+    return (pic_species_sums *)((int64_t *)with->ranges + PIC_MOST_MOMENTS);
+}
+
+/* Queues the rank's sums, or its greatest words. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): the loop writes through it */
+static bool queue_pages(pic_simulation *simulation, page_loop *loop, page_sums with, uint64_t *sums,
+                        ranks_reduction how) {
+    const pic_paging *paging = &with.store.now;
+    const uint32_t end = pic_grid_tiles(&with.store);
+    const pic_range pages = {(uint32_t)silt_divide_up(with.store.pool_pages, with.lanes) *
+                                 with.lanes,
+                             with.lanes > 1 ? NULL : &paging->first[end], PIC_PAGE};
+    return loop(simulation, pages, with) &&
+           join_copies(simulation, pic_up_to(PIC_MOST_MOMENTS),
+                       (joined_sums){(uint64_t *)with.sums, sums, NULL,
+                                     how == RANKS_SUM_INTEGERS ? &paging->before[end] : NULL});
+}
+
+/* Of all ranks, and on the host. */
 static bool sum_pages(pic_simulation *simulation, page_loop *loop, page_sums with,
                       ranks_reduction how, uint64_t sums[PIC_MOST_MOMENTS]) {
-    const pic_store *store = &with.store;
-    const pic_range pages = {(uint32_t)silt_divide_up(store->pool_pages, with.lanes) * with.lanes,
-                             with.lanes > 1 ? NULL : &store->now.first[pic_grid_tiles(store)],
-                             PIC_PAGE};
-    uint64_t copies[PIC_MOMENT_COPIES][PIC_MOST_MOMENTS];
-    TRY(pic_clear(simulation, with.sums, sizeof copies) && loop(simulation, pages, with) &&
-        pic_copy(simulation, copies, with.sums, sizeof copies));
-    for (int k = 0; k < PIC_MOST_MOMENTS; k++) {
-        sums[k] = 0;
-        for (int copy = 0; copy < PIC_MOMENT_COPIES; copy++)
-            sums[k] = how == RANKS_SUM_INTEGERS   ? sums[k] + copies[copy][k]
-                      : copies[copy][k] > sums[k] ? copies[copy][k]
-                                                  : sums[k];
-    }
-    return ranks_reduce(simulation->ctx, sums, PIC_MOST_MOMENTS, how);
+    uint64_t *own = spare_sums(&with)->moments;
+    return queue_pages(simulation, loop, with, own, how) &&
+           pic_copy(simulation, sums, own, PIC_MOST_MOMENTS * sizeof *sums) &&
+           ranks_reduce(simulation->ctx, sums, PIC_MOST_MOMENTS, how);
+}
+
+static void join_words(const uint64_t *words, int count, double *sums) {
+    for (ptrdiff_t k = 0; k < count; k++)
+        sums[k] = (double)(int64_t)words[2 * k] + (double)(int64_t)words[2 * k + 1] * 0x1p-26;
 }
 
 static bool sum_terms(pic_simulation *simulation, page_loop *loop, page_sums with, int count,
                       double *sums) {
     uint64_t words[PIC_MOST_MOMENTS];
     TRY(sum_pages(simulation, loop, with, RANKS_SUM_INTEGERS, words));
-    for (ptrdiff_t k = 0; k < count; k++)
-        sums[k] = (double)(int64_t)words[2 * k] + (double)(int64_t)words[2 * k + 1] * 0x1p-26;
+    join_words(words, count, sums);
     return true;
 }
 
-static bool find_ranges(pic_simulation *simulation, page_sums *with, double ranges[QUANTITIES]) {
-    uint64_t keys[PIC_MOST_MOMENTS];
-    TRY(sum_pages(simulation, find_extremes, *with, RANKS_MAX_UNSIGNED, keys));
-    for (ptrdiff_t k = 0; k < QUANTITIES; k++) {
-        with->least[k] =
-            k == WEIGHT ? 0
-                        : silt_bits_double(silt_extreme_term(keys[2 * k + 1], SILT_FLOAT64, true));
-        ranges[k] =
-            silt_bits_double(silt_extreme_term(keys[2 * k], SILT_FLOAT64, false)) - with->least[k];
-        with->inverse_range[k] = ranges[k] >= DBL_MIN ? 1 / ranges[k] : 0;
-        if (!isfinite(ranges[k]))
-            return STOP(simulation->ctx, SILT_ERROR_OVERFLOW,
-                        "an energy or a density is not finite at step %lld",
-                        (long long)simulation->step);
-    }
-    return true;
+static bool queue_moments(pic_simulation *simulation, page_sums with, pic_species_sums *sums) {
+    return queue_pages(simulation, find_extremes, with, sums->extremes, RANKS_MAX_UNSIGNED) &&
+           pic_add_over_ranks(simulation, sums->extremes, PIC_MOST_MOMENTS, RANKS_MAX_UNSIGNED) &&
+           find_ranges(simulation, pic_up_to(QUANTITIES),
+                       (joined_sums){.sums = sums->extremes, .ranges = with.ranges}) &&
+           queue_pages(simulation, sum_moments, with, sums->moments, RANKS_SUM_INTEGERS);
+}
+
+bool pic_sum_moments(pic_simulation *simulation, int species, pic_species_sums *sums) {
+    return queue_moments(simulation, pages_of(simulation, species), sums);
 }
 
 /* The means and variances are of the quantities over their ranges. All are 0 without weight. */
 typedef struct distribution {
-    double ranges[QUANTITIES], sums[BEAM_SUMS], means[WEIGHT], variances[WEIGHT], total;
+    quantity_ranges ranges;
+    double sums[BEAM_SUMS], means[WEIGHT], variances[WEIGHT], total;
+    int64_t count;
 } distribution;
 
-static bool find_distribution(pic_simulation *simulation, int species, page_sums *with,
+_Static_assert(2 * BEAM_SUMS < PIC_MOST_MOMENTS, "the last word counts the particles");
+
+static bool find_distribution(pic_simulation *simulation, int64_t step, pic_species_sums own,
                               distribution *of) {
-    *of = (distribution){0};
-    TRY(pic_count(simulation, species) == 0 ||
-        (find_ranges(simulation, with, of->ranges) &&
-         sum_terms(simulation, sum_moments, *with, BEAM_SUMS, of->sums)));
+    TRY(ranks_reduce(simulation->ctx, own.moments, PIC_MOST_MOMENTS, RANKS_SUM_INTEGERS));
+    *of = (distribution){.count = (int64_t)own.moments[PIC_MOST_MOMENTS - 1]};
+    for (int k = 0; k < QUANTITIES && of->count > 0; k++) {
+        find_range(own.extremes, k, &of->ranges);
+        if (!isfinite(of->ranges.lengths[k]))
+            return pic_stop_as_not_finite(simulation, step);
+    }
+    join_words(own.moments, BEAM_SUMS, of->sums);
     of->total = of->sums[FIRST_MOMENTS + WEIGHT];
     for (int k = 0; k < WEIGHT && of->total > 0; k++) {
         of->means[k] = of->sums[FIRST_MOMENTS + k] / of->total;
@@ -349,11 +401,14 @@ bool pic_survey_species(pic_simulation *simulation, int species, pic_survey *sur
     const pic_population *population = &simulation->populations[species];
     const double scale = population->scales.charge;
     page_sums with = pages_of(simulation, species);
+    pic_species_sums own;
     distribution of;
     uint64_t bits[PIC_MOST_MOMENTS];
     double sums[DRIFT_SUMS];
     with.centred = NULL;
-    TRY(find_distribution(simulation, species, &with, &of) &&
+    TRY(queue_moments(simulation, with, spare_sums(&with)) &&
+        pic_copy(simulation, &own, spare_sums(&with), sizeof own) &&
+        find_distribution(simulation, simulation->step, own, &of) &&
         sum_pages(simulation, find_charge_extremes, with, RANKS_MAX_UNSIGNED, bits) &&
         sum_terms(simulation, sum_velocities, with, DRIFT_SUMS, sums));
     *survey = (pic_survey){.charge_to_mass = population->frozen ? 0 : silt_bits_double(bits[2]),
@@ -363,28 +418,32 @@ bool pic_survey_species(pic_simulation *simulation, int species, pic_survey *sur
                            .unsigned_charge = sums[WEIGHT_SUM] / PIC_FULL_SCALE * scale};
     for (int k = MOMENTUM; k < MOMENTUM + 3 && of.total > 0; k++) {
         const double c = simulation->setup.c;
-        survey->spread = fmax(survey->spread, c * sqrt(of.variances[k]) * of.ranges[k]);
-        survey->drift = hypot(survey->drift, c * (with.least[k] + of.means[k] * of.ranges[k]));
+        survey->spread = fmax(survey->spread, c * sqrt(of.variances[k]) * of.ranges.lengths[k]);
+        survey->drift =
+            hypot(survey->drift, c * (of.ranges.least[k] + of.means[k] * of.ranges.lengths[k]));
     }
     return true;
 }
 
-bool pic_find_moments(pic_simulation *simulation, int species, pic_moments *moments) {
-    const pic_population *population = &simulation->populations[species];
-    const double per_energy = population->mass * simulation->setup.c * simulation->setup.c;
-    page_sums with = pages_of(simulation, species);
+bool pic_find_moments(pic_simulation *simulation, int species, pic_scales scales,
+                      pic_species_sums own, pic_measures *measures) {
+    const double per_energy =
+        simulation->populations[species].mass * simulation->setup.c * simulation->setup.c;
+    pic_moments *moments = &simulation->measures.moments[species];
     distribution of;
     *moments = (pic_moments){0};
-    TRY(find_distribution(simulation, species, &with, &of));
-    const double *ranges = of.ranges, *sums = of.sums, *means = of.means, *variances = of.variances;
+    TRY(find_distribution(simulation, measures->step, own, &of));
+    const double *ranges = of.ranges.lengths, *sums = of.sums, *means = of.means,
+                 *variances = of.variances;
+    measures->particles += of.count;
     const double total = of.total;
     if (total == 0)
         return true;
-    moments->charge = sums[CHARGE_SUM] / PIC_FULL_SCALE * population->scales.charge;
-    moments->kinetic_energy =
-        (sums[SIGNED_WEIGHT_SUM] * with.least[ENERGY] + sums[SIGNED_ENERGY_SUM] * ranges[ENERGY]) /
-        PIC_FULL_SCALE * per_energy * ranges[WEIGHT] * population->scales.weight;
-    moments->mean_energy = (with.least[ENERGY] + means[ENERGY] * ranges[ENERGY]) * per_energy;
+    moments->charge = sums[CHARGE_SUM] / PIC_FULL_SCALE * scales.charge;
+    moments->kinetic_energy = (sums[SIGNED_WEIGHT_SUM] * of.ranges.least[ENERGY] +
+                               sums[SIGNED_ENERGY_SUM] * ranges[ENERGY]) /
+                              PIC_FULL_SCALE * per_energy * ranges[WEIGHT] * scales.weight;
+    moments->mean_energy = (of.ranges.least[ENERGY] + means[ENERGY] * ranges[ENERGY]) * per_energy;
     moments->energy_spread = sqrt(variances[ENERGY]) * ranges[ENERGY] * per_energy;
     for (int a = pic_slab_axis(simulation); a < 3; a++) {
         const int x = POSITION + a, u = MOMENTUM + a;
@@ -393,6 +452,8 @@ bool pic_find_moments(pic_simulation *simulation, int species, pic_moments *mome
             sqrt(fmax(variances[x] * variances[u] - cross * cross, 0)) * ranges[x] * ranges[u] *
             simulation->frame.spacing[a];
     }
+    measures->charge += moments->charge;
+    measures->kinetic_energy += moments->kinetic_energy;
     return true;
 }
 

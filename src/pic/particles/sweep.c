@@ -134,27 +134,3 @@ bool pic_observe(pic_simulation *simulation, int species, const pic_observation 
     return pic_run_sweep(simulation, species, &sweep) &&
            device_wait(simulation->ctx, &simulation->device);
 }
-
-/* One sweep gives the momenta at the positions' time and, if it is out of date, rho. */
-static bool measure_species(pic_simulation *simulation, int species, pic_measures *measures) {
-    pic_sweep sweep = pic_sweep_for(simulation, species, PIC_OBSERVE, 0.5);
-    pic_moments *moments = &simulation->measured[species];
-    sweep.centred = simulation->populations[species].centred;
-    sweep.deposits = simulation->mesh.width > 0 && !simulation->has_rho;
-    TRY(pic_run_sweep(simulation, species, &sweep) &&
-        (!sweep.deposits || pic_collect_charge(simulation, species, species > 0)) &&
-        pic_find_moments(simulation, species, moments));
-    measures->particles += pic_count(simulation, species);
-    measures->charge += moments->charge;
-    measures->kinetic_energy += moments->kinetic_energy;
-    return true;
-}
-
-bool pic_measure(pic_simulation *simulation, pic_measures *measures) {
-    *measures = (pic_measures){.species = simulation->measured};
-    for (int species = 0; species < simulation->setup.species_count; species++)
-        TRY(measure_species(simulation, species, measures));
-    simulation->has_rho = true;
-    return pic_measure_flows(simulation, measures->flows) &&
-           (simulation->mesh.width == 0 || pic_measure_fields(simulation, measures));
-}

@@ -11,7 +11,7 @@ typedef enum pic_action {
 } pic_action;
 
 /* The words that sums over particles take; see moments.c. */
-enum { PIC_MOST_MOMENTS = 48, PIC_MOMENT_COPIES = 32 };
+enum { PIC_MOST_MOMENTS = 50, PIC_MOMENT_COPIES = 32 };
 
 /* A species' expressions, in the grid's frame: planes 0 to 5 of the external E and B, and omega.
  * It is on the device. */
