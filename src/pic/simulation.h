@@ -128,7 +128,7 @@ struct pic_simulation {
     pic_counters *counters, *host_counters;
     pic_link links[RANKS_LANES][PIC_SIDES];
     silt_workspace *workspace;
-    double *reduced;  /* where pic_reduce's results arrive */
+    double *reduced;  /* three numbers on their way to the host */
     int64_t *moments; /* where sums over particles arrive: see moments.c */
     pic_flows *flows; /* PIC_FLOW_COPIES of them, and one for their sum */
     void *sweep_scratch;

@@ -311,7 +311,7 @@ static injection injection_of(const pic_simulation *simulation, int species,
                        .charge = population->charge,
                        .mass = population->mass,
                        .quiet_points = QUIET_POINTS,
-                       .largest = (uint64_t *)simulation->moments};
+                       .largest = (uint64_t *)simulation->reduced};
 }
 
 static size_t batch_bytes(const pic_store *store, int64_t count) {
