@@ -33,6 +33,8 @@ if(SILT_SANITIZE)
                  -fno-sanitize-recover=all)
   list(APPEND SILT_C_FLAGS ${sanitizers} -fno-omit-frame-pointer)
   add_link_options("$<HOST_LINK:${sanitizers}>")
+  # A program that could lie anywhere would start by relocating 400,000 of their pointers.
+  add_link_options("$<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:$<HOST_LINK:-no-pie>>")
   set(optimisation -O1) # sanitized loops do not vectorise, and more would take minutes to compile
 endif()
 string(REPLACE "-O3" "${optimisation}" CMAKE_C_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")

@@ -91,7 +91,7 @@ static silt_status describe(const silt_particles *rows, int64_t bins, const silt
 
 /* Complex numbers that lie apart have columns at two distances. */
 static bool has_even_columns(const silt_view *view) {
-    return !view->is_complex || view->array.component_stride == 1;
+    return !view->array.separate && (!view->is_complex || view->array.component_stride == 1);
 }
 
 /* Tiles take a pass for every four columns, but less memory than a large table's long sums. */
@@ -102,8 +102,28 @@ static bool is_wide_sum(const silt_reduction *reduction) {
                          (result->columns > MOST_TILED_COLUMNS &&
                           reduction->table.bins * result->columns <= MOST_NUMBERS);
     return reduction->reduce == SILT_SUM && is_wide && result->real_type != SILT_INT64 &&
-           reduction->features == 1 && values->present && has_even_columns(values) &&
-           has_even_columns(result);
+           reduction->features == 1 && values->present;
+}
+
+static silt_status list_columns(const silt_reduction *reduction, silt_wide_job *job,
+                                silt_call *call) {
+    enum { TOGETHER = 256 };
+    const int64_t count = 2 * job->columns;
+    void *memory;
+    SILT_TRY(
+        silt_call_buffer(call, SILT_BUFFER_KEPT, (size_t)count * sizeof *job->listed, &memory));
+    for (int64_t first = 0; first < count; first += TOGETHER) {
+        const int64_t end = silt_min(first + TOGETHER, count);
+        silt_column some[TOGETHER];
+        for (int64_t k = first; k < end; k++)
+            some[k - first] =
+                silt_view_column(k < job->columns ? &reduction->inputs.values : &reduction->result,
+                                 (int)(k % job->columns));
+        SILT_TRY(silt_copy(&call->queue, (silt_column *)memory + first, some,
+                           (size_t)(end - first) * sizeof *some));
+    }
+    job->listed = memory;
+    return SILT_OK;
 }
 
 static silt_status sum_wide_rows(silt_reduction *reduction, silt_call *call) {
@@ -114,8 +134,12 @@ static silt_status sum_wide_rows(silt_reduction *reduction, silt_call *call) {
                          .columns = original.columns};
     silt_job *common = &job.table.common;
     common->reporting = call->reporting;
-    job.value_step = common->rows.values[1].data - common->rows.values[0].data;
-    job.result_step = common->field.planes[1].data - common->field.planes[0].data;
+    if (has_even_columns(&reduction->inputs.values) && has_even_columns(&reduction->result)) {
+        job.value_step = common->rows.values[1].data - common->rows.values[0].data;
+        job.result_step = common->field.planes[1].data - common->field.planes[0].data;
+    } else {
+        SILT_TRY(list_columns(reduction, &job, call));
+    }
     job.levels =
         silt_levels(original.real_type == SILT_FLOAT32 && common->rows.count < MOST_NARROW_ROWS);
     SILT_TRY(silt_call_buffer(call, SILT_BUFFER_SCRATCH,

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "faults.h"
+#include "support/expect.h"
 
 SUITE(disk_faults);
 
@@ -75,7 +76,7 @@ static void require_told(const Run *run, const char *fault) {
 
 static void break_each_call(const char *fault, const char *start, const char *option) {
     int number = 0;
-    for (;; number++) {
+    for (;; number += quick_run() ? 3 : 1) {
         copy_folder(start, "out");
         const Run *run = run_with_fault(fault, number, "cpu", NULL, option);
         if (run->status == FAULT_NOT_REACHED)

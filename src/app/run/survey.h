@@ -187,7 +187,8 @@ SILT_INLINE int64_t survey_positions(const staged_rows *rows, int64_t row, int l
     if (inside)
         return valid;
     double *radii = registers + (int64_t)SURVEY_VALUE * lanes;
-    survey_load(rows->radii, row, lanes, radii);
+    if (rows->radii.data)
+        stored_load(rows->radii, row, lanes, radii);
     SILT_FOR_UP_TO (axis, rows->dimensions, 3) {
         const double *x = registers + (int64_t)(SURVEY_POSITION + axis) * lanes;
         const double lower = rows->lower[axis], upper = rows->upper[axis];
@@ -239,7 +240,7 @@ SILT_INLINE void survey_component(const staged_rows *rows, int component, int64_
     const double *dropped = registers + (int64_t)SURVEY_DROPPED * lanes;
     const double *weights = registers + (int64_t)SURVEY_WEIGHT * lanes;
     double *numbers = registers + (int64_t)SURVEY_VALUE * lanes;
-    if (rows->components > 1) /* else they are still there */
+    if (rows->components > 1 || rows->radii.data) /* else they are still there */
         survey_load(rows->values[component], row, lanes, numbers);
     const number_range range = rows->sums ? range_empty() : survey_range(numbers, dropped, lanes);
     double largest = 0;

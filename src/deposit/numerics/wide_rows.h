@@ -11,12 +11,15 @@ typedef struct silt_wide_job {
     silt_accumulate_job table;
     int64_t columns;
     int64_t value_step, result_step; /* from one column to the next, in bytes */
+    /* NULL, or where those steps are 0: each column of the values, and then of the result. */
+    const silt_column *listed;
     int levels;
 } silt_wide_job;
 
 SILT_INLINE double silt_wide_value(const silt_wide_job *job, int64_t row, int64_t column) {
     const silt_rows *rows = &job->table.common.rows;
-    const char *at = silt_column_at(rows->values[0], row) + column * job->value_step;
+    const char *at = job->listed ? silt_column_at(job->listed[column], row)
+                                 : silt_column_at(rows->values[0], row) + column * job->value_step;
     return silt_decode_number(silt_load(at, rows->value_size), rows->value_type);
 }
 
@@ -31,9 +34,10 @@ SILT_INLINE silt_verdict silt_wide_locate(const silt_wide_job *job, int64_t row,
 SILT_INLINE bool silt_write_wide_sum(const silt_wide_job *job, const silt_output *output,
                                      int64_t bin, int64_t column, double sum) {
     const int64_t at[3] = {0, 0, bin};
-    return silt_write_sum(output, at, 0,
-                          silt_plane_at(&output->field.planes[0], at) + column * job->result_step,
-                          sum * output->scale);
+    char *to = job->listed
+                   ? silt_column_at(job->listed[job->columns + column], bin)
+                   : silt_plane_at(&output->field.planes[0], at) + column * job->result_step;
+    return silt_write_sum(output, at, 0, to, sum * output->scale);
 }
 
 #endif
