@@ -67,6 +67,7 @@ typedef struct pic_times {
         const char *name;
         double seconds;
     } parts[16];
+    int64_t steps; /* that they cover */
 } pic_times;
 
 void pic_add_time(pic_times *times, const char *name, double seconds);

@@ -97,6 +97,7 @@ bool pic_queue_step(pic_simulation *simulation) {
         if (is_timed && stage->advance)
             pic_add_time(&simulation->times, stage->name, omp_get_wtime() - started);
     }
+    simulation->times.steps += is_timed;
     simulation->step++;
     simulation->queued_steps++;
     const bool runs_ahead = is_gpu && !ranks_several() && !pic_has_window(&simulation->setup) &&

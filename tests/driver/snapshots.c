@@ -195,9 +195,8 @@ Test(snapshots, smoothing_lengths_give_clouds) {
         deposit("config.json", WORDS(gas, shape, "grid.boundary='open'", "precision='float64'"));
     REQUIRE_NUMBERS(result(run, "n"), 1e-6, 0, 1, 0, 0.15, 0.7);
     require_words(run->out, "lost at open edges: 0.15|2 used");
-    run = deposit("config.json", WORDS(gas, shape, "precision='float64'",
-                                       "grid={'cells': [3], 'lower': [0], 'upper': [3], "
-                                       "'boundary': 'open'}"));
+    const char *part = "grid={'cells': [3], 'lower': [0], 'upper': [3], 'boundary': 'open'}";
+    run = deposit("config.json", WORDS(gas, shape, "precision='float64'", part));
     REQUIRE_NUMBERS(result(run, "n"), 1e-6, 0, 1, 0, 0.15); /* one reaches in from x = 4 */
     REQUIRE_NUMBERS(
         result(deposit("config.json", WORDS(gas, shape, "deposits.0.reduce='count'")), "n"), 0, 1,

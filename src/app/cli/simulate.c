@@ -30,6 +30,7 @@ typedef struct runner {
     double timed_until;
     int64_t rows;                    /* of the history, that the steps have queued */
     double row_seconds, appended_at; /* of the last row that was timed, and the last written */
+    double queued_seconds;           /* that the others would have taken by themselves */
 } runner;
 
 static int64_t step_of(const runner *of) { return pic_step_number(of->run.core); }
@@ -94,8 +95,7 @@ static bool write_history_if_due(context *ctx, runner *of) {
 static bool queue_row(context *ctx, runner *of) {
     pic_simulation *core = of->run.core;
     if (of->run.work.device.gpu && !ranks_several() && of->rows++ % PIC_MOST_QUEUED_MEASURES > 0) {
-        pic_add_time(&of->times, STEPS_PART, -of->row_seconds);
-        pic_add_time(&of->times, "history", of->row_seconds);
+        of->queued_seconds += of->row_seconds;
         return pic_queue_measures(core);
     }
     TRY(wait_for_steps(of) && timed(of, "history", append_rows(ctx, of, of->history)));
@@ -254,7 +254,7 @@ static bool take_step(context *ctx, runner *of) {
 }
 
 static bool advance(context *ctx, runner *of) {
-    of->times = (pic_times){{{STEPS_PART, 0}}};
+    of->times = (pic_times){.parts = {{STEPS_PART, 0}}};
     of->timed_until = omp_get_wtime();
     bool going = is_save_due(ctx, of) ? save(ctx, of) : !ctx->message;
     ctx->repeating = true;
@@ -265,19 +265,26 @@ static bool advance(context *ctx, runner *of) {
     return going && flush_history(ctx, of);
 }
 
-/* The steps' time is shared out among their stages as that of the steps which were timed. */
+/* The steps' time is shared out among their stages, and the rows that were queued between them, as
+ * that of the steps and rows which were timed. */
 static void print_stages(const runner *of) {
     const pic_times *stages = pic_stage_times(of->run.core);
-    const double stepping = of->times.parts[0].seconds;
+    pic_times times = of->times;
+    double stepping = times.parts[0].seconds, timed_total = 0;
     const char *before = "by stage: ";
-    double timed_total = 0;
     for (int k = 0; stages->parts[k].name; k++)
         timed_total += stages->parts[k].seconds;
+    if (timed_total > 0 && of->queued_seconds > 0) {
+        const double alone =
+            timed_total * (double)(step_of(of) - of->progress.first) / (double)stages->steps;
+        stepping *= alone / (alone + of->queued_seconds);
+        pic_add_time(&times, "history", times.parts[0].seconds - stepping);
+    }
     for (int k = 0; stages->parts[k].name && timed_total > 0; k++, before = ", ")
         printf("%s%s %.3f s", before, stages->parts[k].name,
                stepping * stages->parts[k].seconds / timed_total);
-    for (int k = timed_total > 0; of->times.parts[k].name; k++, before = ", ")
-        printf("%s%s %.3f s", before, of->times.parts[k].name, of->times.parts[k].seconds);
+    for (int k = timed_total > 0; times.parts[k].name; k++, before = ", ")
+        printf("%s%s %.3f s", before, times.parts[k].name, times.parts[k].seconds);
     if (of->progress.particle_steps > 0)
         printf("\nthe steps alone: %.3g ns a particle step",
                1e9 * stepping / of->progress.particle_steps);

@@ -289,8 +289,9 @@ void summary_print_results(context *ctx, const job *work) {
             fputs(", and more where the window goes", stdout);
         if (is_file && next->source.is_particle)
             fputs("; only those with a particleStatus of 1 are selected", stdout);
-        if (s < work->output_count)
-            printf("; %" PRId64 " in the output", work->outputs[s].set.count);
+        for (int k = 0; k < work->output_count; k++)
+            if (work->outputs[k].species == next)
+                printf("; %" PRId64 " in the output", work->outputs[k].set.count);
         putchar('\n');
     }
     for (int d = 0; d < work->settings->deposit_count; d++)

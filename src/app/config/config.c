@@ -40,11 +40,18 @@ static bool read_cadence(json value, const config *settings, int64_t *steps) {
     return read_whole_number(value, settings, 1, MAX_EXACT_INTEGER, steps);
 }
 
+static bool read_written_species(json output, config *settings) {
+    const json list = json_member(output, "species");
+    if (list.item && !settings->output.particles)
+        context_warn(list.ctx, "%s has no effect without output.particles", list.path);
+    return read_selection(list, settings, &settings->output.takes_species);
+}
+
 static bool read_output(json object, config *settings) {
     output_config *output = &settings->output;
     const json minutes = json_member(object, "checkpoint_minutes");
     int layout = 0;
-    if (!json_object(object, NAMES("directory", "every", "particles", "history_every",
+    if (!json_object(object, NAMES("directory", "every", "particles", "species", "history_every",
                                    "checkpoint_every", "checkpoint_minutes", "complex")) ||
         !read_cadence(json_member(object, "every"), settings, &output->every) ||
         !read_cadence(json_member(object, "history_every"), settings, &output->history_every) ||
@@ -80,6 +87,7 @@ bool config_load(context *ctx, const char *file, const char *const *overrides, c
            read_time(json_member(root, "time"), loaded) &&
            read_window(json_member(root, "window"), loaded) &&
            read_species(json_member(root, "species"), loaded) &&
+           read_written_species(json_member(root, "output"), loaded) &&
            read_deposits(json_member(root, "deposits"), loaded) &&
            (!config_simulates(loaded) ||
             (check_simulation(root, loaded) && declare_clock(ctx, loaded)));

@@ -55,7 +55,8 @@ typedef struct file_config {
 
 typedef struct box_config {
     expression density, displace[3];
-    int64_t per_cell;
+    int64_t per_cell,
+        divisions[3]; /* the latter by grid axis; 0 where only their product is given */
     bool quiet;
     double lower[3], upper[3]; /* along the grid's axes; infinite where not given */
     int directions[3];         /* of the grid's axes: 0 for x, 1 for y, 2 for z */
@@ -125,6 +126,7 @@ typedef struct output_config {
     bool split_complex;
     bool particles;
     expression particle_condition;
+    bool *takes_species;
     int64_t every, history_every, checkpoint_every; /* 0: not given */
     double checkpoint_minutes;                      /* 0: never by the clock */
 } output_config;

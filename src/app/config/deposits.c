@@ -72,28 +72,6 @@ static bool read_reduction(json object, deposit_config *deposit) {
     return true;
 }
 
-static bool read_selection(json list, const config *settings, deposit_config *deposit) {
-    const size_t count = (size_t)settings->species_count;
-    const char **names = context_allocate(list.ctx, count + 1, sizeof *names);
-    deposit->takes_species = context_allocate(list.ctx, count, sizeof *deposit->takes_species);
-    for (size_t i = 0; i < count; i++) {
-        names[i] = settings->species[i].name;
-        deposit->takes_species[i] = !list.item;
-    }
-    if (!json_list(list, 1, JSON_MAX_ENTRIES, "names of species"))
-        return false;
-    for (int i = 0; i < json_length(list); i++) {
-        const json entry = json_entry(list, i);
-        int index = 0;
-        if (!json_choice(entry, names, &index))
-            return false;
-        if (deposit->takes_species[index])
-            return JSON_REFUSE(entry, "'%s' is listed twice; keep one", names[index]);
-        deposit->takes_species[index] = true;
-    }
-    return true;
-}
-
 static bool read_own_grid(json object, const config *settings, deposit_config *deposit) {
     deposit->grid = &settings->grid;
     if (!object.item)
@@ -151,7 +129,7 @@ static bool read_one(json object, const config *settings, deposit_config *deposi
         !json_unit(json_member(object, "unit"), &deposit->unit) ||
         !read_reduction(object, deposit) ||
         !read_expression(json_member(object, "where"), &deposit->where) ||
-        !read_selection(json_member(object, "species"), settings, deposit) ||
+        !read_selection(json_member(object, "species"), settings, &deposit->takes_species) ||
         !read_own_grid(json_member(object, "grid"), settings, deposit) ||
         !read_shape(json_member(object, "shape"), settings, &deposit->shape))
         return false;

@@ -39,6 +39,9 @@ bool read_shape(json value, const config *settings, shape_config *shape);
 bool read_time(json object, config *settings);
 bool read_window(json object, config *settings);
 bool read_species(json list, config *settings);
+
+/* Gives whether a list of names has each species. Without a list, all are chosen. */
+bool read_selection(json list, const config *settings, bool **chosen);
 bool read_source(json object, const config *settings, const char *species, source_config *source);
 bool read_deposits(json list, config *settings);
 

@@ -104,6 +104,21 @@ static bool read_box_bounds(json object, const config *settings, box_config *box
     return true;
 }
 
+static bool read_per_cell(json value, const config *settings, box_config *box) {
+    const int axes = settings->grid.dimensions;
+    if (!cJSON_IsArray(value.item))
+        return read_whole_number(value, settings, 1, INT32_MAX, &box->per_cell);
+    if (!box->quiet)
+        return JSON_REFUSE(value, "a list is for a lattice; set \"placement\": \"quiet\", or give "
+                                  "one number");
+    TRY(json_list(value, axes, axes, "(one for each axis of the grid)"));
+    box->per_cell = 1;
+    for (int axis = 0; axis < axes; box->per_cell *= box->divisions[axis++])
+        TRY(read_whole_number(json_entry(value, axis), settings, 1, INT32_MAX / box->per_cell,
+                              &box->divisions[axis]));
+    return true;
+}
+
 static bool read_box(json object, const config *settings, box_config *box) {
     const json density = json_member(object, "density"), per_cell = json_member(object, "per_cell");
     int placement = 0;
@@ -118,7 +133,7 @@ static bool read_box(json object, const config *settings, box_config *box) {
     return json_require(density, "physical particles per volume, as a number or an expression") &&
            read_expression(density, &box->density) &&
            json_require(per_cell, "the number of macroparticles in each cell") &&
-           read_whole_number(per_cell, settings, 1, INT32_MAX, &box->per_cell) &&
+           read_per_cell(per_cell, settings, box) &&
            read_three_expressions(json_member(object, "displace"), box->displace) &&
            read_box_bounds(object, settings, box);
 }
@@ -277,5 +292,27 @@ bool read_species(json list, config *settings) {
     for (int i = 0; i < settings->species_count; i++)
         if (!read_one(json_entry(list, i), settings, &settings->species[i]))
             return false;
+    return true;
+}
+
+bool read_selection(json list, const config *settings, bool **chosen) {
+    const size_t count = (size_t)settings->species_count;
+    const char **names = context_allocate(list.ctx, count + 1, sizeof *names);
+    bool *takes = *chosen = context_allocate(list.ctx, count, sizeof *takes);
+    for (size_t i = 0; i < count; i++) {
+        names[i] = settings->species[i].name;
+        takes[i] = !list.item;
+    }
+    if (!json_list(list, 1, JSON_MAX_ENTRIES, "names of species"))
+        return false;
+    for (int i = 0; i < json_length(list); i++) {
+        const json entry = json_entry(list, i);
+        int index = 0;
+        if (!json_choice(entry, names, &index))
+            return false;
+        if (takes[index])
+            return JSON_REFUSE(entry, "'%s' is listed twice; keep one", names[index]);
+        takes[index] = true;
+    }
     return true;
 }

@@ -9,7 +9,6 @@ bool job_open(context *ctx, const config *settings, job *opened) {
         (job){.settings = settings,
               .species = context_allocate(ctx, species_count, sizeof(species)),
               .deposits = context_allocate(ctx, (size_t)settings->deposit_count, sizeof(deposit)),
-              .output_count = settings->output.particles ? settings->species_count : 0,
               .outputs = context_allocate(ctx, species_count, sizeof(particle_output))};
     for (int s = 0; s < settings->species_count; s++)
         if (!species_open(ctx, settings, &settings->species[s], &opened->species[s]))
@@ -22,9 +21,9 @@ bool job_bind(context *ctx, job *work) {
     for (int d = 0; d < settings->deposit_count; d++)
         if (!deposit_plan(ctx, settings, &settings->deposits[d], work->species, &work->deposits[d]))
             return false;
-    for (int s = 0; s < work->output_count; s++)
-        if (!particle_output_plan(ctx, &work->species[s], &work->outputs[s]))
-            return false;
+    for (int s = 0; s < settings->species_count && settings->output.particles; s++)
+        TRY(!settings->output.takes_species[s] ||
+            particle_output_plan(ctx, &work->species[s], &work->outputs[work->output_count++]));
     return true;
 }
 

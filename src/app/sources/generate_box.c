@@ -36,10 +36,11 @@ static void lay_out(const source *from, box_axis axes[3]) {
     for (int axis = 0; axis < grid->dimensions; axis++) {
         const silt_axis *along = &grid->axes[axis];
         const row_range cells = pic_box_cells(along, box->lower[axis], box->upper[axis]);
-        axes[axis] = (box_axis){cells.first, cells.count, 1,
+        axes[axis] = (box_axis){cells.first, cells.count, silt_max(box->divisions[axis], 1),
                                 (along->upper - along->lower) / (double)along->cells};
     }
-    divide_cells(box->per_cell, grid->dimensions, axes);
+    if (box->divisions[0] == 0)
+        divide_cells(box->per_cell, grid->dimensions, axes);
 }
 
 static int64_t count_sites(const source *from, const box_axis axes[3]) {
