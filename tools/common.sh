@@ -104,7 +104,9 @@ run_python() {
 build() {
     step "Building in $build_dir"
     cmake -S . -B "$build_dir" "$@"
-    cmake --build "$build_dir" --parallel "$jobs" --target "${build_target:-all}"
+    # Huge pages spare the compilers half of their time in the system.
+    GLIBC_TUNABLES=glibc.malloc.hugetlb=1 \
+        cmake --build "$build_dir" --parallel "$jobs" --target "${build_target:-all}"
 }
 
 # Runs the kernels' tests and some configs on the GPU, each under the given command.

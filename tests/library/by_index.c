@@ -252,6 +252,22 @@ Test(by_index, rows_wider_than_a_grid_s) {
     }
 }
 
+/* The CPU adds these in float64 where that is exact. A weight of 1 makes it take the long sums. */
+Test(by_index, plain_wide_rows_have_the_long_sums_bits) {
+    for (int seed = 0; seed < seed_count(48, 8); seed++) {
+        Problem problem = random_histogram(1 + random_below(4), SILT_FLOAT32,
+                                           17 + (int)random_below(30), seed % 2 ? 20 : 600);
+        problem.result_type = seed % 4 < 3 ? SILT_FLOAT64 : SILT_FLOAT32;
+        fill_with_spread(&problem.values, (Octaves){-seed * 5 % 12 - 20, 0}, true);
+        const Table expected = solve(&problem, &BACKENDS[CPU]).result;
+        name_case("seed %d", seed);
+        check_bits(&problem, &expected, "plain rows");
+        add_weights(&problem);
+        table_fill(&problem.weights, 1);
+        check_bits(&problem, &expected, "weighted rows");
+    }
+}
+
 Test(by_index, a_bad_wide_row_is_named_or_skipped_whole) {
     Problem problem = random_histogram(3, SILT_FLOAT32, 100, 40);
     table_set(&problem.values, 11, 99, NAN);

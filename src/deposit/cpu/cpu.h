@@ -27,7 +27,7 @@ silt_status silt_cpu_compact(const silt_queue *queue, const silt_move *move, con
 size_t silt_cpu_wide_scratch(const silt_queue *queue, const silt_wide_job *job);
 silt_status silt_cpu_wide_rows(const silt_queue *queue, const silt_wide_job *job, void *scratch);
 
-enum { SILT_CPU_WIDE_COLUMNS = 256 };
+enum { SILT_CPU_WIDE_COLUMNS = 512 };
 
 /* Up to that many columns of one bin's rows. */
 typedef struct silt_cpu_wide_piece {

@@ -1,5 +1,6 @@
 /* Sums of wide rows by index; see numerics/wide_rows.h. The rows are listed by bin. A thread then
  * reads one bin's rows for their peaks, and again, now from its cache, for their sums.
+ * Plain float32 rows of like size need only one pass.
  * Bad terms show in the peaks, so the sums wait in scratch memory until none has. Where that
  * would move more bytes than reading the rows once more, they are screened first instead. */
 #include "deposit/cpu/loops/loops.h"
@@ -124,6 +125,10 @@ silt_status silt_cpu_wide_rows(const silt_queue *queue, const silt_wide_job *job
         silt_cpu_record_tally(reporting, &all.tallies[part]);
     if (reporting->outcome->first_failure)
         return SILT_OK;
+    const silt_plane *table = &job->table.common.field.planes[0];
+    if (table->strides[2] == job->columns * job->result_step && table->strides[2] > 0)
+        /* A large new table spends more time on its page faults than on its sums. */
+        silt_advise_huge_pages(table->data, (size_t)(job->table.table.bins * table->strides[2]));
     if (!all.sums) {
         sum_bins(queue, job, &all);
         return SILT_OK;

@@ -2,7 +2,7 @@
 #include "deposit/cpu/loops/loops.h"
 #include "deposit/cpu/loops/vectors.h"
 
-enum { ROWS_AHEAD = 4 };
+enum { ROWS_AHEAD = 8 };
 
 typedef struct bin_sums {
     uint64_t peaks[SILT_CPU_WIDE_COLUMNS] SILT_ALIGNED;
@@ -21,18 +21,62 @@ SILT_INLINE int32_t larger_magnitude(int32_t bits, float value) {
     return own > bits ? own : bits;
 }
 
-/* Without weights, float32 values need not be widened for that. */
-static void find_narrow_peaks(const silt_cpu_wide_piece *piece, bin_sums *sums) {
-    const silt_column from = piece->job->table.common.rows.values[0];
+/* The first pass brings a bin's rows into the cache. Fetching the next bin's while these are added
+ * would crowd them out. */
+SILT_INLINE void fetch_ahead(const silt_cpu_wide_piece *piece, silt_column from, int64_t place,
+                             int bytes) {
+    const char *row =
+        silt_column_at(from, piece->order[silt_min(place + ROWS_AHEAD, piece->used - 1)]);
+    for (int at = 0; at < bytes; at += SILT_CACHE_LINE)
+        __builtin_prefetch(row + at);
+}
+
+/* Unweighted float32 values within so many octaves of each other are all whole quanta, and so many
+ * of them add up in float64 without rounding. */
+enum { EXACT_OCTAVES = 25, EXACT_TERMS = 16 };
+
+/* Among more, some value is likely to be too small. */
+enum { MOST_EXACT_ROWS = 1 << 14 };
+
+/* Gives the long sums' bits in one pass, or false if the values do not allow that. */
+static bool sum_exactly(const silt_cpu_wide_piece *piece, double *results) {
+    const silt_column all = piece->job->table.common.rows.values[0];
+    const silt_column from = {all.data + piece->first_column * sizeof(float), all.stride};
+    const silt_range places = piece->places;
     const int count = piece->columns;
-    int32_t largest[SILT_CPU_WIDE_COLUMNS] SILT_ALIGNED;
-    SILT_FOR_POINTS largest[p] = 0;
-    for (int64_t place = piece->places.begin; place < piece->places.end; place++) {
-        const float *values =
-            (const float *)silt_column_at(from, piece->order[place]) + piece->first_column;
-        SILT_FOR_POINTS largest[p] = larger_magnitude(largest[p], values[p]);
+    double some[SILT_CPU_WIDE_COLUMNS] SILT_ALIGNED, rests[SILT_CPU_WIDE_COLUMNS] SILT_ALIGNED;
+    uint32_t greatest = 0, least = UINT32_MAX; /* the latter less 1, so that a 0 does not count */
+    for (int64_t first = places.begin; first == places.begin || first < places.end;
+         first += EXACT_TERMS) {
+        double *sums = first == places.begin ? results : some;
+        memset(sums, 0, (size_t)count * sizeof *sums);
+        for (int64_t place = first; place < silt_min(first + EXACT_TERMS, places.end); place++) {
+            const float *values = (const float *)silt_column_at(from, piece->order[place]);
+            fetch_ahead(piece, from, place, count * (int)sizeof *values);
+#pragma omp simd reduction(max : greatest) reduction(min : least)
+            for (int p = 0; p < count; p++) {
+                const uint32_t size = silt_float_bits(values[p]) & INT32_MAX;
+                greatest = size > greatest ? size : greatest;
+                least = size - 1 < least ? size - 1 : least;
+                sums[p] += values[p];
+            }
+        }
+        if (greatest > silt_float_bits(FLT_MAX) || greatest >> 23 > (least >> 23) + EXACT_OCTAVES)
+            return false;
+        if (first == places.begin && places.end - first <= EXACT_TERMS)
+            return true;
+        if (first == places.begin) {
+            memset(rests, 0, (size_t)count * sizeof *rests);
+            continue;
+        }
+        SILT_FOR_POINTS { /* Knuth's sum of two numbers, with what its rounding drops */
+            const double sum = results[p] + some[p], taken = sum - results[p];
+            rests[p] += (results[p] - (sum - taken)) + (some[p] - taken);
+            results[p] = sum;
+        }
     }
-    SILT_FOR_POINTS sums->peaks[p] = silt_peak_of(silt_bits_float((uint32_t)largest[p]));
+    SILT_FOR_POINTS results[p] += rests[p];
+    return true;
 }
 
 /* With 0 levels, it raises the peaks. The type is the values' where they lie side by side. */
@@ -43,8 +87,6 @@ SILT_INLINE void take_rows_as(int levels, silt_type type, const silt_cpu_wide_pi
     const int count = piece->columns, size = silt_type_size(type);
     const silt_column from = {rows->values[0].data + piece->first_column * job->value_step,
                               rows->values[0].stride};
-    /* While it adds rows that are in the cache, it fetches the next bin's. */
-    const int64_t ahead = ROWS_AHEAD + (levels > 0 ? places.end - places.begin : 0);
     for (int64_t place = places.begin; place < places.end; place++) {
         const int64_t row = piece->order[place];
         const double weight = silt_row_weight(rows, row);
@@ -53,9 +95,8 @@ SILT_INLINE void take_rows_as(int levels, silt_type type, const silt_cpu_wide_pi
         if (type > SILT_FLOAT64)
             for (int p = 0; p < count; p++)
                 widened[p] = silt_wide_value(job, row, piece->first_column + p);
-        else if (place + ahead < piece->used)
-            for (int at = 0; at < count * size; at += SILT_CACHE_LINE)
-                __builtin_prefetch(silt_column_at(from, piece->order[place + ahead]) + at);
+        else if (levels == 0)
+            fetch_ahead(piece, from, place, count * size);
         SILT_FOR_POINTS {
             const double term = weight * (type == SILT_FLOAT32   ? ((const float *)values)[p]
                                           : type == SILT_FLOAT64 ? ((const double *)values)[p]
@@ -114,11 +155,11 @@ bool SILT_VERSIONED(silt_cpu_sum_wide_rows)(const silt_cpu_wide_piece *piece, do
     const int count = piece->columns;
     uint64_t infinite = 0;
     bin_sums sums;
+    if (has_float32_rows(piece->job) && !piece->job->table.common.rows.has_weight &&
+        piece->places.end - piece->places.begin <= MOST_EXACT_ROWS && sum_exactly(piece, results))
+        return true;
     memset(sums.peaks, 0, (size_t)count * sizeof *sums.peaks);
-    if (has_float32_rows(piece->job) && !piece->job->table.common.rows.has_weight)
-        find_narrow_peaks(piece, &sums);
-    else
-        take_rows(0, piece, piece->places, &sums);
+    take_rows(0, piece, piece->places, &sums);
     for (int p = 0; p < count; p++) {
         infinite |= (sums.peaks[p] + (1ULL << 52)) >> 63;
         sums.scales[p] = silt_peak_scale(sums.peaks[p]);
