@@ -82,11 +82,12 @@ template <class Real, bool Peaks> class Samples {
             for (int p = 0; p < OWN; p++)
                 numbers[p] = silt_greatest(numbers[p], square < of_lines[p] ? peak : 0);
         } else if (!Peaks && LEVELS == 1 && image.wide) {
+            const silt_wide_scale scale = silt_wide_scale_of(image.norm * image.term);
             SILT_UNROLL
             for (int p = 0; p < OWN; p++) {
                 const float depth = silt_wide_depth((float)of_lines[p], (float)square);
-                add(p, silt_with_core(depth, silt_wendland_outskirts(depth)) *
-                           (image.norm * image.term));
+                const float weight = silt_with_core(depth, silt_wendland_outskirts(depth));
+                add(p, silt_wide_units(weight, scale.units, scale.half) * scale.unit);
             }
         } else {
             Real values[OWN];

@@ -48,24 +48,33 @@ SILT_ON_GPU double value_of(const Table &table, int levels, int64_t cell) {
     return silt_total_value(levels, total, table.peaks[cell]);
 }
 
-template <bool Peaks>
+// `Narrow` is for float32 values side by side, summed in one level.
+template <bool Peaks, bool Narrow>
 __global__ void __launch_bounds__(ROW_BLOCK) wide_rows_kernel(silt_wide_job job, Table table) {
     await_earlier_work();
-    const silt_job &common = job.table.common;
+    silt_job &common = job.table.common;
+    if (Narrow) {
+        common.rows.value_type = SILT_FLOAT32;
+        job.value_step = common.rows.value_size = sizeof(float);
+        job.listed = nullptr;
+        job.levels = 1;
+    }
+    const int columns = (int)job.columns;
     silt_tally tally = {};
     for (int64_t row = grid_thread() / LANES; row < common.rows.count;
          row += grid_threads() / LANES) {
         int64_t bin;
         silt_verdict verdict = silt_wide_locate(&job, row, &bin);
-        const int64_t columns = verdict == SILT_USED ? job.columns : 0;
         const double weight = silt_row_weight(&common.rows, row);
         bool finite = true;
-        for (int64_t column = lane_number(); column < columns; column += LANES)
+        SILT_ROLLED
+        for (int column = lane_number(); column < columns; column += LANES)
             finite &= fabs(weight * silt_wide_value(&job, row, column)) <= DBL_MAX;
-        verdict = lanes_where(!finite) ? SILT_BAD_VALUE : verdict;
+        verdict = lanes_where(!finite) && verdict == SILT_USED ? SILT_BAD_VALUE : verdict;
         if (Peaks && lane_number() == 0)
             silt_tally_row(&tally, &common.rows, &common.reporting, verdict, row);
-        for (int64_t column = lane_number(); column < columns && verdict == SILT_USED;
+        SILT_ROLLED
+        for (int column = lane_number(); column < columns && verdict == SILT_USED;
              column += LANES) {
             const double term = weight * silt_wide_value(&job, row, column);
             const int64_t cell = bin * columns + column;
@@ -104,8 +113,12 @@ silt_status wide_rows(const silt_queue *queue, const silt_wide_job *job, void *s
     const Table table = lay_out(*job, scratch);
     const Shape by_row = row_shape(queue, job->table.common.rows.count * queue->lanes);
     SILT_TRY(clear(queue, scratch, table.bytes));
-    SILT_TRY(launch(queue, wide_rows_kernel<true>, by_row, *job, table));
-    SILT_TRY(launch(queue, wide_rows_kernel<false>, by_row, *job, table));
+    const bool narrow = job->table.common.rows.value_type == SILT_FLOAT32 &&
+                        job->value_step == sizeof(float) && job->levels == 1;
+    SILT_TRY(launch(queue, narrow ? wide_rows_kernel<true, true> : wide_rows_kernel<true, false>,
+                    by_row, *job, table));
+    SILT_TRY(launch(queue, narrow ? wide_rows_kernel<false, true> : wide_rows_kernel<false, false>,
+                    by_row, *job, table));
     return launch(queue, write_wide_sums_kernel,
                   row_shape(queue, job->table.table.bins * job->columns), *job,
                   silt_output_of(&job->table.common, nullptr), table);

@@ -86,7 +86,9 @@ def _edges(points: Array, dtype: str, bins: Any, ranges: Any, threads: int | Non
 
 def _digitize(call: Call, edges: Edges, threads: int | None) -> tuple[Array, Array]:
     count, total = call.leader.shape[0], prod(len(own) - 1 for own in edges)
-    index = call.allocate((count,), "int32" if total < 2**31 else "int64")
+    index = call.allocate(
+        (count,), "int8" if total < 2**7 else "int32" if total < 2**31 else "int64"
+    )
     inside = call.allocate((count,), "bool")
     exact = [np.ascontiguousarray(own, np.float64) for own in edges]
     each = [_abi.Edges(own.size, own.ctypes.data_as(POINTER(c_double))) for own in exact]
@@ -99,7 +101,8 @@ def _digitize(call: Call, edges: Edges, threads: int | None) -> tuple[Array, Arr
 def _deviation(arrays: Operands, mean: Table) -> Array:
     """About the means, since a mean square less a squared mean loses the digits that matter."""
     framework = framework_of(arrays.places)
-    distances = abs(arrays.source - mean.run(arrays)[arrays.places])
+    bins = framework.astype(arrays.places, framework.index_type())
+    distances = abs(arrays.source - mean.run(arrays)[bins])
     return framework.xp.sqrt(mean.run(arrays._replace(source=distances * distances)))
 
 

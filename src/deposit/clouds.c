@@ -2,6 +2,9 @@
 
 enum { LEAST_COUNTERS = 1 << 18, LEAST_RUN_SHIFT = 12 };
 
+/* Each share loads its tile's samples, and adds to them. */
+enum { LEAST_SHARE_CLOUDS = 16384, SHARE_CLOUDS_A_SAMPLE = 16 };
+
 static int64_t sample_count(const silt_clouds_job *job) {
     return silt_sample_number(job, job->geometry.axes[0].samples, 0, 0);
 }
@@ -25,6 +28,9 @@ static silt_clouds_job job_of(const silt_reduction *reduction, const silt_job *c
         job.tiles[axis] =
             (int32_t)silt_divide_up(geometry->axes[axis].samples, 1 << job.shifts[axis]);
     }
+    job.share_clouds =
+        (int)silt_max(LEAST_SHARE_CLOUDS,
+                      SHARE_CLOUDS_A_SAMPLE << (job.shifts[0] + job.shifts[1] + job.shifts[2]));
     do
         job.bins += silt_bins_of_level(&job, job.levels);
     while (silt_bins_of_level(&job, job.levels++) > 1);

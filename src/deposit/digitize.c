@@ -47,9 +47,11 @@ static silt_status describe(const silt_view *points, const silt_edges *edges, co
         return SILT_FAIL(report, SILT_ERROR_TOO_LARGE,
                          "the edges make %.4g bins, and the limit is %lld", total,
                          SILT_MAX_SAMPLES);
-    if (bins->real_type != SILT_INT64 && (bins->real_type != SILT_INT32 || total > INT32_MAX))
+    const silt_type type = bins->real_type;
+    if (!silt_type_is_integer(type) || (type - SILT_INT8) % 2 != 0 ||
+        total >= ldexp(1, 8 * silt_type_size(type) - 1))
         return SILT_FAIL(report, SILT_ERROR_ARGUMENT,
-                         "bins.type is %s; use int64, or int32 for fewer than 2^31 bins",
+                         "bins.type is %s; use a signed integer that holds the number of bins",
                          silt_type_name(bins->array.type));
     job->axis_count = points->columns;
     job->type = points->real_type;

@@ -312,7 +312,7 @@ typedef struct silt_edges {
 } silt_edges;
 
 /* Finds the bins of a histogram, for silt_accumulate. `points` has a real component for each entry
- * of `edges`. A bin has its lower edge, and the last also its upper one. `bins`, of int32 or int64,
+ * of `edges`. A bin has its lower edge, and the last also its upper one. `bins`, of a signed type,
  * receives each point's bin in C order. `inside` receives 1, or 0 for a point that lies in no bin
  * or is NaN, and so serves as the mask. */
 SILT_API silt_status silt_digitize(int64_t count, const silt_array *points, const silt_edges *edges,

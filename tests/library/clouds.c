@@ -123,11 +123,27 @@ Test(clouds, keep_their_bits_and_their_total_at_every_edge) {
 
 /* More than a running sum takes, and than one share of a tile. */
 Test(clouds, a_crowd_on_one_sample_loses_nothing) {
-    Clouds clouds = random_clouds(unit_grid(SILT_WENDLAND_C2, 1, 0, 0), 40000, 0.1, 0.4);
+    Clouds clouds = random_clouds(unit_grid(SILT_WENDLAND_C2, 1, 0, 0), 70000, 0.1, 0.4);
     for (int64_t row = 0; row < clouds.count; row++)
         clouds.rows[row * ROW + VALUES] = 1.9375;
     check_bits_and_total(clouds);
-    cr_assert_eq(draw(&clouds, &BACKENDS[CPU]).total, 40000 * 1.9375);
+    cr_assert_eq(draw(&clouds, &BACKENDS[CPU]).total, 70000 * 1.9375);
+}
+
+/* The CPU adds wide clouds of like weight in 32 bits first, except beside a far heavier sample. */
+Test(clouds, many_wide_ones_of_like_weight_keep_their_bits) {
+    Clouds clouds = random_clouds(unit_grid(SILT_WENDLAND_C2, 70, 130, 0), 200, 17, 19);
+    for (int64_t row = 0; row < clouds.count; row++) {
+        double *own = clouds.rows + row * ROW;
+        own[0] = random_between(35, 37);
+        own[1] = random_between(62, 66);
+        own[VALUES] = row % 9 == 0 ? -0.7 : 1.1;
+    }
+    check_bits_and_total(clouds);
+    clouds.rows[1] = 70;
+    clouds.rows[RADIUS] = 0.1;
+    clouds.rows[VALUES] = 1e8;
+    check_bits_and_total(clouds);
 }
 
 Test(clouds, reach_in_over_an_open_edge) {

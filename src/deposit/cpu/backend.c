@@ -86,7 +86,7 @@ const silt_backend_table *silt_cpu_backend(void) {
         .wide_scratch = silt_cpu_wide_scratch,
         .wide_rows = silt_cpu_wide_rows,
         .digitize = digitize,
-        .cloud_tile_shifts = {{0, 0, SILT_CPU_CLOUD_TILE_SHIFT}, {0, 5, 6}, {3, 4, 4}},
+        .cloud_tile_shifts = {{0, 0, SILT_CPU_CLOUD_TILE_SHIFT}, {0, 6, 6}, {4, 4, 4}},
         .cloud_step = silt_cpu_step_clouds,
         .cloud_tiles = silt_cpu_cloud_tiles,
         .add_up = silt_cpu_add_up,

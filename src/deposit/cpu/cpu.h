@@ -39,7 +39,7 @@ typedef struct silt_cpu_wide_piece {
     int columns;
 } silt_cpu_wide_piece;
 
-enum { SILT_CPU_CLOUD_TILE_SHIFT = 11 }; /* of its samples, of which a line has 8 or more */
+enum { SILT_CPU_CLOUD_TILE_SHIFT = 12 }; /* of its samples; a line has 16 to 64, or all */
 
 silt_status silt_cpu_step_clouds(const silt_queue *queue, const silt_clouds_job *job,
                                  silt_cloud_step step, int64_t count);

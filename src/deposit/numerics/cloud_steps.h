@@ -34,7 +34,7 @@ SILT_INLINE void silt_share_tile(const silt_clouds_job *job, int64_t number) {
     int64_t clouds = 0;
     while (silt_next_bin(job, &tile, &search))
         clouds += search.end - search.begin;
-    job->shares_before[number + 1] = (uint64_t)silt_divide_up(clouds, SILT_SHARE_CLOUDS);
+    job->shares_before[number + 1] = (uint64_t)silt_divide_up(clouds, job->share_clouds);
 }
 
 SILT_INLINE double silt_read_cloud_term(const silt_clouds_job *job, silt_cloud *cloud) {

@@ -12,8 +12,7 @@
 #include "deposit/numerics/screening.h"
 
 enum {
-    SILT_EVEN_PERIODS = 8,     /* a cloud that wraps with this radius is taken to be even */
-    SILT_SHARE_CLOUDS = 16384, /* a tile with more to look at is cut into shares */
+    SILT_EVEN_PERIODS = 8, /* a cloud that wraps with this radius is taken to be even */
     SILT_COUNTERS_A_LINE = 8,
     SILT_NORM_LANES = 8
 };
@@ -70,6 +69,7 @@ typedef struct silt_clouds_job {
     int shifts[3]; /* a tile is 2^shift samples long */
     int32_t tiles[3];
     int levels;
+    int share_clouds; /* a tile with more to look at is cut into shares */
     int64_t bins;
     /* Counters a bin. Each run of 2^run_shift rows takes the next in a cache line of its own, so
      * that threads seldom wait for one. */
@@ -297,6 +297,27 @@ SILT_INLINE float silt_with_core(float depth, float outskirts) {
 SILT_INLINE float silt_wide_depth(float of_line, float square) {
     const int32_t bits = (int32_t)silt_float_bits(of_line - square);
     return silt_bits_float((uint32_t)(bits > 0 ? bits : 0));
+}
+
+/* A wide cloud's terms are whole numbers of a unit that other clouds of like weight share. They
+ * keep float32's digits at its peak, and this many of them fit an int32. */
+enum { SILT_WIDE_TERMS = 56 };
+
+typedef struct silt_wide_scale {
+    double unit;       /* a power of two, in steps of 4 */
+    float units, half; /* in a weight of 1; of a unit, with their sign */
+} silt_wide_scale;
+
+SILT_INLINE silt_wide_scale silt_wide_scale_of(double factor) {
+    const uint64_t exponent = (silt_long_exponent(silt_peak_of(factor)) & ~1ULL) - 22;
+    const double inverse = silt_bits_double((2046 - exponent) << 52);
+    const silt_wide_scale scale = {silt_bits_double(exponent << 52), (float)(factor * inverse),
+                                   factor < 0 ? -0.5F : 0.5F};
+    return scale;
+}
+
+SILT_INLINE int32_t silt_wide_units(float weight, float units, float half) {
+    return (int32_t)fmaf(weight, units, half);
 }
 
 /* No contribution of the cloud is greater. No kernel is above 3.35. */

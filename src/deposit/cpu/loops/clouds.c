@@ -8,16 +8,28 @@ enum {
     STRIP = 8,
     WORTH_TRIMMING = 6, /* lines */
     VECTOR = SILT_VECTOR_BYTES / sizeof(float),
-    MOST_LINES = 32,                                /* of a tile */
+    MOST_LINES = 64, /* of a tile */
+    MOST_STRIPS = TILE_SAMPLES / MOST_LINES / VECTOR,
     STRETCH = 64,                                   /* of a bin's clouds, tested at once */
     STRIPS_BETWEEN_LOOKS = 8 * TILE_SAMPLES / STRIP /* at the tile's least peak */
 };
 
 typedef enum pass { BOUND_PEAKS, EXACT_PEAKS, ONE_LEVEL, TWO_LEVELS } pass;
 
+/* Of the wide clouds that share a unit. */
+typedef struct short_sums {
+    int32_t sums[TILE_SAMPLES] SILT_ALIGNED;
+    double unit;
+    int terms;
+} short_sums;
+
+enum { SHORT_SUMS = 4 };
+
 typedef struct tile_work {
     double numbers[TILE_SAMPLES] SILT_ALIGNED; /* the peaks, or their scales */
     int64_t sums[SILT_MAX_LEVELS][TILE_SAMPLES];
+    short_sums wide[SHORT_SUMS];
+    double least_scale;
     const silt_clouds_job *job;
     silt_cloud_tile tile;
     pass pass;
@@ -92,7 +104,7 @@ static void list_strips(const tile_work *work, const silt_span *spans, strips *f
     found->count = listed;
 }
 
-static void look_at_peaks(tile_work *work) {
+static double least_number(const tile_work *work) {
     const silt_cloud_tile *tile = &work->tile;
     double least = INFINITY;
     for (int n = 0; n < tile->count[0] * tile->count[1]; n++) {
@@ -102,7 +114,11 @@ static void look_at_peaks(tile_work *work) {
         for (int k = 0; k < tile->count[2]; k++)
             least = peaks[k] < least ? peaks[k] : least;
     }
-    work->least_to_raise = silt_least_to_raise(least);
+    return least;
+}
+
+static void look_at_peaks(tile_work *work) {
+    work->least_to_raise = silt_least_to_raise(least_number(work));
     work->strips_since_look = 0;
 }
 
@@ -120,76 +136,109 @@ static void bound_peaks(tile_work *work, const silt_cloud *cloud, const strips *
 #define SILT_TYPED_HEADER "deposit/cpu/loops/clouds_typed.h"
 #include "runtime/both_precisions.h"
 
-/* A bit for each of a tile's lines that lies deeper than `bound` at that square. */
-SILT_INLINE uint32_t lines_deeper(const float *depths, float square, float bound) {
-    uint32_t lines = 0;
-    for (int first = 0; first < MOST_LINES; first += VECTOR) {
-#if defined(__AVX512F__)
-        const uint32_t some = _mm512_cmp_ps_mask(_mm512_load_ps(depths + first) - square,
-                                                 _mm512_set1_ps(bound), _CMP_GT_OQ);
-#elif defined(__AVX2__)
-        const uint32_t some =
-            (uint32_t)_mm256_movemask_ps((__m256)(_mm256_load_ps(depths + first) - square > bound));
-#else
-        uint32_t some = 0;
-        for (int p = 0; p < VECTOR; p++)
-            some |= (uint32_t)(depths[first + p] - square > bound) << p;
-#endif
-        lines |= some << first;
+/* Several terms may be in it only if its unit is whole quanta of every sample. */
+static void empty_short_sums(tile_work *work, short_sums *own) {
+    const int count = own->terms > 0 ? TILE_SAMPLES : 0;
+    const double unit = own->unit;
+    const uint64_t exponent = (silt_double_bits(unit) >> 52) - 2046;
+    const double *scales = work->numbers;
+    int64_t *sums = work->sums[0];
+    int32_t *small = own->sums;
+    if (own->terms == 1) {
+        SILT_FOR_POINTS silt_running_add(1, small[p] * unit, scales[p], &sums[p], NULL);
+    } else {
+        SILT_FOR_POINTS sums[p] +=
+            (int64_t)((uint64_t)(int64_t)small[p]
+                      << (((silt_double_bits(scales[p]) >> 52) + exponent) & 63));
     }
-    return lines;
+    memset(small, 0, (size_t)count * sizeof *small);
+    own->terms = 0;
 }
 
-typedef struct line_run {
-    int first, end;
-} line_run;
-
-static line_run run_of(uint32_t lines) {
-    return lines ? (line_run){__builtin_ctz(lines), 32 - __builtin_clz(lines)} : (line_run){0, 0};
+static int32_t *short_sums_for(tile_work *work, double unit) {
+    short_sums *own = &work->wide[(silt_double_bits(unit) >> 53) % SHORT_SUMS];
+    if (own->unit != unit || own->terms == SILT_WIDE_TERMS || unit * work->least_scale < 1)
+        empty_short_sums(work, own);
+    own->unit = unit;
+    own->terms++;
+    return own->sums;
 }
 
-/* In short loops, of which a processor can have several rounds under way. */
-SILT_INLINE void weigh_wide_strip(line_run all, line_run core, const float *depths,
-                                  const float *squares, float (*weights)[VECTOR]) {
+/* One strip of a tile, which is a vector wide, as a wide cloud covers it. */
+typedef struct wide_strip {
+    const float *depths, *squares; /* by line, and along it */
+    silt_wide_scale scale;
+    int32_t *sums;
+    ptrdiff_t step;
+} wide_strip;
+
+SILT_INLINE void add_wide_lines(bool core, const wide_strip *strip, int first, int end) {
+    const wide_strip own = *strip;
     const int count = VECTOR;
-#pragma GCC unroll 2
-    for (int line = all.first; line < all.end; line++)
-        SILT_FOR_POINTS weights[line][p] =
-            silt_wendland_outskirts(silt_wide_depth(depths[line], squares[p]));
-    for (int line = core.first; line < core.end; line++)
-        SILT_FOR_POINTS weights[line][p] =
-            silt_with_core(silt_wide_depth(depths[line], squares[p]), weights[line][p]);
+    float squares[VECTOR];
+    int32_t *sums = own.sums + first * own.step;
+    memcpy(squares, own.squares, sizeof squares);
+    for (const float *line = own.depths + first; line < own.depths + end;
+         line++, sums += own.step) {
+        const float of_line = *line;
+        SILT_FOR_POINTS {
+            const float depth = silt_wide_depth(of_line, squares[p]);
+            const float outskirts = silt_wendland_outskirts(depth);
+            sums[p] += silt_wide_units(core ? silt_with_core(depth, outskirts) : outskirts,
+                                       own.scale.units, own.scale.half);
+        }
+    }
 }
 
-/* A strip of the tile at a time, down the lines that the cloud reaches. */
-static void add_wide_cloud(tile_work *work, const silt_cloud *cloud, const silt_span *spans) {
+/* The lines of each strip that lie deeper than `depth`, with a margin for rounding. */
+typedef struct line_runs {
+    int first[MOST_STRIPS], end[MOST_STRIPS];
+} line_runs;
+
+SILT_INLINE line_runs find_runs(const int32_t *corner, const silt_span *spans, double depth) {
+    const silt_span across = spans[1], along = spans[2];
+    const double middle = along.nearest + along.offset - corner[2];
+    const double centre = across.nearest + across.offset - corner[1];
+    const double low = across.first - corner[1], end = across.last - corner[1] + 1;
+    const double reach = 1 / across.radii_a_cell;
+    const int count = MOST_STRIPS;
+    line_runs runs;
+    SILT_FOR_POINTS {
+        const double nearest = silt_least(silt_greatest(middle, p * VECTOR), (p + 1) * VECTOR - 1);
+        const double distance = (nearest - middle) * along.radii_a_cell;
+        const double half = sqrt(silt_greatest(1 - depth + 1e-6 - distance * distance, 0)) * reach;
+        runs.first[p] = (int)silt_least(silt_greatest(ceil(centre - half), low), end);
+        runs.end[p] = (int)silt_least(silt_greatest(ceil(centre + half), low), end);
+    }
+    return runs;
+}
+
+/* Inlined, its loops would lose their constants from the registers. */
+static __attribute__((noinline)) void add_wide_cloud(tile_work *work, const silt_cloud *cloud,
+                                                     const silt_span *spans) {
     const int32_t *corner = work->tile.first;
     const silt_span across = spans[1], along = spans[2];
-    const int first = ((int)along.first - corner[2]) & -VECTOR, last = (int)along.last - corner[2];
-    const int nearest = (int)silt_least(
-        silt_greatest(floor(along.nearest + along.offset + 0.5), along.first), along.last);
-    const int low = corner[1], left = corner[2];
-    const double factor = cloud->norm * cloud->term;
-    float squares[TILE_SAMPLES / MOST_LINES] SILT_ALIGNED, depths[MOST_LINES] SILT_ALIGNED;
-    for (int k = first, count = VECTOR; k <= last; k += count)
-        SILT_FOR_POINTS squares[k + p] = (float)silt_span_square(&along, left + k + p);
-    for (int count = MOST_LINES, p = 0; p < count; p++)
-        depths[p] = (float)(1 - silt_span_square(&across, low + p));
-    for (int k = first; k <= last; k += VECTOR) {
-        const int at = (int)silt_min(silt_max(nearest - left, k), k + VECTOR - 1);
-        const float least = (float)silt_least(
-            squares[at], silt_least(squares[at - (at > k)], squares[at + (at < k + VECTOR - 1)]));
-        const line_run all = run_of(lines_deeper(depths, least, 0));
-        float weights[MOST_LINES][VECTOR] SILT_ALIGNED;
-        weigh_wide_strip(all, run_of(lines_deeper(depths, least, SILT_CORE_DEPTH)), depths,
-                         squares + k, weights);
+    const int low = corner[1], left = corner[2], count = VECTOR;
+    const int first = ((int)along.first - left) / VECTOR, last = ((int)along.last - left) / VECTOR;
+    const line_runs all = find_runs(corner, spans, 0);
+    const line_runs core = find_runs(corner, spans, SILT_CORE_DEPTH);
+    float squares[VECTOR] SILT_ALIGNED, depths[MOST_LINES] SILT_ALIGNED;
+    wide_strip strip = {depths, squares, silt_wide_scale_of(cloud->norm * cloud->term), NULL,
+                        place_of(work->job, 0, 1, 0)};
+    int32_t *sums = short_sums_for(work, strip.scale.unit);
+    for (int line = ((int)across.first - low) & -VECTOR; line <= (int)across.last - low;
+         line += VECTOR)
+        SILT_FOR_POINTS depths[line + p] = (float)(1 - silt_span_square(&across, low + line + p));
+    for (int n = first; n <= last; n++) {
+        SILT_FOR_POINTS squares[p] = (float)silt_span_square(&along, left + n * VECTOR + p);
+        const bool has_core = core.first[n] < core.end[n];
         for (int i = (int)spans[0].first; i <= (int)spans[0].last; i++) {
-            const int count = VECTOR, step = place_of(work->job, 0, 1, 0);
-            int place = place_of(work->job, i - corner[0], all.first, k);
-            for (int line = all.first; line < all.end; line++, place += step)
-                SILT_FOR_POINTS silt_running_add(1, weights[line][p] * factor,
-                                                 work->numbers[place + p],
-                                                 &work->sums[0][place + p], NULL);
+            strip.sums = sums + place_of(work->job, i - corner[0], 0, n * VECTOR);
+            add_wide_lines(false, &strip, all.first[n], has_core ? core.first[n] : all.end[n]);
+            if (!has_core)
+                continue;
+            add_wide_lines(true, &strip, core.first[n], core.end[n]);
+            add_wide_lines(false, &strip, core.end[n], all.end[n]);
         }
     }
 }
@@ -199,6 +248,8 @@ typedef enum transfer { LOAD_PEAKS, LOAD_SCALES, RAISE_PEAKS, ADD_SUMS } transfe
 static void transfer_tile(tile_work *work, transfer what) {
     const silt_clouds_job *job = work->job;
     const silt_cloud_tile *tile = &work->tile;
+    for (int own = 0; own < SHORT_SUMS && what == ADD_SUMS; own++)
+        empty_short_sums(work, &work->wide[own]);
     for (int n = 0; n < tile->count[0] * tile->count[1]; n++) {
         const int i = n / tile->count[1], j = n % tile->count[1];
         int64_t sample =
@@ -267,13 +318,34 @@ static void take_cloud(tile_work *work, const silt_cloud *cloud) {
                             take_image(work, cloud, spans);
 }
 
+typedef int32_t by_axis __attribute__((vector_size(16), aligned(4), may_alias));
+
+typedef struct tile_bounds {
+    by_axis first, count, samples;
+} tile_bounds;
+
+/* silt_box_reaches, for all axes at once. A box's first and count overlap in the lanes' reads. */
+SILT_INLINE bool box_reaches(const silt_cloud_box *box, const tile_bounds *tile) {
+    const by_axis start = *(const by_axis *)box - tile->first;
+    const by_axis tail = *(const by_axis *)((const int32_t *)box + 2);
+    const by_axis count = __builtin_shufflevector(tail, tail, 1, 2, 3, 3);
+    const by_axis reaches =
+        ((start < tile->count) & (start > -count)) | (start > tile->samples - count);
+    return reaches[0] & reaches[1] & reaches[2];
+}
+
 static void take_bin(tile_work *work, int64_t begin, int64_t end) {
     const silt_clouds_job *job = work->job;
+    const silt_cloud_tile *tile = &work->tile;
+    const silt_grid_axis *axes = job->geometry.axes;
+    const tile_bounds bounds = {{tile->first[0], tile->first[1], tile->first[2]},
+                                {tile->count[0], tile->count[1], tile->count[2]},
+                                {axes[0].samples, axes[1].samples, axes[2].samples}};
     for (; begin < end; begin += STRETCH) {
         const silt_cloud *clouds = job->clouds + begin;
         uint64_t reaching = 0;
-        for (int n = 0; n < silt_min(STRETCH, end - begin); n++)
-            reaching |= (uint64_t)silt_box_reaches(job, &job->boxes[begin + n], &work->tile) << n;
+        for (int n = (int)silt_min(STRETCH, end - begin) - 1; n >= 0; n--)
+            reaching = reaching << 1 | box_reaches(&job->boxes[begin + n], &bounds);
         for (uint64_t left = reaching; left; left &= left - 1) {
             __builtin_prefetch(&clouds[__builtin_ctzll(left)]);
             __builtin_prefetch(&clouds[__builtin_ctzll(left)].wraps);
@@ -293,8 +365,12 @@ void SILT_VERSIONED(silt_cpu_cloud_share)(const silt_clouds_job *job, uint64_t s
                               : TWO_LEVELS;
     memset(work.numbers, 0, sizeof work.numbers);
     transfer_tile(&work, peaks ? LOAD_PEAKS : LOAD_SCALES);
-    if (peaks)
+    if (peaks) {
         look_at_peaks(&work);
+    } else {
+        work.least_scale = least_number(&work);
+        memset(work.wide, 0, sizeof work.wide);
+    }
     while (silt_next_bin(job, &work.tile, &search))
         take_bin(&work, search.begin, search.end);
     transfer_tile(&work, peaks ? RAISE_PEAKS : ADD_SUMS);

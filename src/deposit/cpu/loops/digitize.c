@@ -7,6 +7,8 @@ enum { BATCH = 256 };
 SILT_INLINE void load_as(silt_type type, silt_column points, int64_t first, int count, double *x) {
     if (type <= SILT_FLOAT64 && points.stride == silt_type_size(type)) {
         const char *from = silt_column_at(points, first);
+        for (int at = 0; at < count * points.stride; at += SILT_CACHE_LINE)
+            __builtin_prefetch(from + points.stride * 2 * BATCH + at);
         SILT_FOR_POINTS x[p] =
             type == SILT_FLOAT32 ? ((const float *)from)[p] : ((const double *)from)[p];
         return;
@@ -48,6 +50,11 @@ void SILT_VERSIONED(silt_cpu_digitize)(const silt_digitize_job *job, silt_range 
         if (job->bin_size == 4 && to.stride == 4) {
             int32_t *narrow = (int32_t *)to.data + first;
             SILT_FOR_POINTS narrow[p] = (int32_t)bins[p];
+            continue;
+        }
+        if (job->bin_size == 1 && to.stride == 1) {
+            int8_t *narrow = (int8_t *)to.data + first;
+            SILT_FOR_POINTS narrow[p] = (int8_t)bins[p];
             continue;
         }
         for (int p = 0; p < count; p++)

@@ -23,6 +23,7 @@ SILT_INLINE bool is_bright(double quanta) {
 SILT_INLINE bool split_as(silt_kind kind, silt_type type, bool least, int count,
                           const silt_lane *terms, uint32_t exponent,
                           int64_t (*by_word)[SILT_BATCH_ROW]) {
+    const uint64_t flip = 0 - (uint64_t)least; /* a choice in the loop would keep it scalar */
     uint64_t faint_bits = 0;
     SILT_INDEPENDENT
     for (int i = 0; i < count; i++) {
@@ -30,7 +31,7 @@ SILT_INLINE bool split_as(silt_kind kind, silt_type type, bool least, int count,
         const double value = silt_decode_real(term, type),
                      quanta = silt_in_quanta_f64(value, exponent);
         if (kind == SILT_EXTREME) {
-            by_word[0][i] = (int64_t)silt_extreme_key(term, type, least);
+            by_word[0][i] = (int64_t)(silt_extreme_key(term, type, false) ^ flip);
         } else if (silt_kind_floats(kind)) {
             by_word[0][i] = (int64_t)silt_double_bits(quanta);
         } else if (kind == SILT_INTEGER) {
@@ -220,7 +221,17 @@ SILT_INLINE void add_few_words(silt_kind merging, addends *made, const silt_batc
 }
 
 SILT_INLINE void add_to_one_node(silt_kind merging, const addends *made, int count, int64_t *node) {
-    for (int w = 0; w < made->words; w++) {
+    for (int i = 0; i < count; i += SILT_CACHE_LINE / sizeof(double))
+        __builtin_prefetch(silt_column_at(made->ahead[1], i));
+    for (int w = 0; w < made->words && merging == SILT_EXTREME; w++) {
+        uint64_t greatest = (uint64_t)node[w];
+        const uint64_t *keys = (const uint64_t *)made->by_word[w];
+#pragma omp simd reduction(max : greatest) simdlen(16)
+        for (int i = 0; i < count; i++)
+            greatest = keys[i] > greatest ? keys[i] : greatest;
+        node[w] = (int64_t)greatest;
+    }
+    for (int w = 0; w < made->words && merging != SILT_EXTREME; w++) {
         int64_t total = node[w];
         for (int i = 0; i < count; i++)
             total =
