@@ -44,7 +44,8 @@ static bench_machine untimed(const bench_machine *original) {
 
 static void expect_every_case_right(const bench_machine *original) {
     const bench_machine machine = untimed(original);
-    for (int i = 0; i < cases_with_the_sweep(); i++) {
+    const char *quick = getenv("SILT_TEST_QUICK");
+    for (int i = 0; i < cases_with_the_sweep(); i += quick && strcmp(quick, "1") == 0 ? 3 : 1) {
         const bench_case spec = shrunk(i);
         const bench_outcome outcome = bench_measure_case(&machine, &spec, 1);
         cr_expect_str_empty(outcome.failure, "%s: %s", spec.name, outcome.failure);
