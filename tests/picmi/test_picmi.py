@@ -248,6 +248,9 @@ LACKING = {
         grid_of(8), picmi.GaussianLaser(a0=1, zeta=1, **GAUSSIAN)
     ),
     "Mirror": lambda: with_("add_applied_field", picmi.Mirror(z_front_location=0)),
+    "FieldDiagnostic.grid": lambda: with_(
+        "add_diagnostic", picmi.FieldDiagnostic(grid=grid_of(4), period=1)
+    ),
     "step_min": lambda: with_("add_diagnostic", picmi.ParticleDiagnostic(period=1, step_min=5)),
     "'erf(z)'": lambda: with_(
         "add_applied_field", picmi.AnalyticAppliedField(Ex_expression="1 + erf(z)")

@@ -40,6 +40,13 @@ class Box:
             raise ValueError(f"{vector} needs an entry for each of the axes {self.axes}")
         return [vector["xyz".index(a)] for a in self.axes] if len(vector) == 3 else list(vector)
 
+    def require_grid(self, user: Options) -> None:
+        """Of a layout or a diagnostic."""
+        own = [self.cells, self.lower, self.upper]
+        grid = user.grid
+        if grid and [grid.number_of_cells, grid.lower_bound, grid.upper_bound] != own:
+            raise UnsupportedError(f"Silt lacks a {user.kind}.grid that is not the solver's")
+
     def yee_limit(self) -> float:
         ends = zip(self.cells, self.lower, self.upper, strict=True)
         return 1 / (float(c) * math.hypot(*(cells / (high - low) for cells, low, high in ends)))

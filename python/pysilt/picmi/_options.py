@@ -21,7 +21,7 @@ def implementation(standard: Any) -> Any:
     def initialise(self: Any, **options: Any) -> None:
         foreign = [key for key in options if key.split("_")[0] in picmistandard.supported_codes]
         if foreign:
-            text = f"{name}: {', '.join(foreign)} belong to another code, and are passed over"
+            text = f"{name}: {', '.join(foreign)}: Silt passes over another code's options"
             warnings.warn(text, stacklevel=2)
         standard.__init__(self, **options)
 

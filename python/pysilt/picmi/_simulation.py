@@ -65,7 +65,7 @@ def _output(diagnostics: list[Any], box: Box, solver: str, names: dict[Any, list
     written: dict[str, None] = {}
     for given in diagnostics:
         with reading(given, *kinds) as diagnostic:
-            diagnostic.accept("name", "grid", "parallelio")
+            diagnostic.accept("name", "parallelio")
             of_particles = diagnostic.kind == "ParticleDiagnostic"
             known = PARTICLE_DATA if of_particles else (*meshes, *SCALARS[solver])
             if not set(diagnostic.data_list or ()) <= set(known):
@@ -80,6 +80,7 @@ def _output(diagnostics: list[Any], box: Box, solver: str, names: dict[Any, list
                         raise ValueError(f"the species {species.name!r} is not in the simulation")
                     written |= dict.fromkeys(names[species])
             else:
+                box.require_grid(diagnostic)
                 diagnostic.require("number_of_cells", box.cells)
                 diagnostic.require("lower_bound", box.lower)
                 diagnostic.require("upper_bound", box.upper)

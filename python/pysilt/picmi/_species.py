@@ -49,7 +49,7 @@ def _charge_and_mass(species: Options) -> Config:
 
 def _lattice(given: Any, box: Box) -> Config:
     with reading(given, "GriddedLayout", "PseudoRandomLayout") as layout:
-        layout.accept("grid")
+        box.require_grid(layout)
         count = layout.n_macroparticles_per_cell
         if layout.kind == "GriddedLayout":
             sites = box.along_axes(count)
@@ -104,7 +104,7 @@ def _box(plasma: Options, layout: Any, box: Box) -> Config | None:
 
 def _bunch(bunch: Options, given: Any, box: Box) -> Config:
     with reading(given, "PseudoRandomLayout") as layout:
-        layout.accept("grid")
+        box.require_grid(layout)
         count = {"count": layout.n_macroparticles, **_seed(layout)}
     sigma, center = bunch.rms_bunch_size, bunch.centroid_position
     # On a smaller grid, it keeps the density of the slice through its centre.
@@ -124,7 +124,7 @@ def _bunch(bunch: Options, given: Any, box: Box) -> Config:
 
 def _flux(flux: Options, given: Any, box: Box) -> Config:
     with reading(given, "PseudoRandomLayout") as layout:
-        layout.accept("grid")
+        box.require_grid(layout)
         count = {"per_cell": layout.n_macroparticles_per_cell, **_seed(layout)}
     flux.require("flux_normal_axis", *box.axes)
     axis, side = flux.flux_normal_axis, "lower" if flux.flux_direction > 0 else "upper"
