@@ -89,11 +89,6 @@ static silt_status describe(const silt_particles *rows, int64_t bins, const silt
     return silt_reduction_describe(reduction, false, call);
 }
 
-/* Complex numbers that lie apart have columns at two distances. */
-static bool has_even_columns(const silt_view *view) {
-    return !view->array.separate && (!view->is_complex || view->array.component_stride == 1);
-}
-
 /* Tiles take a pass for every four columns, but less memory than a large table's long sums. */
 static bool is_wide_sum(const silt_reduction *reduction) {
     enum { MOST_TILED_COLUMNS = 16, MOST_NUMBERS = 1 << 23 };
@@ -134,7 +129,8 @@ static silt_status sum_wide_rows(silt_reduction *reduction, silt_call *call) {
                          .columns = original.columns};
     silt_job *common = &job.table.common;
     common->reporting = call->reporting;
-    if (has_even_columns(&reduction->inputs.values) && has_even_columns(&reduction->result)) {
+    if (silt_view_has_even_columns(&reduction->inputs.values) &&
+        silt_view_has_even_columns(&reduction->result)) {
         job.value_step = common->rows.values[1].data - common->rows.values[0].data;
         job.result_step = common->field.planes[1].data - common->field.planes[0].data;
     } else {

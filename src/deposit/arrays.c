@@ -137,6 +137,11 @@ bool silt_view_is_packed(const silt_view *view) {
            memcmp(view->array.strides, packed.array.strides, sizeof packed.array.strides) == 0;
 }
 
+/* Complex numbers that lie apart have columns at two distances. */
+bool silt_view_has_even_columns(const silt_view *view) {
+    return !view->array.separate && (!view->is_complex || view->array.component_stride == 1);
+}
+
 int64_t silt_view_places(const silt_view *view) {
     return view->lengths[0] * view->lengths[1] * view->lengths[2];
 }

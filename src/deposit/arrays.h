@@ -34,6 +34,7 @@ silt_view silt_view_packed_at(const silt_view *like, void *memory);
 silt_view silt_view_of_list(const void *memory, silt_type type, int64_t count, const char *name);
 
 bool silt_view_is_packed(const silt_view *view);
+bool silt_view_has_even_columns(const silt_view *view);
 int64_t silt_view_places(const silt_view *view);
 size_t silt_view_bytes(const silt_view *view);
 silt_plane silt_view_plane(const silt_view *view, int column);

@@ -148,12 +148,10 @@ static size_t groups_bytes(const silt_reduction *reduction) {
     const silt_view *weights = &reduction->inputs.weights;
     const bool narrow = values->real_type == SILT_FLOAT32 &&
                         (!weights->present || weights->real_type == SILT_FLOAT32);
-    const bool evenly_spaced =
-        !values->array.separate && (!values->is_complex || values->array.component_stride == 1);
     if (reduction->reduce != SILT_SUM || !values->present || values->columns <= SILT_GROUP ||
         values->array.components > SILT_MAX_COMPONENTS ||
         reduction->model.rows.term_type != SILT_FLOAT32 || reduction->features > 1 || !narrow ||
-        !evenly_spaced)
+        !silt_view_has_even_columns(values))
         return 0;
     return (size_t)(reduction->inputs.count * silt_divide_up(values->columns, SILT_GROUP)) *
            GROUP_BYTES;

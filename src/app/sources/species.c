@@ -1,5 +1,6 @@
 #include "app/sources/species.h"
 #include "runtime/names.h"
+#include "app/sources/header.h"
 #include "app/sources/titles.h"
 
 /* The standard columns, from whichever of them a source has. */
@@ -8,8 +9,6 @@
 #define KINETIC_ENERGY "kinetic_energy"
 
 /* Refuses a column whose unit cannot be brought to SI. Only a weight's may be any other word. */
-#include "app/sources/header.h"
-
 static bool check_unit(context *ctx, const species *of, const char *name) {
     const config *settings = of->source.settings;
     field *found = NULL;
