@@ -35,15 +35,23 @@ elseif(SILT_DRIVER AND NOT SILT_HOST_FFT)
   message(STATUS "hipFFT was not found, so Poisson's equation will be solved on the host")
 endif()
 
+set(SILT_AMD_ONLY "" CACHE STRING
+    "For checks without a card: only the files that match this get machine code for the GPU")
+mark_as_advanced(SILT_AMD_ONLY)
+
 function(silt_gpu_sources target)
   foreach(source ${ARGN})
     get_filename_component(path ${source} ABSOLUTE)
     file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${path})
     string(MAKE_C_IDENTIFIER ${target}/${name} object)
     set(object ${CMAKE_CURRENT_BINARY_DIR}/${object}.o)
+    set(flags ${SILT_HIP_FLAGS})
+    if(SILT_AMD_ONLY AND NOT name MATCHES "${SILT_AMD_ONLY}")
+      list(APPEND flags --cuda-host-only -Xclang -fcuda-include-gpubinary -Xclang /dev/null)
+    endif()
     add_custom_command(
       OUTPUT ${object}
-      COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${SILT_HIPCC} ${SILT_HIP_FLAGS} -MD -MF
+      COMMAND ${CMAKE_COMMAND} -E env HIP_PLATFORM=amd ${SILT_HIPCC} ${flags} -MD -MF
               ${object}.d -x hip -c ${path} -o ${object}
       DEPENDS ${path}
       DEPFILE ${object}.d

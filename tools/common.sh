@@ -92,6 +92,17 @@ share_objects() {
     fi
 }
 
+files_changed_since() {
+    git diff --name-only "$1" && git ls-files --others --exclude-standard
+}
+
+# Takes a file a line. A typed header includes itself, which is left out.
+includers_of() {
+    xargs --delimiter='\n' -n1 basename <<<"$1" | sed 's|.*|["/<]&[">]|' |
+        git grep --files-with-matches --untracked -f - -- '*.[ch]' '*.hip' '*.cpp' |
+        grep -vxF "$1" || true
+}
+
 run_python() {
     if [[ -x .venv/bin/python ]]; then
         .venv/bin/python "$@"
@@ -115,7 +126,7 @@ run_kernels() {
     "$@" "$build_dir/tests/physics/silt_physics_tests" --filter '!(*examples/*)'
     # compute-sanitizer does not follow the program when a test starts it, so it is run directly.
     local config run=("$build_dir/silt" run --backend gpu --output "$build_dir/output" --overwrite)
-    for config in beam float_atomics phase_space visibilities vortex from_openpmd; do
+    for config in beam float_atomics phase_space visibilities vortex from_openpmd snaking_beam; do
         "$@" "${run[@]}" --quiet "configs/$config.json"
     done
     for config in crossing_beams two_stream; do
