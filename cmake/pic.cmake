@@ -14,9 +14,9 @@ silt_cpu_sources(silt_pic src/pic/cpu/loops src/pic/cpu/scalar)
 if(NOT SILT_PLATFORM STREQUAL "none")
   file(GLOB pic_kernels CONFIGURE_DEPENDS hip/pic/*.hip)
   # The files that have PIC_LOOPs are compiled a second time, together, for their kernels.
+  # migration.hip has the store's and the walls'.
   file(GLOB looping CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src src/pic/fields/*.c)
-  set(loops pic/loops.h pic/particles/inject.c pic/particles/moments.c pic/particles/store.c
-            pic/particles/walls.c pic/measures.c ${looping})
+  set(loops pic/loops.h pic/particles/inject.c pic/particles/moments.c pic/measures.c ${looping})
   list(TRANSFORM loops REPLACE ".+" "#include \"\\0\"\n")
   string(JOIN "" loops ${loops})
   file(CONFIGURE OUTPUT pic_loops.hip CONTENT "${loops}")

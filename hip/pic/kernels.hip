@@ -36,41 +36,6 @@ silt_status run_sweep(const silt_queue *queue, const pic_mesh *mesh, const pic_s
                   *sweep);
 }
 
-// A block takes a part of one list, and first adds up the entries before that.
-constexpr uint32_t MOST_SCAN_PARTS = 16;
-
-__global__ void __launch_bounds__(FULL_BLOCK) scan_kernel(pic_store store, uint32_t part) {
-    await_earlier_work();
-    const int number = (int)blockIdx.y;
-    const uint32_t begin = blockIdx.x * part, end = min(begin + part, store.tiles + 1);
-    uint32_t own = 0, sum = 0;
-    for (uint32_t tile = threadIdx.x; tile < min(begin, store.tiles); tile += blockDim.x)
-        own += pic_entry_to_scan(&store, number, tile);
-    if (begin > 0)
-        block_sum_before(own, &sum);
-    for (uint32_t first = begin; first < end; first += blockDim.x) {
-        const uint32_t tile = first + threadIdx.x;
-        uint32_t total;
-        const uint32_t before = block_sum_before(
-            tile < store.tiles ? pic_entry_to_scan(&store, number, tile) : 0, &total);
-        if (tile < end)
-            pic_scanned_list(&store, number)[tile] = sum + before;
-        if (tile < store.tiles && number == 0)
-            store.listed[tile] = 0;
-        sum += total;
-    }
-    if (grid_thread() == 0 && number == 1)
-        pic_close_outbox(&store);
-}
-
-silt_status scan_tiles(const silt_queue *queue, const pic_store *store) {
-    const int threads = store->tiles < ROW_BLOCK ? ROW_BLOCK : FULL_BLOCK;
-    const int64_t turns = store->tiles / threads + 1, each = silt_divide_up(turns, MOST_SCAN_PARTS);
-    return launch(queue, scan_kernel,
-                  {dim3((unsigned)silt_divide_up(turns, each), PIC_SCANNED_LISTS), threads, 0},
-                  *store, (uint32_t)(each * threads));
-}
-
 } // namespace
 } // namespace silt
 

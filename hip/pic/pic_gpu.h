@@ -46,6 +46,9 @@ using SweepKernel = void (*)(pic_mesh, pic_store, pic_sweep);
 SweepKernel float32_sweep_kernel(const pic_mesh &mesh);
 SweepKernel float64_sweep_kernel(const pic_mesh &mesh);
 
+silt_status scan_tiles(const silt_queue *queue, const pic_mesh *mesh, const pic_store *store,
+                       const pic_crossing *unattended);
+
 const pic_fft *gpu_fft(); // NULL in a build without hipFFT
 
 } // namespace silt

@@ -3,7 +3,7 @@
 #define SILT_PIC_KERNELS_H
 
 #include "runtime/queue.h"
-#include "pic/particles/sweep.h"
+#include "pic/particles/walls.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -24,8 +24,9 @@ typedef struct pic_kernels {
     silt_status (*sweep)(const silt_queue *queue, const pic_mesh *mesh, const pic_store *store,
                          const pic_sweep *sweep, void *scratch);
     /* Gives each tile of the pic_scanned_lists the sum of the entries before it. It also clears
-     * `listed`, and calls pic_close_outbox. */
-    silt_status (*scan_tiles)(const silt_queue *queue, const pic_store *store);
+     * `listed`, and calls pic_close_outbox. A GPU takes `unattended` for pic_migrate. */
+    silt_status (*scan_tiles)(const silt_queue *queue, const pic_mesh *mesh, const pic_store *store,
+                              const pic_crossing *unattended);
     const pic_fft *fft; /* NULL: FFTW is used, on copies */
 } pic_kernels;
 

@@ -1,4 +1,5 @@
 /* Sums over the whole run: reductions over the grid, the flows, and the queue of measures. */
+#include "pic/flows.h"
 #include "pic/loop.h"
 
 typedef struct reduced_numbers {

@@ -1,7 +1,7 @@
 /* The time step: particles and fields that live on one device. It knows no config and no file.
  *
  *   pic_create, pic_append for each species, pic_field_write for initial fields, pic_start;
- *   then pic_step, with pic_observe, pic_measure and pic_field_read in between.
+ *   then pic_queue_step and pic_wait, with pic_observe, pic_measure and pic_field_read in between.
  *
  * Looking never changes the run, and a run has the same bits for any order of its particles and
  * any thread count. Vectors are in x, y, z order and all numbers in the setup's units. Arrays are
@@ -51,13 +51,10 @@ pic_simulation *pic_create(context *ctx, const device *on, const pic_setup *setu
  * step. The electrostatic solver keeps initial fields as they are, and adds its own to them. */
 bool pic_start(pic_simulation *simulation);
 
-/* Returns when the step is done. It fails with SILT_ERROR_OVERFLOW if a field or a particle is no
- * longer finite, or a particle outruns light on a Yee grid. */
-bool pic_step(pic_simulation *simulation);
-
-/* The same in two halves, so that a GPU need not wait for the host between small steps. More steps,
+/* A step has two halves, so that a GPU need not wait for the host between small steps. More steps,
  * pic_emit and pic_queue_measures may come between them. Until pic_wait, counts may be too high,
- * and nothing else may be looked at. */
+ * and nothing else may be looked at. Either fails with SILT_ERROR_OVERFLOW if a field or a particle
+ * is no longer finite, or a particle outruns light on a Yee grid. */
 bool pic_queue_step(pic_simulation *simulation);
 bool pic_wait(pic_simulation *simulation);
 

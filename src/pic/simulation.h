@@ -118,7 +118,9 @@ struct pic_simulation {
     pic_population *populations;
     int64_t *counts; /* by species, on all ranks */
     int64_t step;
-    int queued_steps; /* since the host last waited */
+    int queued_steps;       /* since the host last waited */
+    bool runs_ahead;        /* it will not wait at the end of this step */
+    int64_t attended_until; /* the step before which it does, because an outbox overflowed */
     pic_times times;
     pic_collection uncollected; /* without a field if there is none */
     bool has_given_b;           /* from pic_field_write */
@@ -311,8 +313,10 @@ bool pic_store_pack(pic_simulation *simulation, const pic_population *population
                     int32_t along, pic_batch to);
 bool pic_drop_departures(pic_simulation *simulation, const pic_population *population);
 
-/* Queues the move of the outbox's particles to their tiles. */
-bool pic_migrate(pic_simulation *simulation, int species);
+/* Queues the move of the outbox's particles to their tiles. Those that it had no room for wait for
+ * pic_finish_migration, unless the move is `unattended`: then the GPU collects them by itself. */
+bool pic_migrate(pic_simulation *simulation, int species, bool unattended);
+bool pic_may_migrate_unattended(const pic_simulation *simulation);
 
 /* The same for those that lie in the wrong tile. With an axis (not -1), these are the ones that a
  * window's last move along it has left behind. */
@@ -331,6 +335,7 @@ bool pic_has_open_wall(const pic_mesh *mesh);
 bool pic_account_entering(pic_simulation *simulation, int species);
 bool pic_account_leaving(pic_simulation *simulation, int species, pic_range outbox);
 bool pic_collects_clouds(const pic_simulation *simulation);
+pic_crossing pic_crossing_of(const pic_simulation *simulation, int species);
 
 /* Queues them from the momenta that a sweep has left in `centred`. `sums` is on the device. */
 bool pic_sum_moments(pic_simulation *simulation, int species, pic_species_sums *sums);
@@ -344,9 +349,6 @@ bool pic_find_drift(pic_simulation *simulation, int species, double beta[3]);
 
 /* Waits, collects any particles that an outbox had no room for, and updates the rank's counts. */
 bool pic_finish_migration(pic_simulation *simulation);
-
-/* Then none can overflow, and the next step need not wait for that. */
-bool pic_outboxes_hold_all(const pic_simulation *simulation);
 
 /* Adds those up over the ranks. */
 bool pic_count_particles(pic_simulation *simulation);

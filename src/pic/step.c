@@ -89,6 +89,8 @@ bool pic_queue_step(pic_simulation *simulation) {
     const bool is_gpu = simulation->device.gpu;
     const bool is_timed = !is_gpu || simulation->step % TIMED_EVERY == 1;
     TRY(!is_timed || pic_wait(simulation));
+    simulation->runs_ahead = !ranks_several() && !pic_has_window(&simulation->setup) &&
+                             pic_may_migrate_unattended(simulation);
     stamp_faults(simulation, simulation->step + 1);
     FOR_EACH_STAGE (&simulation->setup) {
         const double started = is_timed ? omp_get_wtime() : 0;
@@ -100,13 +102,7 @@ bool pic_queue_step(pic_simulation *simulation) {
     simulation->times.steps += is_timed;
     simulation->step++;
     simulation->queued_steps++;
-    const bool runs_ahead = is_gpu && !ranks_several() && !pic_has_window(&simulation->setup) &&
-                            pic_outboxes_hold_all(simulation);
-    return runs_ahead || finish(simulation);
-}
-
-bool pic_step(pic_simulation *simulation) {
-    return pic_queue_step(simulation) && pic_wait(simulation);
+    return simulation->runs_ahead || finish(simulation);
 }
 
 void pic_add_time(pic_times *times, const char *name, double seconds) {

@@ -61,6 +61,9 @@ static void check_flight(Plasma plasma, int64_t looks, int64_t steps_between) {
                 const double tolerance = bits == 64 ? 1e-8 : 1e-4;
                 REQUIRE(now.particles == species_alive(&expected), "%ld particles are left",
                         (long)now.particles);
+                const double left = (double)(plasma.species[0].rows - now.particles);
+                REQUIRE(fabs(now.flows[PIC_CHARGE_OUT] / FAINT + left) <= 1e-6 * left,
+                        "%g particles left with a charge of %g", left, now.flows[PIC_CHARGE_OUT]);
                 REQUIRE(now.gauss_residual <= (bits == 64 ? 1e-13 : 1e-5), "Gauss's residual is %g",
                         now.gauss_residual);
                 require_same_particles(&plasma.setup, &seen, &expected, tolerance, tolerance);
@@ -116,7 +119,29 @@ static void check_corners(int64_t corners_an_axis) {
 Test(migration, every_particle_changes_tile_in_one_step) { check_corners(3); }
 Test(migration, every_particle_enters_one_empty_tile) { check_corners(1); }
 
-/* A GPU's outbox takes all of a smaller species, and a block lists only so many that leave. */
+/* The steps after the second are queued without a wait, so a GPU meets these crowds by itself. Some
+ * of them leave the box. Their shares of the species need odd and even numbers of rounds. */
+Test(migration, a_crowd_changes_tile_while_the_host_runs_ahead) {
+    for (int eighths = 2; eighths <= 8; eighths += 3) {
+        name_case("%d eighths", eighths);
+        Plasma plasma = tiled_box(eighths == 5 ? PIC_ELECTROSTATIC : PIC_ELECTROMAGNETIC);
+        plasma.setup.grid.axes[1].boundary = SILT_OPEN;
+        const double momentum = 0.4,
+                     cells_a_step = plasma.setup.dt / SPACING * momentum /
+                                    (plasma.setup.relativistic ? hypot(1, momentum) : 1);
+        for (int64_t row = 0; row < plasma.species[0].rows; row++) {
+            const double edge = (double)(TILE * (1 + random_below(3)));
+            place(&plasma, row, 0, random_between(0, 24), 0);
+            place(&plasma, row, 1, edge - random_between(3.1, 3.9) * cells_a_step,
+                  row % 8 < eighths ? momentum : 0);
+            place(&plasma, row, 2, random_between(0, 24), 0);
+        }
+        check_flight(plasma, 1, 7);
+        arena_clear();
+    }
+}
+
+/* A block lists only so many that leave. */
 Test(migration, most_of_a_million_change_tile_at_once) {
     Plasma plasma =
         plasma_box(PIC_ELECTROMAGNETIC, SILT_LINEAR, SILT_PERIODIC, (int64_t[]){24, 24, 24});

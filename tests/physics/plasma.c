@@ -118,7 +118,8 @@ void simulation_end(const Simulation *run) { context_discard(run->ctx); }
 
 void simulation_advance(const Simulation *run, int64_t steps) {
     for (int64_t step = 0; step < steps; step++)
-        require_done(run, pic_step(run->handle));
+        require_done(run, pic_queue_step(run->handle));
+    require_done(run, pic_wait(run->handle));
 }
 
 pic_measures simulation_measure(const Simulation *run) {

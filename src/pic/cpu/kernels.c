@@ -65,8 +65,11 @@ static silt_status sweep_all(const silt_queue *queue, const pic_mesh *mesh, cons
     return SILT_OK;
 }
 
-static silt_status scan_tiles(const silt_queue *queue, const pic_store *store) {
+static silt_status scan_tiles(const silt_queue *queue, const pic_mesh *mesh, const pic_store *store,
+                              const pic_crossing *unattended) {
     (void)queue;
+    (void)mesh;
+    (void)unattended;
     for (int number = 0; number < PIC_SCANNED_LISTS; number++) {
         uint32_t *list = pic_scanned_list(store, number), sum = 0;
         for (uint32_t tile = 0; tile < store->tiles; tile++) {

@@ -51,6 +51,7 @@ SILT_INLINE void reassign_page(const pic_store *with, uint32_t index) {
     next->page_tiles[place] = tile;
     if (index > 0)
         return;
+    with->traffic->posted = 0;
     with->traffic->count = next->before[pic_grid_tiles(with)];
     for (int side = 0; side < PIC_SIDES; side++)
         with->traffic->departures[side] = next_count(with, pic_grid_tiles(with) + (uint32_t)side);
@@ -191,9 +192,6 @@ PIC_LOOP(number_pages, pic_store) { with->now.pages[index] = index; }
 /* Few particles change tile in a step. When more do, that costs further rounds. */
 enum { OUTBOX_FRACTION = 8, LEAST_OUTBOX = 1024 };
 
-/* On a GPU, a species this small has room for all, since waiting would be much of its step. */
-enum { MOST_WHOLE_OUTBOX = 1 << 19 };
-
 /* A pool that must grow takes this share more, and so does a slab's from the start. */
 enum { SPARE_FRACTION = 4, LEAST_SPARE = 256 };
 
@@ -221,9 +219,7 @@ static void lay_out(const pic_simulation *simulation, pic_population *population
     const int64_t tiles =
         (int64_t)mesh->axes[0].tiles * mesh->axes[1].tiles * mesh->axes[2].tiles + PIC_SIDES;
     const int64_t outbox =
-        simulation->device.gpu && capacity <= MOST_WHOLE_OUTBOX
-            ? capacity + 1
-            : silt_max(capacity / OUTBOX_FRACTION, silt_min(capacity + 1, LEAST_OUTBOX));
+        silt_max(capacity / OUTBOX_FRACTION, silt_min(capacity + 1, LEAST_OUTBOX));
     const size_t attribute_bytes = (size_t)store->attribute_count * sizeof(uint64_t);
     int64_t used = 1; /* a window's ring has more tiles than the grid reaches */
     for (const pic_axis *axis = mesh->axes; axis < mesh->axes + 3; axis++)
@@ -327,25 +323,27 @@ void pic_store_release(const pic_simulation *simulation, pic_population *populat
     population->count = 0;
 }
 
-static bool migrate(pic_simulation *simulation, pic_store *store, pic_range outbox) {
+static bool migrate(pic_simulation *simulation, pic_store *store, pic_range outbox,
+                    const pic_crossing *unattended) {
     context *ctx = simulation->ctx;
     const silt_queue queue = device_queue(ctx, &simulation->device);
     const pic_range longest = {
         (uint32_t)silt_max(silt_max(store->pool_pages, store->tiles), outbox.count),
         &store->traffic->longest, 1};
     const pic_range migrating = {outbox.count, outbox.limit ? &store->traffic->migrating : NULL, 1};
-    TRY(context_check(ctx, simulation->kernels->scan_tiles(&queue, store)) &&
+    TRY(context_check(
+            ctx, simulation->kernels->scan_tiles(&queue, &simulation->mesh, store, unattended)) &&
         resize_tiles(simulation, longest, *store) && fill_holes(simulation, migrating, *store));
-    const pic_paging former = store->now;
-    store->now = store->next;
-    store->next = former;
+    pic_swap_pagings(store);
     return true;
 }
 
-bool pic_migrate(pic_simulation *simulation, int species) {
+bool pic_migrate(pic_simulation *simulation, int species, bool unattended) {
     pic_store *store = &simulation->populations[species].store;
     const pic_range outbox = {store->outbox_capacity, &store->traffic->posted, 1};
-    return pic_account_leaving(simulation, species, outbox) && migrate(simulation, store, outbox);
+    const pic_crossing crossing = pic_crossing_of(simulation, species);
+    return pic_account_leaving(simulation, species, outbox) &&
+           migrate(simulation, store, outbox, unattended ? &crossing : NULL);
 }
 
 bool pic_scale_weights(pic_simulation *simulation, const pic_population *population,
@@ -367,7 +365,7 @@ bool pic_store_append(pic_simulation *simulation, pic_population *population, pi
             pic_copy(simulation, store->outbox.attributes, pic_attributes_at(store, from, first),
                      some * (size_t)store->attribute_count * sizeof(uint64_t)) &&
             count_arrivals(simulation, pic_up_to((int64_t)some), *store) &&
-            migrate(simulation, store, pic_up_to((int64_t)some)));
+            migrate(simulation, store, pic_up_to((int64_t)some), NULL));
     }
     return true;
 }
@@ -392,8 +390,12 @@ bool pic_evict(pic_simulation *simulation, int species, int axis) {
     const pic_store *store = &simulation->populations[species].store;
     return post_strays(simulation, pic_up_to((int64_t)store->pool_pages * EVICTIONS_A_PAGE),
                        (eviction){*store, axis}) &&
-           pic_migrate(simulation, species);
+           pic_migrate(simulation, species, false);
 }
+
+/* One block takes milliseconds over a small species' further rounds, and seconds over a large
+ * one's. So the host attends to large species, and to small ones for a while after an overflow. */
+enum { MOST_UNATTENDED = 1 << 19, ATTENDED_STEPS = 1000 };
 
 bool pic_finish_migration(pic_simulation *simulation) {
     for (bool again = true; again;) {
@@ -409,18 +411,21 @@ bool pic_finish_migration(pic_simulation *simulation) {
                 (pic_clear(simulation, &population->store.traffic->overflowed, sizeof(uint32_t)) &&
                  pic_evict(simulation, species, -1)));
             again |= traffic.overflowed;
+            if (traffic.overflowed)
+                simulation->attended_until = simulation->step + ATTENDED_STEPS;
         }
     }
     return true;
 }
 
-bool pic_outboxes_hold_all(const pic_simulation *simulation) {
-    bool hold = true;
+bool pic_may_migrate_unattended(const pic_simulation *simulation) {
+    bool may = simulation->device.gpu && simulation->step >= simulation->attended_until &&
+               !pic_collects_clouds(simulation);
     for (int species = 0; species < simulation->setup.species_count; species++) {
         const pic_population *population = &simulation->populations[species];
-        hold &= population->frozen || population->count <= population->store.outbox_capacity;
+        may &= population->frozen || population->count <= MOST_UNATTENDED;
     }
-    return hold;
+    return may;
 }
 
 bool pic_count_particles(pic_simulation *simulation) {

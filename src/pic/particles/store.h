@@ -52,6 +52,7 @@ typedef struct pic_traffic {
     uint32_t migrating;                    /* what that was when the last migration began */
     uint32_t longest;                      /* of that, the pool's pages and the tiles */
     uint32_t overflowed;                   /* since the host last looked */
+    uint32_t scanned;                      /* a GPU's blocks that have seen it overflow */
     uint32_t count, departures[PIC_SIDES]; /* after the last migration */
 } pic_traffic;
 
@@ -90,7 +91,7 @@ SILT_INLINE uint32_t pic_entry_to_scan(const pic_store *store, int number, uint3
                          : count;
 }
 
-/* Once in each scan: the outbox's particles are now under way, and it is empty for later ones. */
+/* Once in each scan: the outbox's particles are now under way. */
 SILT_INLINE void pic_close_outbox(const pic_store *store) {
     pic_traffic *traffic = store->traffic;
     const uint32_t posted = traffic->posted;
@@ -98,7 +99,12 @@ SILT_INLINE void pic_close_outbox(const pic_store *store) {
     traffic->longest =
         (uint32_t)silt_max(traffic->migrating, silt_max(store->pool_pages, store->tiles));
     traffic->overflowed |= posted > store->outbox_capacity;
-    traffic->posted = 0;
+}
+
+SILT_INLINE void pic_swap_pagings(pic_store *store) {
+    const pic_paging former = store->now;
+    store->now = store->next;
+    store->next = former;
 }
 
 SILT_INLINE uint32_t pic_grid_tiles(const pic_store *store) { return store->tiles - PIC_SIDES; }

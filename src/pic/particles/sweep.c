@@ -91,7 +91,7 @@ static bool advance_species(pic_simulation *simulation, int species, bool add) {
     TRY(pic_finish_current(simulation) && pic_run_sweep(simulation, species, &sweep) &&
         pic_account_entering(simulation, species));
     TRY(!sweep.deposits || folds_late || pic_start_folding(simulation, mesh->staggered));
-    TRY(!can_change_tile(simulation) || pic_migrate(simulation, species));
+    TRY(!can_change_tile(simulation) || pic_migrate(simulation, species, simulation->runs_ahead));
     TRY(pic_store_append(simulation, population, entering.batch, entering.count));
     population->entering.count = 0;
     TRY(!folds_late || (pic_finish_migration(simulation) && pic_start_folding(simulation, true)));

@@ -1,21 +1,11 @@
 /* Particles that enter through a wall or leave through one: their accounts, and the charge and
  * current that the sweep does not see. */
-#include "pic/flows.h"
+#include "pic/particles/walls.h"
 #include "pic/loop.h"
 #include "pic/particles/cloud.h"
 
-typedef struct wall_crossing {
-    pic_store store;
-    pic_sweep sweep;
-    double charge_scale, mass_scale;
-    pic_flows *flows;
-    pic_batch entering;
-    int axis, side; /* of the wall that those come from; no axis (-1) if a window made them */
-    bool collects_clouds;
-} wall_crossing;
-
 /* Gives the particle's charge over the species' largest. */
-SILT_INLINE double account(const pic_mesh *mesh, const wall_crossing *with, uint32_t index,
+SILT_INLINE double account(const pic_mesh *mesh, const pic_crossing *with, uint32_t index,
                            const char *record, const uint64_t *attributes, bool leaves) {
     const double weight = pic_real_in(mesh, record, PIC_RECORD_WEIGHT);
     const double charge =
@@ -92,7 +82,7 @@ SILT_INLINE void spread_from_wall(const pic_mesh *mesh, char *record, int normal
     }
 }
 
-PIC_LOOP(account_entering, wall_crossing) {
+PIC_LOOP(account_entering, pic_crossing) {
     char *record = pic_record_at(&with->store, with->entering, index);
     const uint64_t *attributes = pic_attributes_at(&with->store, with->entering, index);
     if (*pic_cell_in(mesh, record) >= PIC_GONE)
@@ -113,7 +103,7 @@ PIC_LOOP(account_entering, wall_crossing) {
     }
 }
 
-PIC_LOOP(account_leaving, wall_crossing) {
+PIC_LOOP(account_leaving, pic_crossing) {
     const pic_store *store = &with->store;
     char *record = pic_record_at(store, store->outbox, index);
     const uint32_t cell = *pic_cell_in(mesh, record);
@@ -153,28 +143,28 @@ bool pic_collects_clouds(const pic_simulation *simulation) {
            pic_has_open_wall(mesh) && !simulation->setup.first_scheme;
 }
 
-static wall_crossing crossing_of(const pic_simulation *simulation, int species) {
+pic_crossing pic_crossing_of(const pic_simulation *simulation, int species) {
     const pic_population *own = &simulation->populations[species];
-    return (wall_crossing){.store = own->store,
-                           .sweep = pic_sweep_for(simulation, species, PIC_OBSERVE, 0),
-                           .charge_scale = own->scales.charge,
-                           .mass_scale = own->scales.mass,
-                           .flows = simulation->flows,
-                           .entering = own->entering.batch,
-                           .axis = own->entering.axis,
-                           .side = own->entering.side,
-                           .collects_clouds = pic_collects_clouds(simulation)};
+    return (pic_crossing){.store = own->store,
+                          .sweep = pic_sweep_for(simulation, species, PIC_OBSERVE, 0),
+                          .charge_scale = own->scales.charge,
+                          .mass_scale = own->scales.mass,
+                          .flows = simulation->flows,
+                          .entering = own->entering.batch,
+                          .axis = own->entering.axis,
+                          .side = own->entering.side,
+                          .collects_clouds = pic_collects_clouds(simulation)};
 }
 
 bool pic_account_entering(pic_simulation *simulation, int species) {
     const int64_t count = simulation->populations[species].entering.count;
     return count == 0 ||
-           account_entering(simulation, pic_up_to(count), crossing_of(simulation, species));
+           account_entering(simulation, pic_up_to(count), pic_crossing_of(simulation, species));
 }
 
 bool pic_account_leaving(pic_simulation *simulation, int species, pic_range outbox) {
     return !pic_has_open_wall(&simulation->mesh) ||
-           account_leaving(simulation, outbox, crossing_of(simulation, species));
+           account_leaving(simulation, outbox, pic_crossing_of(simulation, species));
 }
 
 #endif
