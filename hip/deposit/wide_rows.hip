@@ -1,5 +1,5 @@
-// Sums of wide rows by index; see numerics/wide_rows.h. A warp takes a row at a time, so that its
-// loads and atomics lie side by side.
+// Sums of wide rows by index; see numerics/wide_rows.h. A team of lanes takes a row at a time, so
+// that its loads and atomics lie side by side.
 #include "entries.h"
 
 namespace silt {
@@ -48,34 +48,43 @@ SILT_ON_GPU double value_of(const Table &table, int levels, int64_t cell) {
     return silt_total_value(levels, total, table.peaks[cell]);
 }
 
-// `Narrow` is for float32 values side by side, summed in one level.
-template <bool Peaks, bool Narrow>
-__global__ void __launch_bounds__(ROW_BLOCK) wide_rows_kernel(silt_wide_job job, Table table) {
+// With 1 or 2 `Levels`, the values are float32 or float64, side by side. 0 is for any others.
+template <bool Peaks, int Levels>
+__global__ void __launch_bounds__(ROW_BLOCK)
+    wide_rows_kernel(silt_wide_job job, Table table, int team_shift) {
     await_earlier_work();
     silt_job &common = job.table.common;
-    if (Narrow) {
-        common.rows.value_type = SILT_FLOAT32;
-        job.value_step = common.rows.value_size = sizeof(float);
+    if (Levels > 0) {
+        common.rows.value_type = Levels == 1 ? SILT_FLOAT32 : SILT_FLOAT64;
+        job.value_step = common.rows.value_size = silt_type_size(common.rows.value_type);
         job.listed = nullptr;
-        job.levels = 1;
+        job.levels = Levels;
     }
-    const int columns = (int)job.columns;
+    if (Levels == 1) // float32 rows are all long, and a team of known size is faster
+        team_shift = LANES == 64 ? 6 : 5;
+    const int columns = (int)job.columns, team = 1 << team_shift,
+              member = lane_number() & (team - 1);
+    const uint64_t team_lanes = ~0ULL >> (64 - team) << (lane_number() - member);
     silt_tally tally = {};
-    for (int64_t row = grid_thread() / LANES; row < common.rows.count;
-         row += grid_threads() / LANES) {
+    for (int64_t first = (grid_thread() - lane_number()) >> team_shift; first < common.rows.count;
+         first += grid_threads() >> team_shift) {
+        const int64_t own = first + (lane_number() >> team_shift),
+                      row = silt_min(own, common.rows.count - 1);
         int64_t bin;
         silt_verdict verdict = silt_wide_locate(&job, row, &bin);
         const double weight = silt_row_weight(&common.rows, row);
         bool finite = true;
         SILT_ROLLED
-        for (int column = lane_number(); column < columns; column += LANES)
+        for (int column = member; column < columns; column += team)
             finite &= fabs(weight * silt_wide_value(&job, row, column)) <= DBL_MAX;
-        verdict = lanes_where(!finite) && verdict == SILT_USED ? SILT_BAD_VALUE : verdict;
-        if (Peaks && lane_number() == 0)
+        verdict =
+            (lanes_where(!finite) & team_lanes) && verdict == SILT_USED ? SILT_BAD_VALUE : verdict;
+        if (own != row)
+            continue;
+        if (Peaks && member == 0)
             silt_tally_row(&tally, &common.rows, &common.reporting, verdict, row);
         SILT_ROLLED
-        for (int column = lane_number(); column < columns && verdict == SILT_USED;
-             column += LANES) {
+        for (int column = member; column < columns && verdict == SILT_USED; column += team) {
             const double term = weight * silt_wide_value(&job, row, column);
             const int64_t cell = bin * columns + column;
             int64_t upper = 0, lower = 0;
@@ -103,6 +112,14 @@ __global__ void __launch_bounds__(ROW_BLOCK)
             outcome->overflow = 1;
 }
 
+template <bool Peaks> auto kernel_for(const silt_wide_job &job) {
+    const silt_rows &rows = job.table.common.rows;
+    if (job.value_step != rows.value_size ||
+        rows.value_type != (job.levels == 1 ? SILT_FLOAT32 : SILT_FLOAT64))
+        return wide_rows_kernel<Peaks, 0>;
+    return job.levels == 1 ? wide_rows_kernel<Peaks, 1> : wide_rows_kernel<Peaks, 2>;
+}
+
 } // namespace
 
 size_t wide_scratch(const silt_queue *, const silt_wide_job *job) {
@@ -111,14 +128,13 @@ size_t wide_scratch(const silt_queue *, const silt_wide_job *job) {
 
 silt_status wide_rows(const silt_queue *queue, const silt_wide_job *job, void *scratch) {
     const Table table = lay_out(*job, scratch);
-    const Shape by_row = row_shape(queue, job->table.common.rows.count * queue->lanes);
+    int team_shift = 0;
+    while (1 << team_shift < silt_min(job->columns, queue->lanes))
+        team_shift++;
+    const Shape by_row = row_shape(queue, job->table.common.rows.count << team_shift);
     SILT_TRY(clear(queue, scratch, table.bytes));
-    const bool narrow = job->table.common.rows.value_type == SILT_FLOAT32 &&
-                        job->value_step == sizeof(float) && job->levels == 1;
-    SILT_TRY(launch(queue, narrow ? wide_rows_kernel<true, true> : wide_rows_kernel<true, false>,
-                    by_row, *job, table));
-    SILT_TRY(launch(queue, narrow ? wide_rows_kernel<false, true> : wide_rows_kernel<false, false>,
-                    by_row, *job, table));
+    SILT_TRY(launch(queue, kernel_for<true>(*job), by_row, *job, table, team_shift));
+    SILT_TRY(launch(queue, kernel_for<false>(*job), by_row, *job, table, team_shift));
     return launch(queue, write_wide_sums_kernel,
                   row_shape(queue, job->table.table.bins * job->columns), *job,
                   silt_output_of(&job->table.common, nullptr), table);

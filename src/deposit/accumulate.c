@@ -89,13 +89,16 @@ static silt_status describe(const silt_particles *rows, int64_t bins, const silt
     return silt_reduction_describe(reduction, false, call);
 }
 
-/* Tiles take a pass for every four columns, but less memory than a large table's long sums. */
+/* Tiles take a pass for every four columns, but less memory than a large table's long sums. They
+ * are slower in float64, and a GPU keeps them faster for longer than the CPU does. */
 static bool is_wide_sum(const silt_reduction *reduction) {
-    enum { MOST_TILED_COLUMNS = 16, MOST_NUMBERS = 1 << 23 };
+    enum { MOST_TILED_FLOAT32 = 16, MOST_TILED_FLOAT64 = 7, MOST_NUMBERS = 1 << 23 };
     const silt_view *values = &reduction->inputs.values, *result = &reduction->result;
-    const bool is_wide = result->array.components > SILT_MAX_COMPONENTS ||
-                         (result->columns > MOST_TILED_COLUMNS &&
-                          reduction->table.bins * result->columns <= MOST_NUMBERS);
+    const int most_tiled =
+        result->real_type == SILT_FLOAT32 ? MOST_TILED_FLOAT32 : MOST_TILED_FLOAT64;
+    const bool is_wide =
+        result->array.components > SILT_MAX_COMPONENTS ||
+        (result->columns > most_tiled && reduction->table.bins * result->columns <= MOST_NUMBERS);
     return reduction->reduce == SILT_SUM && is_wide && result->real_type != SILT_INT64 &&
            reduction->features == 1 && values->present;
 }

@@ -252,29 +252,37 @@ Test(by_index, rows_wider_than_a_grid_s) {
     }
 }
 
-/* The CPU adds these in float64 where that is exact. A weight of 1 makes it take the long sums. */
-Test(by_index, plain_wide_rows_have_the_long_sums_bits) {
-    for (int seed = 0; seed < seed_count(48, 8); seed++) {
-        Problem problem = random_histogram(1 + random_below(4), SILT_FLOAT32,
-                                           17 + (int)random_below(30), seed % 2 ? 20 : 600);
-        problem.result_type = seed % 4 < 3 ? SILT_FLOAT64 : SILT_FLOAT32;
-        fill_with_spread(&problem.values, (Octaves){-seed * 5 % 12 - 20, 0}, true);
+/* The CPU adds packed rows in one pass where that is exact, and other layouts in two. */
+Test(by_index, packed_wide_rows_have_the_long_sums_bits) {
+    for (int seed = 0; seed < seed_count(96, 12); seed++) {
+        const bool wide = seed % 3 > 0;
+        Problem problem =
+            random_histogram(1 + random_below(4), wide ? SILT_FLOAT64 : SILT_FLOAT32,
+                             (wide ? 8 : 17) + (int)random_below(30), seed % 2 ? 20 : 600);
+        problem.result_type = wide || seed % 4 < 3 ? SILT_FLOAT64 : SILT_FLOAT32;
+        fill_with_spread(&problem.values, (Octaves){-(int)random_below(16) - (wide ? 30 : 18), 0},
+                         true);
+        if (seed % 6 == 1)
+            add_weights(&problem);
+        set_layouts(&problem, FORTRAN);
         const Table expected = solve(&problem, &BACKENDS[CPU]).result;
         name_case("seed %d", seed);
-        check_bits(&problem, &expected, "plain rows");
-        add_weights(&problem);
-        table_fill(&problem.weights, 1);
-        check_bits(&problem, &expected, "weighted rows");
+        set_layouts(&problem, seed % 4 ? PACKED : PADDED);
+        check_bits(&problem, &expected, "packed rows");
     }
 }
 
 Test(by_index, a_bad_wide_row_is_named_or_skipped_whole) {
-    Problem problem = random_histogram(3, SILT_FLOAT32, 100, 40);
-    table_set(&problem.values, 11, 99, NAN);
-    table_set(&problem.indices, 30, 0, 3);
-    check_invalid_row(&problem, 11);
-    problem.options.skip_invalid = 1;
-    check(&problem, ALSO_FROM_HOST);
+    for (int columns = 100; columns >= 8; columns /= 3) {
+        Problem problem =
+            random_histogram(3, columns < 16 ? SILT_FLOAT64 : SILT_FLOAT32, columns, 41);
+        name_case("%d columns", columns);
+        table_set(&problem.values, 11, columns - 1, NAN);
+        table_set(&problem.indices, 30, 0, 3);
+        check_invalid_row(&problem, 11);
+        problem.options.skip_invalid = 1;
+        check(&problem, ALSO_FROM_HOST);
+    }
 }
 
 /* More rows than a running sum takes. */

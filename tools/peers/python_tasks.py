@@ -98,17 +98,23 @@ def histograms(shrink: int) -> Iterator[Task]:
 def tables(shrink: int) -> Iterator[Task]:
     torch = import_module("torch")
 
-    def task(width: int, bins: int) -> Task:
-        rows = min(2**27 // width, 2**24) // shrink**3
-        index, values = torch.randint(bins, (rows,)), torch.randn(rows, width).squeeze(1)
+    def task(bits: int, width: int, bins: int) -> Task:
+        rows, dtype = (
+            min(2**27 // width, 2**24) * 32 // bits // shrink**3,
+            getattr(torch, f"float{bits}"),
+        )
+        index, values = (
+            torch.randint(bins, (rows,)),
+            torch.randn(rows, width, dtype=dtype).squeeze(1),
+        )
         return Task(
-            f"table-{bins}x{width}",
+            f"table-{bins}x{width}-float{bits}",
             lambda: pysilt.accumulate(index, values, bins=bins),
-            lambda: torch.zeros(bins, *values.shape[1:]).index_add_(0, index, values),
+            lambda: values.new_zeros(bins, *values.shape[1:]).index_add_(0, index, values),
         )
 
-    for width, bins in itertools.product((1, 3, 16, 64, 128, 512), (1000, 100_000)):
-        yield task(width, bins)
+    for case in itertools.product((32, 64), (1, 3, 6, 16, 64, 128, 512), (1000, 100_000)):
+        yield task(*case)
 
 
 def gradients(shrink: int) -> Iterator[Task]:

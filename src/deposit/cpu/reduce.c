@@ -8,6 +8,7 @@ enum {
     /* Binning costs more than missing the first caches, in a table that is small beside each
      * thread's rows. */
     MOST_TABLE_BYTES = 2 << 20,
+    SHARED_CACHE_BYTES = 16 << 20, /* a few threads may have more, from the last cache */
     ROWS_A_CELL = 4
 };
 
@@ -164,14 +165,16 @@ static silt_tiling tile_table(const silt_queue *queue, const silt_accumulate_job
     const int64_t cell_bytes = /* once packed */
         (silt_kind_words(kind) - silt_kind_has_faint_terms(kind)) * (int64_t)sizeof(int64_t);
     const int64_t feature_bytes = table->bins * cell_bytes;
+    const int64_t most_bytes =
+        silt_max(MOST_TABLE_BYTES, SHARED_CACHE_BYTES / silt_max(queue->threads, 2));
     const bool has_many_rows =
-        table->features == 1 && feature_bytes * rows->components <= MOST_TABLE_BYTES &&
+        table->features == 1 && feature_bytes * rows->components <= most_bytes &&
         table->bins * rows->components * ROWS_A_CELL * queue->threads <= rows->count;
     silt_tiling tiling = {.components = rows->components, .features = 1};
     /* Several features cannot be binned, but come only with tables that fit one at a time. */
     if (table->features > 1)
         tiling.components = silt_even_portion(tiling.components, (size_t)feature_bytes, TILE_BYTES);
-    const int64_t room = (has_many_rows ? MOST_TABLE_BYTES : TILE_BYTES) / tiling.components;
+    const int64_t room = (has_many_rows ? most_bytes : TILE_BYTES) / tiling.components;
     tiling.binned = feature_bytes > room;
     if (tiling.binned) {
         while (cell_bytes << (tiling.shift + 1) <= room)

@@ -1,11 +1,11 @@
 /* Sums of wide rows by index; see numerics/wide_rows.h. The rows are listed by bin. A thread then
  * reads one bin's rows for their peaks, and again, now from its cache, for their sums.
- * Plain float32 rows of like size need only one pass.
+ * Terms of like size need only one pass, unless they are float32 with weights.
  * Bad terms show in the peaks, so the sums wait in scratch memory until none has. Where that
  * would move more bytes than reading the rows once more, they are screened first instead. */
 #include "deposit/cpu/loops/loops.h"
 
-enum { LEAST_COLUMNS = 16 };
+enum { LEAST_COLUMNS = 16, NUMBERS_A_TURN = 1 << 20 };
 
 typedef struct layout {
     int parts;
@@ -48,13 +48,15 @@ static uint64_t list_rows(const silt_wide_job *job, const layout *all, bool read
         const silt_range rows = silt_cpu_part(common->rows.count, all->parts, part);
         /* NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): this arena has memory */
         int64_t *counts = memset(all->cursors + part * bins, 0, (size_t)bins * sizeof *counts);
+        const silt_wide_job own = *job; /* which no store can change */
+        uint8_t *used = all->used;
         silt_tally tally = {0};
         for (int64_t row = rows.begin, bin; row < rows.end; row++) {
-            silt_verdict verdict = silt_wide_locate(job, row, &bin);
+            silt_verdict verdict = silt_wide_locate(&own, row, &bin);
             if (reads_terms && verdict == SILT_USED && !loops->is_finite_row(job, row))
                 verdict = SILT_BAD_VALUE;
             silt_tally_row(&tally, &common->rows, &common->reporting, verdict, row);
-            all->used[row] = verdict == SILT_USED;
+            used[row] = verdict == SILT_USED;
             if (verdict == SILT_USED)
                 counts[bin]++;
         }
@@ -73,9 +75,14 @@ static uint64_t list_rows(const silt_wide_job *job, const layout *all, bool read
 #pragma omp parallel for num_threads(all->parts)
     for (int part = 0; part < all->parts; part++) {
         const silt_range rows = silt_cpu_part(common->rows.count, all->parts, part);
+        const silt_wide_job own = *job;
+        const uint8_t *used = all->used;
+        int64_t *order = all->order, *cursors = all->cursors + part * bins;
         for (int64_t row = rows.begin, bin; row < rows.end; row++)
-            if (all->used[row] && silt_wide_locate(job, row, &bin) == SILT_USED)
-                all->order[all->cursors[part * bins + bin]++] = row;
+            if (used[row] && silt_wide_locate(&own, row, &bin) == SILT_USED) {
+                order[cursors[bin]++] = row;
+                __builtin_prefetch(&order[cursors[bin] + SILT_CACHE_LINE / sizeof *order], 1, 2);
+            }
     }
     return invalid;
 }
@@ -89,9 +96,12 @@ static bool sum_bins(const silt_queue *queue, const silt_wide_job *job, const la
     const int64_t width =
         silt_min(silt_divide_up(wanted, LEAST_COLUMNS) * LEAST_COLUMNS, SILT_CPU_WIDE_COLUMNS);
     const int64_t cuts = silt_divide_up(job->columns, width);
+    /* Threads that met on a new huge page of the table would each clear it. */
+    const int64_t turn =
+        1 + silt_max(bins / (64LL * queue->threads),
+                     silt_min(bins / (4LL * queue->threads), NUMBERS_A_TURN / width));
     bool finite = true;
-#pragma omp parallel for num_threads(queue->threads) reduction(&& : finite)                        \
-    schedule(dynamic, bins / (64LL * queue->threads) + 1)
+#pragma omp parallel for num_threads(queue->threads) reduction(&& : finite) schedule(dynamic, turn)
     for (int64_t number = 0; number < bins * cuts; number++) {
         const int64_t bin = number / cuts, first = number % cuts * width;
         const silt_cpu_wide_piece piece = {job,

@@ -49,9 +49,28 @@ SILT_INLINE void silt_total_take(uint64_t *level, int64_t sum) {
     silt_word_add(&level[1], (uint64_t)silt_running_below(sum));
 }
 
+/* A level's sum is 2^32 `above` + `below`. */
+typedef struct silt_level {
+    double above, below;
+} silt_level;
+
 /* However the terms were grouped, the two parts are the same once the carry is moved. */
-SILT_INLINE double silt_level_value(const uint64_t *level) {
-    return fma((double)(int64_t)(level[0] + (level[1] >> 32)), 0x1p32, (double)(uint32_t)level[1]);
+SILT_INLINE silt_level silt_level_of(const uint64_t *words) {
+    const silt_level level = {(double)(int64_t)(words[0] + (words[1] >> 32)),
+                              (double)(uint32_t)words[1]};
+    return level;
+}
+
+SILT_INLINE double silt_level_value(silt_level level) {
+    return fma(level.above, 0x1p32, level.below);
+}
+
+/* What the upper level's rounding drops joins the lower one, so that terms of like size get their
+ * exact sum, rounded once. */
+SILT_INLINE double silt_levels_value(silt_level upper, silt_level lower) {
+    const double rounded = silt_level_value(upper);
+    const double dropped = fma(upper.above, 0x1p32, -rounded) + upper.below;
+    return rounded + fma(silt_level_value(lower), 0x1p-49, dropped);
 }
 
 SILT_INLINE double silt_quanta_value(double quanta, uint64_t peak) {
@@ -59,8 +78,9 @@ SILT_INLINE double silt_quanta_value(double quanta, uint64_t peak) {
 }
 
 SILT_INLINE double silt_total_value(int levels, const uint64_t *total, uint64_t peak) {
-    const double upper = silt_level_value(total);
-    return silt_quanta_value(levels > 1 ? fma(silt_level_value(total + 2), 0x1p-49, upper) : upper,
+    const silt_level upper = silt_level_of(total);
+    return silt_quanta_value(levels > 1 ? silt_levels_value(upper, silt_level_of(total + 2))
+                                        : silt_level_value(upper),
                              peak);
 }
 

@@ -195,8 +195,9 @@ SILT_INLINE void add_rows(node_form form, addends *made, const silt_batch *batch
         __builtin_prefetch(silt_column_at(keys, first), 0, 2);
         __builtin_prefetch(silt_column_at(values, first), 0, 2);
         SILT_UNROLL
-        for (int i = first; i < first + 4; i++)
-            add_row(form, made, i, tile, cells + (int64_t)batch->nodes[i] * form.words);
+        for (int k = 0; k < 4; k++)
+            add_row(form, made, first + k, tile,
+                    cells + (int64_t)batch->nodes[first + k] * form.words);
     }
     for (int i = unchecked; i < count; i++)
         if (batch->verdicts[i] == SILT_USED)

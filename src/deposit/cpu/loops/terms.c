@@ -90,16 +90,18 @@ static bool multiply_and_round(const silt_rows *rows, silt_batch *batch) {
 /* The bits of a number's magnitude order as it does, with NaN above infinity. */
 static uint64_t largest_magnitude(silt_type type, const silt_lane *terms, int count) {
     int32_t narrow = 0;
-    int64_t wide = 0;
-    if (type == SILT_FLOAT32)
+    if (type == SILT_FLOAT32) {
         for (int i = 0; i < count; i++) {
             const int32_t magnitude = (int32_t)(terms->bits32[i] & INT32_MAX);
             narrow = magnitude > narrow ? magnitude : narrow;
         }
-    else
-        for (int i = 0; i < count; i++)
-            wide = silt_max(wide, (int64_t)(terms->bits64[i] & INT64_MAX));
-    return (uint64_t)(narrow | wide);
+        return (uint64_t)narrow;
+    }
+    int64_t wide = 0; /* in several vectors, since each comparison waits for the one before */
+#pragma omp simd reduction(max : wide) simdlen(16)
+    for (int i = 0; i < count; i++)
+        wide = silt_max(wide, (int64_t)(terms->bits64[i] & INT64_MAX));
+    return (uint64_t)wide;
 }
 
 /* Notes the exponents, and returns whether every term is acceptable. */
