@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from .cylinder import chosen_view, is_asked_for, volume
 from .destination import Destination
 from .errors import BadInput
 from .numpy_files import write_npy, write_npz
@@ -18,16 +19,26 @@ from .xdmf import write_xdmf
 SUFFIXES = {"npz": [".npz"], "npy": [".npy"], "csv": [".csv"], "xdmf": [".xdmf", ".xmf"]}
 
 
+def flat(mesh: Mesh, arguments: Namespace, suffix: str) -> Mesh:
+    """Unless a view is asked for, modes stay as they are, or fill a volume for ParaView."""
+    if is_asked_for(arguments):
+        return chosen_view(mesh, arguments)[0]
+    return volume(mesh) if mesh.recipe.modes and suffix == ".xdmf" else mesh
+
+
 def chosen_records(step: Step, arguments: Namespace, suffix: str) -> list[Mesh | Species]:
     """Only .npz has room for each component's own coordinates."""
     records = step.records(arguments.record)
     selection = Selection(arguments.slice, arguments.project, arguments.range)
-    if suffix in (".npy", ".csv") or selection.named:
+    if suffix in (".npy", ".csv") or selection.named or is_asked_for(arguments):
         records = records[:1]
     if not records:
         raise BadInput(f"{step.file} holds no mesh and no particles")
     if selection.named and isinstance(records[0], Species):
         raise BadInput("--slice, --project and --range are for meshes, not for particles")
+    if is_asked_for(arguments) and isinstance(records[0], Species):
+        raise BadInput("--theta and --mode are for meshes, not for particles")
+    records = [flat(one, arguments, suffix) if isinstance(one, Mesh) else one for one in records]
     collocate = suffix != ".npz"
     return [
         select(record.collocated() if collocate else record, selection)

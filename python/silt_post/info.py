@@ -5,6 +5,7 @@ from argparse import Namespace
 import numpy as np
 
 from .arrays import Stored, widened
+from .cylinder import one_mode
 from .errors import listing
 from .output import HISTORY, find_output, open_step
 from .records import Axis, Column, Component, Mesh, Species
@@ -58,8 +59,15 @@ def print_mesh(mesh: Mesh, brief: bool) -> None:
     kind = f"list of {len(mesh.components)}" if mesh.kind == "list" else mesh.kind
     shape = f"{' x '.join(map(str, samples))} {mesh.components[0].data.dtype}"
     print(f"\nmesh {mesh.unit.label(mesh.name)}: {kind}, {made}, {shape}")
-    for index, axis in enumerate(mesh.axes):
-        print(f"  axis {describe_axis(axis, mesh, index)}")
+    modes = [one_mode(mesh, mode) for mode in range(mesh.recipe.modes)]
+    flat = modes[0] if modes else mesh
+    for index, axis in enumerate(flat.axes):
+        print(f"  axis {describe_axis(axis, flat, index)}")
+    if modes:
+        for number, mode in enumerate([] if brief else modes):
+            for part in mode.components:
+                print(f"  mode {number}, {part.name}: {describe_range(part.data)}")
+        return
     for component in () if brief else mesh.components:
         print(f"  {component.name}: {describe_samples(component, mesh)}")
 

@@ -44,7 +44,7 @@ def read_axis(record: Any, dataset: Any, recipe: Recipe, index: int, normalized:
         spacing=float(record.attrs["gridSpacing"][index]),
         position=position,
         # A staggered component between walls ends with a sample of padding.
-        samples=dataset.shape[index] - (walls and on_nodes and position != 0),
+        samples=dataset.shape[index + bool(recipe.modes)] - (walls and on_nodes and position != 0),
         periodic=not walls,
         volume_unit=parse_unit(own_label, normalized),
         wall_share=(0.5, 0.5) if walls and position == 0 and halved else (1, 1),
@@ -58,7 +58,7 @@ def stored_names(meshes: Any, recipe: Recipe) -> tuple[str, list[str]]:
     if name in meshes and is_dataset(meshes[name]):
         return "complex" if meshes[name].dtype.kind == "c" else "scalar", [name]
     if name in meshes:
-        return "vector", [f"{name}/{direction}" for direction in "xyz"]
+        return "vector", [f"{name}/{direction}" for direction in ("rtz" if recipe.modes else "xyz")]
     if isinstance(value, list):
         return "list", [f"{name}_{index}" for index in range(len(value))]
     return "complex", [f"{name}_re", f"{name}_im"]
@@ -74,7 +74,10 @@ def read_mesh(meshes: Any, recipe: Recipe, normalized: bool) -> Mesh | None:
     components = []
     for path in paths:
         dataset = meshes[path]
-        axes = tuple(read_axis(record, dataset, recipe, i, normalized) for i in range(dataset.ndim))
+        spatial = range(len(record.attrs["gridSpacing"]))
+        axes = tuple(read_axis(record, dataset, recipe, i, normalized) for i in spatial)
+        if recipe.modes:
+            axes = (Axis("term", Unit(), 0, 1, 0, len(dataset), True, Unit()), *axes)
         data = replace(from_dataset(dataset), shape=shape_of(axes))
         components.append(Component(path, axes, data, weights))
     if kind == "complex" and len(components) == 2:

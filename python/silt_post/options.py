@@ -104,6 +104,14 @@ def add_selection(parser: Parser, only_projections: bool = False) -> None:
         metavar="AXIS=LOW:HIGH",
         help="keep only the samples between two coordinates",
     )
+    view = parser.add_argument_group("a cylindrical grid").add_mutually_exclusive_group()
+    view.add_argument(
+        "--theta",
+        type=number,
+        metavar="DEGREES",
+        help="the plane at this angle from x (default: 0)",
+    )
+    view.add_argument("--mode", type=int, metavar="M", help="one azimuthal mode instead")
 
 
 def add_particles(parser: Parser) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .arrays import Array, widened
+from .cylinder import chosen_view
 from .envelope import laser_envelope
 from .errors import BadInput
 from .output import Step
@@ -136,12 +137,13 @@ def chosen_mesh(step: Step, arguments: Namespace) -> tuple[Mesh, Selection]:
 def read_picture(step: Step, arguments: Namespace) -> Picture:
     step = comoving(step) if arguments.comoving else step
     mesh, selection = chosen_mesh(step, arguments)
+    mesh, view = chosen_view(mesh, arguments)
     # Curves of a 1-D mesh keep their own positions. Elsewhere components must share a plane.
     mesh = mesh.collocated() if len(mesh.axes) > 1 else mesh
     selection = at_most_flat(mesh, selection)
     shown = select(mesh, selection)
-    # A window moves to the right.
-    transpose = arguments.transpose != (shown.axes[-1].name == step.window_axis)
+    # A window moves to the right, and a cylinder lies on its side.
+    transpose = arguments.transpose != (shown.axes[-1].name == ("z" if view else step.window_axis))
     panels = panels_of(shown, transpose)
     if arguments.envelope:
         envelope = laser_envelope(step, mesh, selection)
@@ -149,5 +151,5 @@ def read_picture(step: Step, arguments: Namespace) -> Picture:
         panels = [replace(panel, envelope=overlay) for panel in panels]
     when = [step.caption(mesh.time_offset)] if step.simulates else []
     frame = ["in the window"] if arguments.comoving else []
-    title = ", ".join([mesh.name, *describe(mesh, selection), *frame, *when])
+    title = ", ".join([mesh.name, *view, *describe(mesh, selection), *frame, *when])
     return Picture(title if arguments.title is None else arguments.title, panels)

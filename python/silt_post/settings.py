@@ -29,6 +29,11 @@ class Recipe:
         """Whether it is integrated over space, where a plain sum or a count is added up."""
         return self.per_volume or self.reduce == "field"
 
+    @property
+    def modes(self) -> int:
+        """0 unless the grid is cylindrical."""
+        return int(self.grid.get("modes", 1)) if self.grid.get("geometry") == "cylindrical" else 0
+
     def of_axis(self, key: str, axis: int, default: str) -> str:
         value = self.grid.get(key, default)
         return str(value[axis] if isinstance(value, list) else value)

@@ -264,6 +264,8 @@ def run(arguments: Namespace) -> None:
             return
         whole = step.mesh(arguments.record)
         other = step.mesh(arguments.cross) if arguments.cross else whole
+        if whole.recipe.modes or other.recipe.modes:
+            raise BadInput("a spectrum needs a Cartesian grid; give the deposit one of its own")
         name = f"{whole.name}_{other.name}" if arguments.cross else whole.name
         paths = paths_for(f"{name}_{step.number:06d}_spectrum", arguments)
         mesh = select(whole, selection)

@@ -42,6 +42,21 @@ Test(examples, beam) {
     cr_assert(isnan(fastest.at[centre - plane]));
 }
 
+/* Mode 1's first moment is the bunch's offset, in the slice where that is greatest. */
+Test(examples, snaking_beam) {
+    enum { RINGS = 49, SLICES = 129, SLICE = 40 };
+    const Run *run = deposit_to_rounding(example("snaking_beam"), NULL);
+    const Array density = result(run, "density"), current = result(run, "current/z");
+    const double *cosine = density.at + (ptrdiff_t)RINGS * SLICES;
+    double charge = 0, moment = 0;
+    for (int ring = 0; ring < RINGS; ring++) {
+        charge += ring * density.at[ring * SLICES + SLICE];
+        moment += ring * ring * 1.25e-6 * cosine[ring * SLICES + SLICE] / 2;
+    }
+    require_near(moment / charge / (8e-6 * (1 - 125.0 / 400)), 1, 0.03);
+    require_near(current.at[SLICE] / density.at[SLICE] / (-1.602176634e-19 * LIGHT), 1, 1e-4);
+}
+
 Test(examples, vortex) {
     const Run *run = deposit(example("vortex"), NULL);
     const Array px = result(run, "momentum/x"), py = result(run, "momentum/y"),

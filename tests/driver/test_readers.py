@@ -82,7 +82,11 @@ def test_examples_open_in_the_viewer(example, backend):
     assert set(series.avail_fields or []) == {name for name, _ in meshes}
     for (name, axis), expected in meshes.items():
         data, _ = series.get_field(name, coord=axis, iteration=0)
-        np.testing.assert_array_equal(data, expected)
+        if series.fields_metadata[name]["geometry"] == "thetaMode":
+            on_x = expected[0] + expected[1::2].sum(0)
+            np.testing.assert_allclose(data[len(on_x) :], on_x, atol=1e-6 * np.abs(on_x).max())
+        else:
+            np.testing.assert_array_equal(data, expected)
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,8 @@ def every_geometry():
             own = {"shape": shape, "value": "a", "per_volume": True}
             yield {**own, "grid": grid([cells, WIDE], boundary, centering)}
         yield {**own, "grid": grid([cells], boundary, centering)}
+    round_grid = grid([49, WIDE], "open", geometry="cylindrical", modes=2)
+    yield {"value": ["a", "x", "z"], "shape": "cubic", "per_volume": True, "grid": round_grid}
 
 
 def every_reduction():

@@ -101,8 +101,8 @@ static void print_grid(const deposit *of) {
                                              [SILT_MIN] = "min",
                                              [SILT_MAX] = "max",
                                              [SILT_COUNT] = "count"};
-    const deposit_config *wanted = of->config;
-    const mesh *result = &of->mesh;
+    const mesh written = deposit_written_mesh(of), *result = &written;
+    const deposit_config *wanted = result->deposit;
     printf("deposit %s: %s%s on ", wanted->name, reductions[wanted->reduce],
            wanted->per_volume ? " per volume" : "");
     for (int axis = 0; axis < result->grid.dimensions; axis++)
@@ -110,6 +110,8 @@ static void print_grid(const deposit *of) {
     printf(" samples of %s", result->type == SILT_INT64     ? "int64"
                              : result->type == SILT_FLOAT64 ? "float64"
                                                             : "float32");
+    if (wanted->grid->modes > 0)
+        printf(", in %d azimuthal mode%s", wanted->grid->modes, wanted->grid->modes > 1 ? "s" : "");
     if (wanted->form == VALUE_LIST)
         printf(", %d components", wanted->components);
     printf("%s%s\n", value_is_complex(wanted->form) ? ", complex" : "",
@@ -132,7 +134,7 @@ static void print_tally(const int64_t tally[ROW_STATES]) {
 }
 
 static void print_deposit(const deposit *of) {
-    const deposit_config *wanted = of->config;
+    const deposit_config *wanted = of->mesh.deposit; /* whose components are those of mode 0 */
     print_grid(of);
     print_tally(of->rows.tally);
     double totals[SILT_MAX_COMPONENTS] = {0};

@@ -24,7 +24,14 @@ typedef struct grid_config {
     bool auto_lower[3], auto_upper[3];
     expression coordinates[3];
     const char *units[3]; /* NULL: not given */
+    int modes;            /* of a cylindrical grid, whose axes are r and z; otherwise 0 */
+    expression angle;     /* round its axis */
 } grid_config;
+
+/* The real numbers that a sample holds for each component. */
+static inline int grid_terms(const grid_config *grid) {
+    return grid->modes ? 2 * grid->modes - 1 : 1;
+}
 
 typedef struct shape_config {
     silt_shape kind;
@@ -56,7 +63,7 @@ typedef struct file_config {
 typedef struct box_config {
     expression density, displace[3];
     int64_t per_cell,
-        divisions[3]; /* the latter by grid axis; 0 where only their product is given */
+        divisions[3]; /* by grid axis, then round a cylinder's; 0 where only per_cell is given */
     bool quiet;
     double lower[3], upper[3]; /* along the grid's axes; infinite where not given */
     int directions[3];         /* of the grid's axes: 0 for x, 1 for y, 2 for z */
@@ -172,6 +179,9 @@ bool config_load(context *ctx, const char *file, const char *const *overrides, c
 /* Replaces a name with %T by the file of the iteration that is asked for, or of the last, and fills
  * `file->series`. Any other name stays. `path` is the source's key. */
 bool series_choose_file(context *ctx, const char *path, file_config *file);
+
+/* The expression of x and y that r or theta stands for; NULL for any other name. */
+const char *config_polar_coordinate(const char *name);
 
 /* NULL if there is no such constant. */
 const node *config_constant(const config *settings, const char *name);

@@ -85,6 +85,24 @@ static bool read_own_grid(json object, const config *settings, deposit_config *d
     return read_grid(object, settings, false, own);
 }
 
+static bool check_modes(json object, const deposit_config *deposit) {
+    const int modes = deposit->grid->modes,
+              numbers = grid_terms(deposit->grid) * deposit->components;
+    if (modes > 0 && deposit->reduce != SILT_SUM)
+        return JSON_REFUSE(json_member(object, "reduce"),
+                           "only a sum has azimuthal modes; give this deposit a Cartesian grid of "
+                           "its own, with \"axes\": [\"r\", \"z\"]");
+    if (modes > 0 && deposit->shape.kind >= SILT_ES)
+        return JSON_REFUSE(
+            object,
+            "a cylindrical grid takes the shapes from \"nearest\" to \"quartic\", and no kernel");
+    return numbers <= SILT_MAX_COMPONENTS ||
+           JSON_REFUSE(json_member(object, "value"),
+                       "%d components in %d modes are %d numbers a sample, and the limit is %d; "
+                       "share them among several deposits",
+                       deposit->components, modes, numbers, SILT_MAX_COMPONENTS);
+}
+
 static void name_meshes(context *ctx, const config *settings, deposit_config *deposit) {
     const char **names = context_allocate(ctx, (size_t)deposit->components + 2, sizeof *names);
     names[0] = deposit->name;
@@ -131,7 +149,8 @@ static bool read_one(json object, const config *settings, deposit_config *deposi
         !read_expression(json_member(object, "where"), &deposit->where) ||
         !read_selection(json_member(object, "species"), settings, &deposit->takes_species) ||
         !read_own_grid(json_member(object, "grid"), settings, deposit) ||
-        !read_shape(json_member(object, "shape"), settings, &deposit->shape))
+        !read_shape(json_member(object, "shape"), settings, &deposit->shape) ||
+        !check_modes(object, deposit))
         return false;
     if (deposit->reduce > SILT_MEAN) /* which go by the nearest sample */
         deposit->shape.radius = (expression){0};

@@ -1,6 +1,15 @@
 #include "app/config/sections.h"
 
-enum { MAX_ES_BETA = 80 };
+enum { MAX_ES_BETA = 80, MOST_MODES = (SILT_MAX_COMPONENTS + 1) / 2 };
+
+/* With fewer, a cloud could reach both the axis and the wall. */
+enum { LEAST_RADIAL_CELLS = 4 };
+
+const char *config_polar_coordinate(const char *name) {
+    return strcmp(name, "r") == 0       ? "sqrt(x*x + y*y)"
+           : strcmp(name, "theta") == 0 ? "atan2(y, x)"
+                                        : NULL;
+}
 
 silt_grid config_library_grid(const grid_config *grid, shape_config shape) {
     silt_grid made = SILT_GRID(.dimensions = grid->dimensions, .shape = shape.kind,
@@ -78,6 +87,53 @@ static bool read_axis(json object, const config *settings, int axis, grid_config
                               &grid->coordinates[axis]);
 }
 
+/* The axis is no wall, so r has only its outer one. */
+static bool make_cylindrical(json object, grid_config *grid) {
+    const json cells = json_member(object, "cells"), axes = json_member(object, "axes");
+    expression *coordinates = grid->coordinates;
+    if (grid->dimensions != 2 || grid->axes[0].cells < LEAST_RADIAL_CELLS)
+        return JSON_REFUSE(cells,
+                           "a cylindrical grid has two numbers of cells: %d or more along r, and "
+                           "then those along z",
+                           LEAST_RADIAL_CELLS);
+    if (axes.item &&
+        (strcmp(coordinates[0].text, "r") != 0 || strcmp(coordinates[1].text, "z") != 0))
+        return JSON_REFUSE(axes, "a cylindrical grid's axes are r and z; for another axis or "
+                                 "centre, rename the source's columns");
+    if (!grid->auto_lower[0] && grid->axes[0].lower != 0)
+        return JSON_REFUSE(json_entry(json_member(object, "lower"), 0),
+                           "r starts on the axis; give 0");
+    if (!pic_is_wall(grid->walls[0][PIC_ABOVE]))
+        return JSON_REFUSE(json_member(object, "boundary"),
+                           "r cannot be periodic; give a list such as [\"open\", \"periodic\"]");
+    grid->auto_lower[0] = false;
+    grid->axes[0].lower = 0;
+    grid->axes[0].boundary = (silt_boundary)grid->walls[0][PIC_ABOVE];
+    /* Written out, since a source may have a column of either name that means something else. */
+    TRY(expression_parse(object.ctx, coordinates[0].path, config_polar_coordinate("r"),
+                         &coordinates[0]) &&
+        expression_parse(object.ctx, coordinates[1].path, "z", &coordinates[1]) &&
+        expression_parse(object.ctx, object.path, config_polar_coordinate("theta"), &grid->angle));
+    coordinates[0].text = "r";
+    return true;
+}
+
+static bool read_geometry(json object, grid_config *grid) {
+    const json modes = json_member(object, "modes");
+    int geometry = 0;
+    int64_t count = 1;
+    TRY(json_choice(json_member(object, "geometry"), NAMES("cartesian", "cylindrical"),
+                    &geometry) &&
+        json_integer(modes, 1, MOST_MODES, &count));
+    if (geometry == 0)
+        return count == 1 ||
+               JSON_REFUSE(modes,
+                           "only a cylindrical grid has modes; set %s.geometry to \"cylindrical\"",
+                           object.path);
+    grid->modes = (int)count;
+    return make_cylindrical(object, grid);
+}
+
 static bool check_lengths(json object, int dimensions) {
     const char *per_axis = context_format(object.ctx, "(one for each of %s.cells)", object.path);
     for (const char *const *key = NAMES("lower", "upper"); *key; key++) {
@@ -109,8 +165,8 @@ bool read_grid(json object, const config *settings, bool needs_boundary, grid_co
     if (!object.item)
         return true;
     const json cells = json_member(object, "cells");
-    if (!json_object(object,
-                     NAMES("cells", "lower", "upper", "axes", "boundary", "centering", "units")) ||
+    if (!json_object(object, NAMES("cells", "lower", "upper", "axes", "boundary", "centering",
+                                   "units", "geometry", "modes")) ||
         !json_require(cells, "the number of cells along each axis, such as [64, 64]") ||
         !json_list(cells, 1, 3, "whole numbers") || !check_lengths(object, json_length(cells)))
         return false;
@@ -122,7 +178,7 @@ bool read_grid(json object, const config *settings, bool needs_boundary, grid_co
     for (int axis = 0; axis < grid->dimensions && axis < 3; axis++)
         if (!read_axis(object, settings, axis, grid))
             return false;
-    return check_with_library(object, grid);
+    return read_geometry(object, grid) && check_with_library(object, grid);
 }
 
 static bool read_es_kernel(json object, const config *settings, shape_config *shape) {

@@ -113,6 +113,10 @@ static bool check_grid(json object, config *settings) {
     if (!json_require(object, "the cells, lower, upper and boundary of the simulation") ||
         !check_fixed_bounds(object.ctx, grid))
         return false;
+    if (grid->modes > 0)
+        return JSON_REFUSE(json_member(object, "geometry"),
+                           "Silt cannot take time steps on a cylindrical grid; make this one "
+                           "Cartesian, and give deposits a cylindrical grid of their own");
     if (!find_directions(grid, settings->setup.directions))
         return JSON_REFUSE(json_member(object, "axes"),
                            "a simulation's axes are a selection of x, y and z, such as [\"x\", "

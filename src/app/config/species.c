@@ -105,18 +105,31 @@ static bool read_box_bounds(json object, const config *settings, box_config *box
 }
 
 static bool read_per_cell(json value, const config *settings, box_config *box) {
-    const int axes = settings->grid.dimensions;
+    const bool is_round = settings->grid.modes > 0;
+    const int axes = settings->grid.dimensions + is_round;
     if (!cJSON_IsArray(value.item))
         return read_whole_number(value, settings, 1, INT32_MAX, &box->per_cell);
     if (!box->quiet)
         return JSON_REFUSE(value, "a list is for a lattice; set \"placement\": \"quiet\", or give "
                                   "one number");
-    TRY(json_list(value, axes, axes, "(one for each axis of the grid)"));
+    TRY(json_list(value, axes, axes,
+                  is_round ? "(for r, theta and z)" : "(one for each axis of the grid)"));
     box->per_cell = 1;
-    for (int axis = 0; axis < axes; box->per_cell *= box->divisions[axis++])
-        TRY(read_whole_number(json_entry(value, axis), settings, 1, INT32_MAX / box->per_cell,
-                              &box->divisions[axis]));
+    for (int entry = 0; entry < axes; entry++) {
+        int64_t *sites = &box->divisions[is_round ? (3 - entry) % 3 : entry];
+        TRY(read_whole_number(json_entry(value, entry), settings, 1, INT32_MAX / box->per_cell,
+                              sites));
+        box->per_cell *= *sites;
+    }
     return true;
+}
+
+/* Fewer sites on a ring than there are modes would give a uniform plasma a higher mode. */
+static bool check_sites_on_ring(json value, const config *settings, const box_config *box) {
+    const int modes = settings->grid.modes;
+    return !box->quiet || (box->divisions[2] ? box->divisions[2] : box->per_cell) >= modes ||
+           JSON_REFUSE(value, "a quiet box in %d modes needs %d or more sites round the axis",
+                       modes, modes);
 }
 
 static bool read_box(json object, const config *settings, box_config *box) {
@@ -127,13 +140,15 @@ static bool read_box(json object, const config *settings, box_config *box) {
         !json_choice(json_member(object, "placement"), NAMES("random", "quiet"), &placement))
         return false;
     box->quiet = placement == 1;
-    if (!find_directions(&settings->grid, box->directions))
+    if (settings->grid.modes > 0) /* r is laid out along x, and then turned */
+        box->directions[1] = 2;
+    else if (!find_directions(&settings->grid, box->directions))
         return JSON_REFUSE(object, "a box needs a top-level grid whose axes are a selection of x, "
                                    "y and z; give other axes in a deposit's own grid");
     return json_require(density, "physical particles per volume, as a number or an expression") &&
            read_expression(density, &box->density) &&
            json_require(per_cell, "the number of macroparticles in each cell") &&
-           read_per_cell(per_cell, settings, box) &&
+           read_per_cell(per_cell, settings, box) && check_sites_on_ring(per_cell, settings, box) &&
            read_three_expressions(json_member(object, "displace"), box->displace) &&
            read_box_bounds(object, settings, box);
 }

@@ -99,6 +99,13 @@ typedef const node *name_lookup(context *ctx, void *scope, const char *path, con
 const node *expression_bind(context *ctx, const expression *parsed, name_lookup *lookup,
                             void *scope);
 
+static inline const node *expression_bind_text(context *ctx, const char *path, const char *text,
+                                               name_lookup *lookup, void *scope) {
+    expression parsed;
+    return expression_parse(ctx, path, text, &parsed) ? expression_bind(ctx, &parsed, lookup, scope)
+                                                      : NULL;
+}
+
 /* ---- From a bound tree to bytecode, and running that on the CPU ---- */
 
 typedef enum column_home { ON_HOST, ON_DEVICE, IN_ATTRIBUTES, IN_VARIABLES } column_home;

@@ -144,7 +144,7 @@ bool fingerprints_take_of_species(context *ctx, simulation *run, moving_species 
 static const char *const EXEMPT_KEYS[][2] = {
     {"", " $schema accumulate constants deposits memory_limit output precision shape units "},
     {"time", " steps dt cfl "},
-    {"grid", " axes boundary cells centering lower units upper "},
+    {"grid", " axes boundary cells centering geometry lower units upper "},
     {"fields", " external initial relativistic self_field solver "},
     {"species", " amplitude charge mass name on_invalid weight "},
     {"source", " center columns count density displace drift file generate group iteration lower"

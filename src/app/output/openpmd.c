@@ -56,7 +56,9 @@ static bool write_geometry(context *ctx, hid_t record, const mesh *written) {
         units[axis] =
             grid->units[like] ? grid->units[like] : unit_format(ctx, written->axis_units[like]);
     }
-    return h5_write_string(record, "geometry", "cartesian") &&
+    return h5_write_string(record, "geometry", grid->modes > 0 ? "thetaMode" : "cartesian") &&
+           (grid->modes == 0 || h5_write_string(record, "geometryParameters",
+                                                context_format(ctx, "m=%d;imag=+", grid->modes))) &&
            h5_write_string(record, "dataOrder", "C") &&
            h5_write_strings(record, "axisLabels", grid->dimensions, labels) &&
            h5_write_strings(record, "axisUnits", grid->dimensions, units) &&
@@ -88,12 +90,58 @@ static mesh_part part_holding(const mesh *written, void *data) {
 static bool write_dataset(context *ctx, hid_t parent, const char *name, const mesh *written,
                           hid_t type, mesh_part part, bool is_record) {
     const int dimensions = written->grid.dimensions;
-    const hid_t dataset = h5_create_dataset(ctx, parent, name, type, dimensions, written->shape,
-                                            written->planes, part.data);
+    const grid_config *grid = written->deposit->grid;
+    const int64_t by_term[3] = {grid_terms(grid), written->shape[0], written->shape[1]};
+    const hid_t dataset =
+        grid->modes > 0
+            ? h5_create_dataset(ctx, parent, name, type, 3, by_term,
+                                (row_range){0, written->samples > 0 ? by_term[0] : 0}, part.data)
+            : h5_create_dataset(ctx, parent, name, type, dimensions, written->shape,
+                                written->planes, part.data);
     return h5_close(dataset, write_unit_si(dataset, written->unit) &&
                                  h5_write_list(dataset, "position", H5T_NATIVE_DOUBLE, dimensions,
                                                part.position) &&
                                  (!is_record || write_record_attributes(ctx, dataset, written)));
+}
+
+/* Copies some neighbouring components, with the terms of any modes outermost. That is far faster
+ * than having HDF5 pick the elements out with a strided selection. */
+static void copy_components(const mesh *written, int first, int count, void *into) {
+    const int terms = grid_terms(written->deposit->grid);
+    for (int64_t k = 0; k < (int64_t)terms * count; k++) {
+        const int64_t term = k / count, c = k % count;
+#pragma omp parallel for schedule(static)
+        for (int64_t sample = 0; sample < written->samples; sample++) {
+            const int64_t from = (sample * terms + term) * written->components + first + c;
+            const int64_t to = (term * written->samples + sample) * count + c;
+            if (written->type == SILT_FLOAT32)
+                ((float *)into)[to] = ((const float *)written->data)[from];
+            else
+                ((double *)into)[to] = ((const double *)written->data)[from];
+        }
+    }
+}
+
+/* Each dataset takes `count` components, as one element of `type`. */
+static bool write_components(context *ctx, hid_t parent, const char *const *names,
+                             const mesh *written, hid_t type, int count, bool are_records) {
+    const struct cleanup *mark = ctx->cleanups;
+    const int terms = grid_terms(written->deposit->grid);
+    const bool copies = !written->parts && terms * written->components > count;
+    void *buffer = context_allocate_array(ctx, copies ? written->samples * terms * count : 0,
+                                          mesh_element_size(written->type));
+    bool done = buffer != NULL;
+    for (int c = 0; c < written->components && done; c += count) {
+        if (copies)
+            copy_components(written, c, count, buffer);
+        done =
+            write_dataset(ctx, parent, names[c], written, type,
+                          written->parts ? written->parts[c]
+                                         : part_holding(written, copies ? buffer : written->data),
+                          are_records);
+    }
+    context_release_to(ctx, mark);
+    return done;
 }
 
 static bool write_compound(context *ctx, hid_t meshes, const mesh *written) {
@@ -101,52 +149,23 @@ static bool write_compound(context *ctx, hid_t meshes, const mesh *written) {
     const hid_t pair = h5_own(ctx, H5Tcreate(H5T_COMPOUND, 2 * size));
     return H5Tinsert(pair, "r", 0, element_type(written->type)) >= 0 &&
            H5Tinsert(pair, "i", size, element_type(written->type)) >= 0 &&
-           write_dataset(ctx, meshes, written->deposit->name, written, pair,
-                         part_holding(written, written->data), true);
-}
-
-/* Far faster than having HDF5 pick the elements out with a strided selection. */
-static void copy_component(const mesh *written, int component, void *into) {
-#pragma omp parallel for schedule(static)
-    for (int64_t sample = 0; sample < written->samples; sample++) {
-        const int64_t at = sample * written->components + component;
-        if (written->type == SILT_FLOAT32)
-            ((float *)into)[sample] = ((const float *)written->data)[at];
-        else
-            ((double *)into)[sample] = ((const double *)written->data)[at];
-    }
-}
-
-static bool write_components(context *ctx, hid_t parent, const char *const *names,
-                             const mesh *written, bool are_records) {
-    const struct cleanup *mark = ctx->cleanups;
-    void *buffer = context_allocate_array(ctx, written->parts ? 0 : written->samples,
-                                          mesh_element_size(written->type));
-    bool done = buffer != NULL;
-    for (int c = 0; c < written->components && done; c++) {
-        if (!written->parts)
-            copy_component(written, c, buffer);
-        done = write_dataset(ctx, parent, names[c], written, element_type(written->type),
-                             written->parts ? written->parts[c] : part_holding(written, buffer),
-                             are_records);
-    }
-    context_release_to(ctx, mark);
-    return done;
+           write_components(ctx, meshes, written->deposit->mesh_names, written, pair, 2, true);
 }
 
 static bool write_mesh(context *ctx, hid_t meshes, const mesh *written) {
     const char *const *names = written->deposit->mesh_names;
-    if (written->components == 1)
-        return write_dataset(
-            ctx, meshes, names[0], written, element_type(written->type),
-            written->parts ? *written->parts : part_holding(written, written->data), true);
-    if (names[1])
-        return write_components(ctx, meshes, names, written, true);
+    const hid_t type = element_type(written->type);
+    if (written->components == 1 || names[1])
+        return write_components(ctx, meshes, names, written, type, 1, true);
     if (value_is_complex(written->deposit->form))
         return write_compound(ctx, meshes, written);
     const hid_t vector = h5_create_group(meshes, names[0]);
-    return h5_close(vector, write_record_attributes(ctx, vector, written) &&
-                                write_components(ctx, vector, SPACE_AXES, written, false));
+    return h5_close(
+        vector,
+        write_record_attributes(ctx, vector, written) &&
+            write_components(ctx, vector,
+                             written->deposit->grid->modes > 0 ? NAMES("r", "t", "z") : SPACE_AXES,
+                             written, type, 1, false));
 }
 
 /* Every record but the weighting describes one physical particle. */

@@ -19,7 +19,7 @@ typedef struct mesh {
     int64_t samples;  /* in those */
     silt_type type;   /* float32, float64 or int64 */
     int components;
-    void *data;             /* C order, components last */
+    void *data;             /* C order, then any modes' terms, and components last */
     const mesh_part *parts; /* a solver's field has one a component, instead of `data` */
     void *weights;          /* of a mean, one a sample, in its type and up to a common factor */
     double time_offset;

@@ -47,7 +47,7 @@ typedef struct deposit_part {
 
 typedef struct deposit {
     const config *settings;
-    const deposit_config *config;
+    const deposit_config *config; /* the mesh's, but with a component for each term of its modes */
     int part_count;
     deposit_part *parts;
     int widths[ARRAYS]; /* 0 where every number would be 1 */
@@ -118,6 +118,16 @@ bool deposit_allocate_mesh(context *ctx, deposit *of);
 bool deposit_open_result(context *ctx, const device *on, deposit *of);
 bool deposit_run(context *ctx, const device *on, deposit *of, staged_rows *rows);
 bool deposit_close_result(context *ctx, const device *on, deposit *of);
+
+/* On a cylindrical grid: gives the values a term for each mode, and the grid its guard cells. */
+bool deposit_expand_modes(context *ctx, deposit *of);
+void deposit_guard_axis(deposit *of);
+
+/* Turns its sums into modes. False without an error means that one has overflowed. */
+bool deposit_fold_modes(context *ctx, const deposit *of);
+
+/* The mesh without any guard cells. */
+mesh deposit_written_mesh(const deposit *of);
 
 /* A deposit's call to the library, and how several ranks share it. */
 

@@ -66,7 +66,9 @@ static unit unit_of_result(const deposit *of) {
         common = unit_common(common, unit_of_part(wanted, &of->parts[p]));
     for (int axis = 0; axis < wanted->grid->dimensions && wanted->per_volume; axis++)
         common = unit_times(common, of->mesh.axis_units[axis], -1);
-    return common;
+    return wanted->per_volume && wanted->grid->modes > 0
+               ? unit_times(common, of->mesh.axis_units[0], -1)
+               : common;
 }
 
 /* Millimetres and metres would be added or binned as if they were the same. */
@@ -120,7 +122,10 @@ static bool plan_mesh(context *ctx, deposit *of) {
                      .type = wanted->reduce == SILT_COUNT ? SILT_INT64
                              : of->settings->float64      ? SILT_FLOAT64
                                                           : SILT_FLOAT32,
-                     .components = wanted->components ? wanted->components : 1};
+                     .components =
+                         wanted->components ? wanted->components * grid_terms(wanted->grid) : 1};
+    if (wanted->grid->modes > 0)
+        deposit_guard_axis(of);
     silt_report report = SILT_REPORT();
     if (silt_grid_samples(&result->grid, result->shape, &report) != SILT_OK)
         return REFUSE(ctx, "%s: %s", wanted->grid->path, report.message);
@@ -314,7 +319,7 @@ bool deposit_has_conditions(const deposit *of) {
 
 bool deposit_plan(context *ctx, const config *settings, const deposit_config *wanted,
                   species *all_species, deposit *planned) {
-    const size_t components = (size_t)wanted->components;
+    const size_t components = (size_t)wanted->components * (size_t)grid_terms(wanted->grid);
     *planned = (deposit){
         .settings = settings,
         .config = wanted,
@@ -331,7 +336,8 @@ bool deposit_plan(context *ctx, const config *settings, const deposit_config *wa
         if (!planned->parts[p].arrays[ARRAY_CONDITIONS]->tree)
             planned->parts[p].arrays[ARRAY_CONDITIONS]->tree = node_number(ctx, 1, UNIT_ONE);
     /* First, as units follow the expressions as they were given. */
-    TRY(check_same_units(ctx, planned) && plan_mesh(ctx, planned));
+    TRY(check_same_units(ctx, planned) && plan_mesh(ctx, planned) &&
+        (wanted->grid->modes == 0 || deposit_expand_modes(ctx, planned)));
     plan_arrays(planned);
     return true;
 }

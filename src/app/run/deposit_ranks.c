@@ -1,6 +1,6 @@
 /* A deposit on several ranks. A large grid is cut into slabs, and each row goes to the one or two
  * ranks whose slabs its region reaches. A small one is pooled: rows stay, and integer sums move.
- * So is any grid of clouds with a radius, which may reach every slab. */
+ * So is any grid of clouds with a radius, which may reach every slab, and a cylindrical one. */
 #include "deposit/backend.h"
 #include "deposit/slab.h"
 #include "app/run/deposit.h"
@@ -22,7 +22,7 @@ bool deposit_plan_sharing(context *ctx, deposit *of) {
     if (!find_first_axis(ctx, of, &grid_axis))
         return false;
     const int32_t layers = silt_slab_layers(&grid_axis);
-    of->in_slabs = ranks_several() && !deposit_has_radii(of) &&
+    of->in_slabs = ranks_several() && !deposit_has_radii(of) && of->config->grid->modes == 0 &&
                    (layers >= ranks_count() ? samples >= LEAST_CUT_SAMPLES
                                             : layers > 1 && samples > MOST_POOLED_SAMPLES);
     const silt_slab slab = of->in_slabs ? silt_slab_of(&grid_axis, ranks_count(), ranks_self())

@@ -7,9 +7,12 @@ static bool divides_at_end(const deposit *of) {
            (of->streamed || (ranks_several() && of->settings->float64));
 }
 
-/* Each piece would round a float32 mesh again, so that is narrowed only at the end. */
+/* Each piece would round a float32 mesh again, and so would folding modes. It is then narrowed only
+ * at the end. */
 static silt_type library_type(const deposit *of) {
-    return of->streamed && of->mesh.type == SILT_FLOAT32 ? SILT_FLOAT64 : of->mesh.type;
+    return (of->streamed || of->config->grid->modes > 0) && of->mesh.type == SILT_FLOAT32
+               ? SILT_FLOAT64
+               : of->mesh.type;
 }
 
 /* Neighbours in a record are one strided array, and any other columns are separate ones. */
@@ -232,6 +235,8 @@ bool deposit_close_result(context *ctx, const device *on, deposit *of) {
     deposit_keep_own(of, of->mesh.data,
                      (size_t)of->mesh.components * mesh_element_size(library_type(of)));
     TRY(of->config->reduce != SILT_MEAN || close_mean(ctx, on, of));
+    if (of->config->grid->modes > 0 && !deposit_fold_modes(ctx, of))
+        return !ctx->message && fail_overflow(ctx, of);
     return library_type(of) == of->mesh.type ||
            mesh_narrow(of->mesh.data, of->mesh.samples * of->mesh.components, 1) ||
            fail_overflow(ctx, of);

@@ -131,6 +131,8 @@ bool deposit_settle_bounds(context *ctx, deposit *of) {
         return false;
     for (int axis = 0; axis < grid->dimensions; axis++)
         settle_axis(of->config->grid, axis, all.positions[axis], &grid->axes[axis]);
+    if (of->config->grid->modes > 0)
+        deposit_guard_axis(of);
     of->bounds_settled = true;
     silt_report report = SILT_REPORT();
     return silt_grid_samples(grid, of->mesh.shape, &report) == SILT_OK ||

@@ -200,7 +200,7 @@ snapshot job_snapshot(context *ctx, const job *work) {
                                        sizeof *contents.meshes);
     contents.sets = context_allocate(ctx, (size_t)contents.set_count, sizeof *contents.sets);
     for (int d = 0; d < contents.mesh_count; d++)
-        contents.meshes[d] = work->deposits[d].mesh;
+        contents.meshes[d] = deposit_written_mesh(&work->deposits[d]);
     for (int s = 0; s < contents.set_count; s++)
         contents.sets[s] = work->outputs[s].set;
     return contents;

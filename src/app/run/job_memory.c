@@ -94,6 +94,8 @@ static double held_bytes(const source *from, int64_t rows) {
 
 /* The writer copies out one component at a time. */
 static double writing_bytes(const deposit *of) {
+    if (of->config->grid->modes > 0) /* with all its terms, and a complex one whole */
+        return deposit_result_bytes(of);
     return of->mesh.components > 1 ? deposit_result_bytes(of) / of->mesh.components : 0;
 }
 

@@ -10,6 +10,8 @@ static const node *lookup(context *ctx, void *scope, const char *path, const cha
     const int axis = name_index(name, SPACE_AXES);
     if (source_emits(from) && strcmp(name, "t") == 0)
         return node_column(ctx, &((generator *)from->reader)->clock, UNIT_UNKNOWN);
+    if (!constant && config_polar_coordinate(name))
+        return expression_bind_text(ctx, path, config_polar_coordinate(name), lookup, scope);
     if (axis >= 0 && constant)
         context_stop(ctx, SILT_ERROR_ARGUMENT,
                      "%s: '%s' is both one of the source's columns and a constant; "
@@ -51,8 +53,9 @@ generator *generator_open(context *ctx, source *opened) {
 
 /* A missing axis is 1 m long, so the weights of a flat grid count particles per metre. */
 void generator_add_weights(context *ctx, source *opened) {
+    const grid_config *grid = &opened->settings->grid;
     const unit per_missing_length = unit_times(UNIT_ONE, config_si_unit(opened->settings, "m"),
-                                               opened->settings->grid.dimensions - 3);
+                                               grid->modes > 0 ? 0 : grid->dimensions - 3);
     source_add_field(opened, "weight", source_add_column(ctx, opened, per_missing_length));
     opened->arrays[WEIGHT_COLUMN].needed = true;
     for (int i = 0; i < 3; i++)

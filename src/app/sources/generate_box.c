@@ -1,5 +1,6 @@
 /* The same number of particles in every cell of the grid, weighted by a density. A site of a
- * cell becomes a row if it lies in the box and has a weight. */
+ * cell becomes a row if it lies in the box and has a weight. A cylindrical grid's cells are rings,
+ * and the angle is their third axis. */
 #include "app/sources/generate.h"
 
 enum { BLOCK_SITES = 1 << 16 };
@@ -28,6 +29,14 @@ static void divide_cells(int64_t per_cell, int dimensions, box_axis axes[3]) {
     }
 }
 
+/* The fewest of the sites that can tell all modes apart. */
+static int64_t sites_on_ring(const grid_config *grid, int64_t per_cell) {
+    int64_t sites = silt_min(grid_terms(grid), per_cell);
+    while (per_cell % sites != 0)
+        sites++;
+    return sites;
+}
+
 static void lay_out(const source *from, box_axis axes[3]) {
     const grid_config *grid = &from->settings->grid;
     const box_config *box = &from->species->source.box;
@@ -39,8 +48,12 @@ static void lay_out(const source *from, box_axis axes[3]) {
         axes[axis] = (box_axis){cells.first, cells.count, silt_max(box->divisions[axis], 1),
                                 (along->upper - along->lower) / (double)along->cells};
     }
+    if (grid->modes > 0)
+        axes[2] = (box_axis){
+            0, 1, box->divisions[2] ? box->divisions[2] : sites_on_ring(grid, box->per_cell),
+            2 * PIC_PI};
     if (box->divisions[0] == 0)
-        divide_cells(box->per_cell, grid->dimensions, axes);
+        divide_cells(box->per_cell / axes[2].divisions, grid->dimensions, axes);
 }
 
 static int64_t count_sites(const source *from, const box_axis axes[3]) {
@@ -52,6 +65,7 @@ typedef struct block {
     box_axis axes[3];
     int64_t sites, count;
     double *columns[GENERATED_COLUMNS]; /* positions and weights only */
+    double *radii; /* on a cylindrical grid, that give the sites their volumes */
 } block;
 
 static const int BLOCK_COLUMNS[] = {POSITION_COLUMNS, POSITION_COLUMNS + 1, POSITION_COLUMNS + 2,
@@ -64,6 +78,9 @@ static block *block_create(context *ctx, const source *from) {
     for (int i = 0; i < LENGTH_OF(BLOCK_COLUMNS); i++)
         made->columns[BLOCK_COLUMNS[i]] =
             context_allocate(ctx, (size_t)silt_min(made->sites, BLOCK_SITES), sizeof(double));
+    if (from->settings->grid.modes > 0)
+        made->radii =
+            context_allocate(ctx, (size_t)silt_min(made->sites, BLOCK_SITES), sizeof(double));
     return made;
 }
 
@@ -74,6 +91,14 @@ static void place_particles(const source *from, int64_t first, block *into) {
     for (int64_t i = 0; i < into->count; i++) {
         int64_t cell = (first + i) / wanted->box.per_cell,
                 site = (first + i) % wanted->box.per_cell;
+        if (grid->modes > 0) { /* The angle waits in y. Each quiet ring has a turn of its own. */
+            const int64_t sites = wanted->box.quiet ? into->axes[2].divisions : 1;
+            const double turn =
+                pic_uniform(wanted->seed, POSITION_COLUMNS + 1, (first + i) / sites);
+            into->columns[POSITION_COLUMNS + 1][i] =
+                2 * PIC_PI * ((double)(site % sites) + turn) / (double)sites;
+            site /= sites;
+        }
         for (int axis = grid->dimensions - 1; axis >= 0; axis--) {
             const box_axis *along = &into->axes[axis];
             const int stream = POSITION_COLUMNS + wanted->box.directions[axis];
@@ -117,6 +142,28 @@ static void keep_rows(const source *from, block *of,
     of->count = kept;
 }
 
+/* Takes the sites from r and an angle to x and y.
+ *
+ * At the middle of their rings, a lattice's sites would crowd the axis: by half, with one in a
+ * cell. At the rings' centroids, linear clouds give a uniform density. Smoother ones do so half
+ * way. */
+static void turn_sites(const source *from, block *of) {
+    double *x = of->columns[POSITION_COLUMNS], *y = of->columns[POSITION_COLUMNS + 1];
+    const double width = of->axes[0].spacing / (double)of->axes[0].divisions;
+    const double shift =
+        !from->species->source.box.quiet
+            ? 0
+            : width * width / (from->settings->shape.kind == SILT_LINEAR ? 12 : 24);
+#pragma omp parallel for schedule(static)
+    for (int64_t row = 0; row < of->count; row++) {
+        const double r = x[row] + (shift > 0 ? shift / x[row] : 0), angle = y[row];
+        of->radii[row] = x[row];
+        x[row] = r * cos(angle);
+        y[row] = r * sin(angle);
+    }
+}
+
+/* On a cylindrical grid, it is yet to be multiplied by r. */
 static double volume_of_site(const source *from, const box_axis axes[3]) {
     return axes[0].spacing * axes[1].spacing * axes[2].spacing /
            (double)from->species->source.box.per_cell;
@@ -136,6 +183,8 @@ static bool fill_block(context *ctx, const source *from, int64_t index, block *i
     into->count = silt_min(BLOCK_SITES, into->sites - index * BLOCK_SITES);
     place_particles(from, index * BLOCK_SITES, into);
     keep_rows(from, into, is_in_box);
+    if (into->radii)
+        turn_sites(from, into);
     generator_point_at(from, (void *[]){into->columns[0], into->columns[1], into->columns[2]});
     const struct cleanup *mark = ctx->cleanups;
     if (!generator_evaluate(ctx, from, &from->species->source.box.density, made->density, 0,
@@ -144,7 +193,7 @@ static bool fill_block(context *ctx, const source *from, int64_t index, block *i
     context_release_to(ctx, mark);
     const double volume = volume_of_site(from, into->axes);
     for (int64_t row = 0; row < into->count; row++)
-        weights[row] *= volume;
+        weights[row] *= into->radii ? volume * into->radii[row] : volume;
     keep_rows(from, into, has_weight);
     return true;
 }

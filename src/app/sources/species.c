@@ -256,6 +256,8 @@ static const node *lookup(context *ctx, void *scope, const char *path, const cha
                                : config_constant(of->source.settings, name);
     if (!value && !constant)
         constant = from_header(ctx, of, name);
+    if (!value && !constant && config_polar_coordinate(name))
+        return expression_bind_text(ctx, path, config_polar_coordinate(name), lookup, of);
     if (value && constant)
         context_stop(ctx, SILT_ERROR_ARGUMENT,
                      "%s: '%s' is both a column of species '%s' and a constant; rename the column "
