@@ -86,7 +86,7 @@ def plane(mesh: Mesh, degrees: float) -> Mesh:
 
 
 def volume(mesh: Mesh) -> Mesh:
-    """On a grid of x, y and z with the spacing of r. A vector's components become x, y and z too."""
+    """On a grid of x, y and z with the spacing of r. A vector gets those components too."""
     radial, axial = mesh.axes[1:]
     axes = (across(radial, "x"), across(radial, "y"), axial)
 
