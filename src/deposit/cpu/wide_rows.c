@@ -87,6 +87,13 @@ static uint64_t list_rows(const silt_wide_job *job, const layout *all, bool read
     return invalid;
 }
 
+/* Many, where the table is large: threads that met on a new huge page of it would each clear that.
+ */
+static int64_t pieces_a_turn(const silt_queue *queue, int64_t bins, int64_t width) {
+    const int64_t each = bins / queue->threads;
+    return 1 + silt_max(each / 64, silt_min(each / 4, NUMBERS_A_TURN / width));
+}
+
 /* Returns whether all terms were finite. Without `sums` it writes the results. Where bins are few,
  * threads share their columns. */
 static bool sum_bins(const silt_queue *queue, const silt_wide_job *job, const layout *all) {
@@ -96,12 +103,8 @@ static bool sum_bins(const silt_queue *queue, const silt_wide_job *job, const la
     const int64_t width =
         silt_min(silt_divide_up(wanted, LEAST_COLUMNS) * LEAST_COLUMNS, SILT_CPU_WIDE_COLUMNS);
     const int64_t cuts = silt_divide_up(job->columns, width);
-    /* Threads that met on a new huge page of the table would each clear it. */
-    const int64_t turn =
-        1 + silt_max(bins / (64LL * queue->threads),
-                     silt_min(bins / (4LL * queue->threads), NUMBERS_A_TURN / width));
     bool finite = true;
-#pragma omp parallel for num_threads(queue->threads) reduction(&& : finite) schedule(dynamic, turn)
+#pragma omp parallel for num_threads(queue->threads) reduction(&& : finite) schedule(dynamic, pieces_a_turn(queue, bins, width))
     for (int64_t number = 0; number < bins * cuts; number++) {
         const int64_t bin = number / cuts, first = number % cuts * width;
         const silt_cpu_wide_piece piece = {job,
