@@ -71,19 +71,6 @@ SILT_ON_GPU bool has_work(const Tiles &tiles) {
 // ---- Every thread of the block must call these. A block only ever waits for one that is running,
 // so they need no promise that blocks run together. ----
 
-// Counts this block, after all that it wrote. Returns how many have been counted.
-SILT_ON_GPU uint32_t arrive(uint32_t *count) {
-    __shared__ uint32_t arrived;
-    __threadfence();
-    __syncthreads();
-    if (thread_number() == 0) {
-        arrived = atomicAdd(count, 1U) + 1;
-        __threadfence();
-    }
-    __syncthreads();
-    return arrived;
-}
-
 SILT_ON_GPU void await(const uint32_t *count, uint32_t expected) {
     if (thread_number() == 0) {
         while (*const_cast<const volatile uint32_t *>(count) < expected) {

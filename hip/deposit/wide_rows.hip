@@ -113,9 +113,7 @@ __global__ void __launch_bounds__(ROW_BLOCK)
 }
 
 template <bool Peaks> auto kernel_for(const silt_wide_job &job) {
-    const silt_rows &rows = job.table.common.rows;
-    if (job.value_step != rows.value_size ||
-        rows.value_type != (job.levels == 1 ? SILT_FLOAT32 : SILT_FLOAT64))
+    if (silt_wide_packed_type(&job) != (job.levels == 1 ? SILT_FLOAT32 : SILT_FLOAT64))
         return wide_rows_kernel<Peaks, 0>;
     return job.levels == 1 ? wide_rows_kernel<Peaks, 1> : wide_rows_kernel<Peaks, 2>;
 }

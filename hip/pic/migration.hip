@@ -31,17 +31,6 @@ SILT_ON_GPU void scan_part(const pic_store &store, int number, uint32_t begin, u
     }
 }
 
-SILT_ON_GPU bool is_last_block(uint32_t *arrived) {
-    __shared__ bool is_last;
-    __threadfence();
-    __syncthreads();
-    if (thread_number() == 0 && (is_last = atomicAdd(arrived, 1U) + 1 == gridDim.x * gridDim.y))
-        *arrived = 0;
-    __syncthreads();
-    __threadfence();
-    return is_last;
-}
-
 template <class Body> SILT_ON_GPU void loop_in_block(uint32_t count, Body body) {
     SILT_ROLLED
     for (uint32_t index = threadIdx.x; index < count; index += blockDim.x)
@@ -80,8 +69,9 @@ __global__ void __launch_bounds__(FULL_BLOCK)
     if (grid_thread() == 0 && blockIdx.y == 1)
         pic_close_outbox(&store);
     if (!is_unattended || posted <= store.outbox_capacity ||
-        !is_last_block(&store.traffic->scanned))
+        arrive(&store.traffic->scanned) < gridDim.x * gridDim.y)
         return;
+    store.traffic->scanned = 0;
     pic_crossing own = with;
     own.collects_clouds = false; // as pic_may_migrate_unattended has seen to
     SILT_ROLLED

@@ -132,18 +132,19 @@ SILT_ON_GPU void for_columns(int numbers, int middle, int last, Along along) {
 }
 
 template <int Dimensions, class Real>
-SILT_ON_GPU void load_fields(const pic_mesh &mesh, const pic_patch &patch) {
+SILT_ON_GPU void load_fields(const pic_mesh &mesh, const pic_patch &patch, int term) {
     constexpr int OUTER = 3 - Dimensions;
     constexpr int TOGETHER =
         SPILLS_SOONER ? 3 : 11; // loads in flight: all of a usual tile's column
     const int nodes = pic_field_nodes(&mesh);
     const auto load = [&](int32_t *at, int component, int node, int step, int node_step) {
         auto *planes = static_cast<Real *>(patch.fields);
-        int to = component * nodes + node;
+        int to =
+            component * nodes + term * mesh.axes[1].field_extent * mesh.axes[2].field_extent + node;
         const int first = at[OUTER];
         SILT_UNROLL
         for (int a = 0; a < 3; a++)
-            at[a] = a > OUTER ? pic_field_node(&mesh, &patch, a, at[a]) : 0;
+            at[a] = a > OUTER ? pic_field_node(&mesh, &patch, a, at[a]) : a == 0 ? term : 0;
         const int64_t column = 3 * pic_entry_at(&mesh, at) + component;
         const int end = mesh.axes[OUTER].field_extent;
         for (int i = first; i < end; i += TOGETHER * step, to += TOGETHER * node_step) {
@@ -169,13 +170,15 @@ SILT_ON_GPU void load_fields(const pic_mesh &mesh, const pic_patch &patch) {
 
 // It leaves them empty.
 template <int Dimensions>
-SILT_ON_GPU void flush_sums(const pic_mesh &mesh, const pic_patch &patch) {
+SILT_ON_GPU void flush_sums(const pic_mesh &mesh, const pic_patch &patch, int term) {
     constexpr int OUTER = 3 - Dimensions;
     const int numbers = 3 * pic_words(&mesh);
     const auto flush = [&](const int32_t *at, int plane, int node, int step, int node_step) {
+        node += term * mesh.axes[1].sum_extent * mesh.axes[2].sum_extent;
         uint32_t *sum = static_cast<uint32_t *>(patch.sums) + (plane * pic_sum_nodes(&mesh) + node);
         int64_t *total =
-            first_total(mesh, patch) + numbers * (pic_entry_at(&mesh, at) - mesh.origin) + plane;
+            first_total(mesh, patch) +
+            numbers * (pic_entry_at(&mesh, at) + term * mesh.axes[0].stride - mesh.origin) + plane;
         const int end =
             plane < pic_sum_planes(&mesh, patch.currents) ? mesh.axes[OUTER].sum_extent : 0;
         for (int i = at[OUTER]; i < end; i += step) {

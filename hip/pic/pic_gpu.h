@@ -18,6 +18,7 @@ __host__ __device__ constexpr int sweep_blocks(bool wide, int width, int dimensi
 // a constant offset. Its outer axis takes what the card's shared memory has room for.
 SILT_INLINE int inner_tile_shift(const pic_mesh &mesh, int axis) {
     return axis <= 3 - mesh.dimensions                ? 0
+           : mesh.cylindrical                         ? 4
            : mesh.dimensions == 2                     ? 5
            : axis == 1 && mesh.wide && mesh.width > 2 ? 2
                                                       : 3;

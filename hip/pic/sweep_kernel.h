@@ -132,7 +132,7 @@ SILT_ON_GPU void sweep_stretch(const pic_mesh &mesh, const pic_store &store, con
 }
 
 // Without fields, Width is 0 and the dimensions are left to run time.
-template <class Record, int Width, int Dimensions, bool Staggered>
+template <class Record, int Width, int Dimensions, bool Staggered, bool Cylindrical = false>
 __global__ void __launch_bounds__(SWEEP_BLOCK,
                                   sweep_blocks(sizeof(Record) > sizeof(pic_particle_f32), Width,
                                                Dimensions))
@@ -142,6 +142,8 @@ __global__ void __launch_bounds__(SWEEP_BLOCK,
     mesh.wide = sizeof(Record) == PIC_RECORD_REALS * sizeof(double);
     mesh.width = Width;
     mesh.staggered = Staggered;
+    mesh.cylindrical = Cylindrical;
+    mesh.terms = Cylindrical ? mesh.terms : 1;
     if constexpr (Width > 0) {
         mesh.dimensions = Dimensions;
         SILT_UNROLL
@@ -171,12 +173,14 @@ __global__ void __launch_bounds__(SWEEP_BLOCK,
         pic_patch_move(&mesh, stretch.tile, &patch);
         if (Width > 0 && thread_number() == 0)
             carry_route().first = first_total(mesh, patch);
-        if (pic_sweep_gathers(&mesh, &sweep))
-            load_fields<Dimensions, decltype(Record::weight)>(mesh, patch);
+        SILT_ROLLED
+        for (int term = 0; term < mesh.terms && pic_sweep_gathers(&mesh, &sweep); term++)
+            load_fields<Dimensions, decltype(Record::weight)>(mesh, patch, term);
         sweep_stretch<Record>(mesh, store, sweep, patch, stretch, leavers);
         leavers.post(mesh, store, stretch);
-        if (Width > 0 && sweep.deposits)
-            flush_sums<Dimensions>(mesh, patch);
+        SILT_ROLLED
+        for (int term = 0; term < mesh.terms && Width > 0 && sweep.deposits; term++)
+            flush_sums<Dimensions>(mesh, patch, term);
     }
 }
 
@@ -186,7 +190,8 @@ template <class Record, int Width, int Dimensions> SweepKernel sweep_kernel_for(
 }
 
 template <class Record, int Width> SweepKernel sweep_kernel_for(const pic_mesh &mesh) {
-    return mesh.dimensions == 1   ? sweep_kernel_for<Record, Width, 1>(mesh.staggered)
+    return mesh.cylindrical       ? sweep_kernel<Record, Width, 2, true, true>
+           : mesh.dimensions == 1 ? sweep_kernel_for<Record, Width, 1>(mesh.staggered)
            : mesh.dimensions == 2 ? sweep_kernel_for<Record, Width, 2>(mesh.staggered)
                                   : sweep_kernel_for<Record, Width, 3>(mesh.staggered);
 }

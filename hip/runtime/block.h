@@ -45,6 +45,20 @@ template <int Count, class T, int Size> SILT_ON_GPU T pick(const T (&values)[Siz
     return picked;
 }
 
+// Counts this block, after all that it wrote. Returns how many have been counted. Every
+// thread of the block must call it.
+SILT_ON_GPU uint32_t arrive(uint32_t *count) {
+    __shared__ uint32_t arrived;
+    __threadfence();
+    __syncthreads();
+    if (thread_number() == 0) {
+        arrived = atomicAdd(count, 1U) + 1;
+        __threadfence();
+    }
+    __syncthreads();
+    return arrived;
+}
+
 // The sum over this lane and those below it.
 template <class T> SILT_ON_GPU T warp_running_sum(T value) {
     const int lane = lane_number();

@@ -61,6 +61,15 @@ bool h5_write_file(context *ctx, const char *path, h5_filler *fill, const void *
 hid_t h5_create_dataset(context *ctx, hid_t parent, const char *name, hid_t type, int rank,
                         const int64_t *shape, row_range planes, const void *data);
 
+/* The same for planes across any axis. */
+typedef struct h5_cut {
+    int axis;
+    row_range planes;
+} h5_cut;
+
+hid_t h5_create_cut_dataset(context *ctx, hid_t parent, const char *name, hid_t type, int rank,
+                            const int64_t *shape, h5_cut own, const void *data);
+
 bool h5_read_planes(hid_t dataset, hid_t type, row_range planes, void *into);
 
 #endif

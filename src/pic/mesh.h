@@ -6,7 +6,14 @@
  *
  * Every array has an entry for each node from -PIC_GUARDS to cells + PIC_GUARDS along the grid's
  * axes, in C order. A staggered sample lies half a cell above its node. Entries that are not the
- * rank's own samples are guard cells, which fields/guards.c fills and empties. */
+ * rank's own samples are guard cells, which fields/guards.c fills and empties.
+ *
+ * A cylindrical grid's axes are theta, r and z. Its fields have those components, and its
+ * particles' momenta are along y, x and z. Along theta, the nodes are the terms of the series
+ *
+ *   F(theta) = F[0] + sum over the modes m of F[2m - 1] cos(m theta) + F[2m] sin(m theta).
+ *
+ * They have no guards, and lie between r and z in memory, so that a slab's planes stay whole. */
 #ifndef SILT_PIC_MESH_H
 #define SILT_PIC_MESH_H
 
@@ -22,7 +29,7 @@ enum { PIC_GUARDS = 2 };
 typedef struct pic_axis {
     int32_t cells, nodes, tiles; /* an upper wall adds a node */
     int32_t first;               /* the number of cell 0 in the whole grid */
-    int64_t stride;              /* of its nodes; 0 on an axis that the grid lacks */
+    int64_t stride;              /* of its nodes; 0 where there is only one */
     int first_bit, bits;         /* of its part of a packed cell */
     uint32_t ring_start;         /* see pic_cell_along */
     int tile_shift;
@@ -41,14 +48,25 @@ typedef struct pic_faults {
     uint32_t source; /* a species' number, from 1 */
 } pic_faults;
 
+/* The sizes of a cylindrical grid's samples at one node along r, and on the face above it. They are
+ * in cells, and for each radian; see fields/rings.c. An inverse is 0 where the axis has no sample.
+ */
+typedef struct pic_ring {
+    double radius, inverse_radius, inverse_face_radius;
+    double areas[3], inverse_areas[3]; /* that E and J flow through; the last is also a volume */
+    double height;                     /* of the loop along which B's z component drives E */
+} pic_ring;
+
 typedef struct pic_mesh {
     pic_axis axes[3];
     int dimensions, width; /* of the shape; 0 without a solver */
     bool wide;             /* float64 */
     bool staggered;        /* a Yee grid */
-    bool relativistic;
-    bool lacks_b;   /* it is 0 everywhere, so it need not be gathered */
-    int64_t origin; /* the entry of node 0 */
+    bool relativistic, cylindrical;
+    bool lacks_b;          /* it is 0 everywhere, so it need not be gathered */
+    int terms;             /* 1 on a Cartesian grid */
+    const pic_ring *rings; /* by node from -1 on: for mode 0, and for all others */
+    int64_t origin;        /* the entry of node 0 */
     double dt, c, inverse_c, eps0;
     void *e, *b;     /* the fields that particles feel */
     int64_t *totals; /* what they deposit: 3-vectors of one or two words, zero between uses */
@@ -91,7 +109,9 @@ SILT_INLINE void pic_shape_tiles(pic_mesh *mesh, int a, int shift) {
     const bool patched = pic_has_axis(mesh, a) && mesh->width > 0;
     axis->tile_shift = shift;
     axis->field_margin = patched && mesh->width > 2;
-    axis->field_extent = patched ? (1 << shift) + 1 + 2 * axis->field_margin : 1;
+    axis->field_extent = patched  ? (1 << shift) + 1 + 2 * axis->field_margin
+                         : a == 0 ? mesh->terms
+                                  : 1;
     axis->sum_margin = axis->field_margin + patched;
     axis->sum_extent = axis->field_extent + 2 * patched;
 }
@@ -122,7 +142,30 @@ SILT_INLINE pic_node pic_node_of(const pic_mesh *mesh, uint32_t number) {
     return node;
 }
 
-/* The same with the guard nodes before each lower layer. They hold the current that leaves there.
+SILT_INLINE int pic_mode_of(int term) { return (term + 1) / 2; }
+
+/* That of the node so many further out. */
+SILT_INLINE const pic_ring *pic_ring_at(const pic_mesh *mesh, const pic_node *node, int further) {
+    return &mesh->rings[2 * (node->at[1] + further + 1) + (node->at[0] > 0)];
+}
+
+/* The mean square of the node's term round the axis. */
+SILT_INLINE double pic_term_share(const pic_node *node) { return node->at[0] > 0 ? 0.5 : 1; }
+
+/* A term's derivative by theta is `rate` times the mode's other term, `offset` entries on. */
+typedef struct pic_partner {
+    double rate;
+    int64_t offset;
+} pic_partner;
+
+SILT_INLINE pic_partner pic_partner_of(const pic_mesh *mesh, const pic_node *node) {
+    const int term = node->at[0], way = term == 0 ? 0 : term % 2 == 1 ? 1 : -1;
+    const pic_partner partner = {(double)(way * pic_mode_of(term)), way * mesh->axes[0].stride};
+    return partner;
+}
+
+/* The rank's own nodes with the guard nodes before each lower layer. They hold the current that
+ * leaves there.
  */
 SILT_INLINE int32_t pic_current_nodes_along(const pic_axis *axis) {
     return axis->nodes + (axis->layers[PIC_BELOW] > 0);
@@ -184,6 +227,25 @@ SILT_INLINE void pic_put(const pic_mesh *mesh, void *vectors, int64_t entry, int
         ((double *)vectors)[3 * entry + component] = value;
     else
         ((float *)vectors)[3 * entry + component] = (float)value;
+}
+
+SILT_INLINE double pic_derivative_by_angle(const pic_mesh *mesh, const void *vectors,
+                                           const pic_node *node, int component) {
+    const pic_partner partner = pic_partner_of(mesh, node);
+    return partner.rate * pic_get(mesh, vectors, node->entry + partner.offset, component);
+}
+
+/* On the axis, the transverse component that lies on nodes is not evolved. It is that of the one
+ * vector which the other component has there, and so only mode 1 has any. */
+SILT_INLINE bool pic_follows_on_axis(const pic_mesh *mesh, const pic_node *node, bool axial,
+                                     int component) {
+    return node->at[1] == 0 && mesh->axes[1].walls[PIC_BELOW] == PIC_AXIS && component == axial;
+}
+
+SILT_INLINE double pic_value_on_axis(const pic_mesh *mesh, const void *vectors,
+                                     const pic_node *node, int component) {
+    const double turned = pic_derivative_by_angle(mesh, vectors, node, 1 - component);
+    return pic_mode_of(node->at[0]) != 1 ? 0 : component == 0 ? turned : -turned;
 }
 
 SILT_INLINE void pic_note_fault(const pic_mesh *mesh, uint32_t *fault) {

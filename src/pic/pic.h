@@ -23,12 +23,14 @@ typedef struct pic_simulation pic_simulation;
 
 /* ---- Setting up and stepping ---- */
 
-/* The largest stable dt of the electromagnetic solver. */
-double pic_yee_limit(const silt_grid *grid, double c);
+/* The largest stable dt of the electromagnetic solver, from the grid, its modes and walls, and c.
+ */
+double pic_yee_limit(const pic_setup *setup);
 
 bool pic_is_cut(const pic_setup *setup);
 
 bool pic_has_window(const pic_setup *setup);
+bool pic_has_layers(const pic_setup *setup);
 
 /* How far the window has moved after so many steps; 0 without one. */
 int64_t pic_window_cells(const pic_setup *setup, int64_t step);
@@ -78,7 +80,7 @@ int64_t pic_step_number(const pic_simulation *simulation);
 typedef struct pic_moments {
     double charge, kinetic_energy;
     double mean_energy, energy_spread; /* kinetic, of one physical particle; the spread is rms */
-    double emittance[3];               /* normalised and rms, by grid axis */
+    double emittance[3]; /* normalised and rms; 0 in a direction that the grid lacks */
 } pic_moments;
 
 typedef struct pic_measures {
@@ -135,7 +137,8 @@ typedef struct pic_field_set {
 /* Those of all the step's stages, without their data. */
 pic_field_set pic_fields_of(const pic_setup *setup);
 
-/* One component, by grid axis. Sample i lies at lower + (i + offset)*h. */
+/* One component, by grid axis. Sample i lies at lower + (i + offset)*h. A cylindrical grid's third
+ * axis is its terms, and its components are r, theta and z. */
 typedef struct pic_layout {
     int64_t samples[3];
     double offsets[3];
@@ -173,6 +176,10 @@ bool pic_fill(pic_simulation *simulation, int species, const pic_box *box, bool 
 
 /* The cells of an axis that a box with these bounds touches. */
 row_range pic_box_cells(const silt_axis *along, double lower, double upper);
+
+/* How far a quiet box's sites are moved outwards on a cylindrical grid, in cells and for each cell
+ * along r, so that the grid's shape sees a uniform density. The context owns them. */
+const double *pic_lattice_shifts(context *ctx, const silt_grid *grid, int64_t divisions);
 
 /* What a species is like, as far as warnings need it. */
 typedef struct pic_survey {
@@ -214,7 +221,7 @@ bool pic_remove(pic_simulation *simulation, int species, const uint8_t *mask);
 /* A particle's exact state. In a float32 run its reals are float32 values. */
 typedef struct pic_row {
     int64_t cell;       /* its number in the whole grid, in C order */
-    double fraction[3]; /* of that cell, by grid axis */
+    double fraction[3]; /* of that cell, by grid axis; then any angle, in turns */
     double momentum[3]; /* u/c, half a step behind */
     double weight;      /* over the species' scale */
     uint64_t attributes[];

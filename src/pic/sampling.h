@@ -32,6 +32,14 @@ SILT_INLINE double pic_uniform(uint64_t seed, int stream, int64_t index) {
     return pic_open_unit_interval(words.v[0], words.v[1]);
 }
 
+/* Of one of the sites that share a ring evenly, in turns from -1/2 to 1/2. Each ring has a turn of
+ * its own, or the plasma would be spokes. */
+SILT_INLINE double pic_angle_on_ring(uint64_t seed, int64_t ring, int64_t site, int64_t sites) {
+    const double turns =
+        ((double)site + pic_uniform(seed, PIC_POSITION_STREAMS + 1, ring)) / (double)sites;
+    return turns > 0.5 ? turns - 1 : turns;
+}
+
 /* Box and Muller's method. */
 SILT_INLINE double pic_normal(uint64_t seed, int stream, int64_t index) {
     const philox4x32_ctr_t words = pic_random_words(seed, stream, index);

@@ -14,10 +14,20 @@ typedef enum pic_wall {
     PIC_OPEN = SILT_OPEN,       /* takes particles; for fields, free space */
     PIC_REFLECT = SILT_REFLECT, /* mirrors particles */
     PIC_CONDUCTOR = PIC_REFLECT,
-    PIC_NEIGHBOUR = -1 /* another rank's slab; never in a setup */
+    PIC_NEIGHBOUR = -1, /* another rank's slab; never in a setup */
+    PIC_AXIS = -2       /* below a cylindrical grid's r */
 } pic_wall;
 
-SILT_INLINE bool pic_is_wall(pic_wall side) { return side == PIC_OPEN || side == PIC_REFLECT; }
+/* Whether the grid ends there. */
+SILT_INLINE bool pic_is_wall(pic_wall side) {
+    return side == PIC_OPEN || side == PIC_REFLECT || side == PIC_AXIS;
+}
+
+/* The real numbers that a sample holds for each component; 1 on a Cartesian grid, with no modes. */
+SILT_INLINE int pic_terms_of(int modes) { return modes > 0 ? 2 * modes - 1 : 1; }
+
+/* The angles at which a given field is sampled to find its terms. */
+SILT_INLINE int pic_angles_of(int modes) { return 4 * modes; }
 
 /* In cells. A shorter first axis is not cut, since guard cells would reach past a slab. */
 enum { PIC_LEAST_SLAB = 8 };
@@ -44,7 +54,7 @@ enum { PIC_BOX_WEIGHT, PIC_BOX_DRIFT, PIC_BOX_THERMAL = 4, PIC_BOX_OWN_WEIGHT = 
  * within the bounds, become particles. */
 typedef struct pic_box {
     const pic_program *programs;
-    int64_t per_cell, divisions[3]; /* the lattice of a quiet start, by grid axis */
+    int64_t per_cell, divisions[3]; /* the lattice of a quiet start, by grid axis and then theta */
     double lower[3], upper[3];
     double speed; /* of the whole plasma, along the window's axis */
     uint64_t seed, first_id;
@@ -92,6 +102,9 @@ typedef struct pic_setup {
     int laser_count;
     const pic_laser *lasers; /* read only until the simulation has started */
     int directions[3];       /* of the grid's axes, all different: 0 for x, 1 for y, 2 for z */
+    /* The azimuthal modes of a cylindrical grid, or 0. Its axes are r and z, and its directions are
+     * those of x and z. */
+    int modes;
     pic_solver_kind solver;
     bool float64, relativistic;
     /* For a run that release 0.1.0 began: all charge has the field that it would have at rest, and
@@ -102,5 +115,14 @@ typedef struct pic_setup {
     int species_count;
     const pic_species *species; /* read only while the simulation is created */
 } pic_setup;
+
+/* The directions that particles move in: those of the grid's axes, or x, y and z in a cylinder. */
+SILT_INLINE int pic_space_axes(const pic_setup *setup) {
+    return setup->modes > 0 ? 3 : setup->grid.dimensions;
+}
+
+SILT_INLINE int pic_space_direction(const pic_setup *setup, int axis) {
+    return setup->modes > 0 ? axis : setup->directions[axis];
+}
 
 #endif

@@ -36,10 +36,13 @@ static bool check_setup(context *ctx, const pic_setup *setup) {
     if (!solver->staggered &&
         (pic_has_layers(setup) || pic_has_window(setup) || setup->laser_count > 0))
         return REFUSE(ctx, "layers, lasers and a window need a Yee grid");
+    if (setup->modes > 0 && (!solver->staggered || pic_has_layers(setup)))
+        return REFUSE(ctx, "a cylindrical grid must be a Yee grid without layers");
+    if ((setup->modes > 0) != (setup->walls[0][PIC_BELOW] == PIC_AXIS))
+        return REFUSE(ctx, "a grid has modes if it starts on an axis, and only then");
     if (!(setup->dt > 0 && setup->c > 0 && setup->eps0 > 0) || !isfinite(setup->dt))
         return REFUSE(ctx, "dt, c and eps0 must be positive");
-    return !solver->staggered ||
-           setup->dt <= pic_yee_limit(&setup->grid, setup->c) * (1 + 0x1p-48) ||
+    return !solver->staggered || setup->dt <= pic_yee_limit(setup) * (1 + 0x1p-48) ||
            REFUSE(ctx, "dt is above the Yee limit");
 }
 
@@ -63,6 +66,12 @@ static bool make_frame(context *ctx, const pic_setup *setup, pic_frame *frame) {
         frame->spacing[a] = (axis->upper - axis->lower) / (double)axis->cells;
         frame->volume *= frame->spacing[a];
     }
+    if (setup->modes >
+        0) { /* y is measured like r, and the volume is of a ring whose radius is 1 */
+        frame->spacing[0] = frame->spacing[1];
+        frame->upper[0] = frame->upper[1];
+        frame->volume *= 2 * PIC_PI * frame->spacing[1];
+    }
     frame->handedness = (frame->directions[0] + 1) % 3 == frame->directions[1] ? 1 : -1;
     return true;
 }
@@ -72,6 +81,7 @@ static pic_axis make_axis(const pic_simulation *simulation, int a) {
     const pic_slab *slab = &simulation->slab;
     const bool cut = slab->cut && a == pic_slab_axis(simulation);
     pic_axis axis = {.cells = cut ? slab->cells : frame->cells[a], .first = cut ? slab->first : 0};
+    axis.cells *= a == 0 ? simulation->mesh.terms : 1;
     for (int side = 0; side < PIC_SIDES; side++) {
         const bool shared = cut && slab->neighbours[side] >= 0;
         axis.walls[side] = shared ? PIC_NEIGHBOUR : frame->walls[a][side];
@@ -112,8 +122,10 @@ static bool lay_out_axes(pic_simulation *simulation) {
         if (mesh->width == 0) /* there is nothing to gain from tiles, so one holds every particle */
             pic_shape_tiles(mesh, a, axis->bits);
         axis->first_bit = bits;
-        axis->tiles = (int32_t)silt_divide_up(moves ? 1LL << axis->bits : axis->cells,
-                                              1LL << axis->tile_shift);
+        axis->tiles = !pic_has_axis(mesh, a)
+                          ? 1
+                          : (int32_t)silt_divide_up(moves ? 1LL << axis->bits : axis->cells,
+                                                    1LL << axis->tile_shift);
     }
     if (bits > PIC_CELL_BITS)
         return STOP(simulation->ctx, SILT_ERROR_TOO_LARGE,
@@ -126,6 +138,10 @@ static bool lay_out_axes(pic_simulation *simulation) {
         mesh->axes[a].stride = simulation->entries;
         mesh->origin += PIC_GUARDS * simulation->entries;
         simulation->entries *= mesh->axes[a].cells + 1 + 2 * PIC_GUARDS;
+        if (a == 2 && mesh->cylindrical) {
+            mesh->axes[0].stride = simulation->entries;
+            simulation->entries *= mesh->terms;
+        }
     }
     return simulation->entries <= UINT32_MAX ||
            STOP(simulation->ctx, SILT_ERROR_TOO_LARGE,
@@ -148,6 +164,8 @@ static bool describe(context *ctx, const device *on, const pic_setup *setup, pic
                  .wide = setup->float64,
                  .staggered = PIC_SOLVERS[setup->solver]->staggered,
                  .relativistic = setup->relativistic,
+                 .cylindrical = setup->modes > 0,
+                 .terms = pic_terms_of(setup->modes),
                  .dt = setup->dt,
                  .c = setup->c,
                  .inverse_c = 1 / setup->c,
@@ -232,6 +250,7 @@ static bool allocate(pic_simulation *simulation) {
         context_allocate(ctx, PIC_MOST_QUEUED_MEASURES, pic_sums_bytes(simulation));
     simulation->host_counters = context_allocate(ctx, 1, counter_bytes(simulation));
     context_defer(ctx, destroy, simulation);
+    TRY(!simulation->mesh.cylindrical || pic_place_rings(simulation));
     for (int s = 0; s < (int)species; s++)
         TRY(pic_describe_species(simulation, s));
     return context_check(ctx, silt_workspace_create(&simulation->workspace, context_report(ctx)));

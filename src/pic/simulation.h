@@ -276,12 +276,18 @@ bool pic_absorb_waves(pic_simulation *simulation);
 bool pic_sum_fields(pic_simulation *simulation, pic_sums *sums);
 bool pic_measure_fields(pic_simulation *simulation, const pic_sums *own, pic_measures *measures);
 
+/* The sizes of a cylindrical grid's samples, by the node's number in the whole grid. */
+pic_ring pic_ring_of(const pic_setup *setup, int mode, int64_t node);
+bool pic_place_rings(pic_simulation *simulation);
+
+/* The greatest eigenvalue of its transverse Laplacian, in cells. */
+double pic_radial_stiffness(const pic_setup *setup);
+
 bool pic_has_filter(const pic_setup *setup);
 
 /* It borrows the totals. */
 bool pic_filter_scalar(pic_simulation *simulation, double *scalar);
 
-bool pic_has_layers(const pic_setup *setup);
 bool pic_lay_out_layers(pic_simulation *simulation, silt_arena *arena);
 
 /* Moves the layers' fields a cell down an axis. Their former array holds until the next call. */

@@ -149,7 +149,7 @@ static void describe(const bench_case *spec, plasma *made) {
         describe_wake(made);
     for (int number = 0; number < setup->species_count; number++)
         describe_species(spec, number, made);
-    setup->dt = CFL * pic_yee_limit(&setup->grid, setup->c);
+    setup->dt = CFL * pic_yee_limit(setup);
 }
 
 typedef struct stepping {

@@ -95,6 +95,11 @@ static void print_numbers(const char *label, const deposit_config *of, const dou
         printf("%.9g%s", numbers[c], c + 1 < of->components ? ", " : "\n");
 }
 
+static void print_modes(const grid_config *grid) {
+    if (grid->modes > 0)
+        printf(", in %d azimuthal mode%s", grid->modes, grid->modes > 1 ? "s" : "");
+}
+
 static void print_grid(const deposit *of) {
     static const char *const reductions[] = {[SILT_SUM] = "sum",
                                              [SILT_MEAN] = "mean",
@@ -110,8 +115,7 @@ static void print_grid(const deposit *of) {
     printf(" samples of %s", result->type == SILT_INT64     ? "int64"
                              : result->type == SILT_FLOAT64 ? "float64"
                                                             : "float32");
-    if (wanted->grid->modes > 0)
-        printf(", in %d azimuthal mode%s", wanted->grid->modes, wanted->grid->modes > 1 ? "s" : "");
+    print_modes(wanted->grid);
     if (wanted->form == VALUE_LIST)
         printf(", %d components", wanted->components);
     printf("%s%s\n", value_is_complex(wanted->form) ? ", complex" : "",
@@ -163,7 +167,9 @@ void summary_print_setup(const job *work) {
            settings->float64 ? "float64" : "float32");
     for (int axis = 0; axis < settings->grid.dimensions; axis++)
         printf("%s%" PRId64, axis ? " x " : "", settings->grid.axes[axis].cells);
-    printf(" cells, %" PRId64 " steps of dt = %.9g\n", settings->steps, settings->setup.dt);
+    printf(" cells");
+    print_modes(&settings->grid);
+    printf(", %" PRId64 " steps of dt = %.9g\n", settings->steps, settings->setup.dt);
 }
 
 void summary_print_sharing(const simulation *run) {
@@ -206,6 +212,8 @@ static double energy_of(const pic_setup *setup, const pic_laser *laser) {
         if (axis != laser->axis)
             area *= laser->waist > 0 ? gaussian * laser->waist
                                      : setup->grid.axes[axis].upper - setup->grid.axes[axis].lower;
+    if (setup->modes > 0)
+        area *= area * (laser->waist > 0 ? 1 : M_PI);
     return 0.5 * setup->eps0 * setup->c * pow(laser->peak_field, 2) *
            (1 + pow(laser->ellipticity, 2)) * gaussian * laser->duration * area;
 }
@@ -221,7 +229,7 @@ static void print_laser(const simulation *run, int number) {
         printf(", %.4g cells a wavelength, peak field %.4g%s, energy %.4g%s",
                simulation_cells_a_wavelength(setup, laser), fabs(laser->peak_field),
                si ? " V/m" : "", energy_of(setup, laser),
-               si ? energy_units[setup->grid.dimensions - 1] : "");
+               si ? energy_units[pic_space_axes(setup) - 1] : "");
     if (laser->waist > 0 && setup->grid.dimensions > 1)
         printf(", Rayleigh length %.4g%s", M_PI * pow(laser->waist, 2) / laser->wavelength,
                si ? " m" : "");

@@ -28,10 +28,7 @@ typedef struct grid_config {
     expression angle;     /* round its axis */
 } grid_config;
 
-/* The real numbers that a sample holds for each component. */
-static inline int grid_terms(const grid_config *grid) {
-    return grid->modes ? 2 * grid->modes - 1 : 1;
-}
+static inline int grid_terms(const grid_config *grid) { return pic_terms_of(grid->modes); }
 
 typedef struct shape_config {
     silt_shape kind;

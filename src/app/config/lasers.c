@@ -103,9 +103,38 @@ static bool choose_axis(json direction, const config *settings, pic_laser *laser
                                   "within grid.axes");
 }
 
+/* Of a Gaussian pulse's field, the most that may fall into modes that the grid lacks. */
+#define MOST_LOST_FIELD 0.05
+
+/* A pulse on the axis is mode 1. Each further mode has about offset/waist of the one before. */
+static bool check_laser_in_cylinder(json object, const config *settings, const pic_laser *laser) {
+    const int modes = settings->grid.modes;
+    const double offset =
+        laser->waist > 0 ? hypot(laser->center[0], laser->center[1]) / laser->waist : 0;
+    if (hypot(laser->direction[0], laser->direction[1]) > 1e-12)
+        return JSON_REFUSE(
+            json_member(object, "direction"),
+            "on a cylindrical grid a laser runs along z; give [0, 0, 1] or [0, 0, -1]");
+    if (modes == 1 && laser->wavelength > 0)
+        return JSON_REFUSE(object, "a polarised pulse is azimuthal mode 1, and the grid has only "
+                                   "mode 0; set grid.modes to 2");
+    if (modes == 1)
+        context_warn(
+            object.ctx,
+            "%s: the grid has only mode 0, so only the part of E that points along r or "
+            "theta all round the axis is launched; for a polarised beam, set grid.modes to 2",
+            object.path);
+    return modes == 1 || pow(offset, modes - 1) <= MOST_LOST_FIELD ||
+           JSON_REFUSE(json_member(object, "center"),
+                       "is %.3g waists off the axis, which %d modes cannot hold; bring it within "
+                       "%.3g waists, or raise grid.modes",
+                       offset, modes, pow(MOST_LOST_FIELD, 1.0 / (modes - 1)));
+}
+
 static bool check_laser(json object, const config *settings, pic_laser *laser) {
     const json center = json_member(object, "center");
-    TRY(choose_axis(json_member(object, "direction"), settings, laser));
+    TRY((settings->grid.modes == 0 || check_laser_in_cylinder(object, settings, laser)) &&
+        choose_axis(json_member(object, "direction"), settings, laser));
     for (int axis = 0; axis < settings->grid.dimensions; axis++) {
         const silt_axis *along = &settings->grid.axes[axis];
         const int direction = settings->setup.directions[axis];
@@ -119,7 +148,7 @@ static bool check_laser(json object, const config *settings, pic_laser *laser) {
             return JSON_REFUSE(json_member(object, "direction"),
                                "a laser along %s needs at least 4 cells on that axis",
                                SPACE_AXES[direction]);
-        if (!across && laser->waist > 0 &&
+        if (!across && laser->waist > 0 && settings->grid.modes == 0 &&
             (center.item ? at < along->lower || at > along->upper
                          : at <= along->lower || at >= along->upper))
             return JSON_REFUSE(center,

@@ -34,6 +34,8 @@ static bool read_field_walls(json fields, config *settings) {
                                "\"periodic\" here and in grid.boundary, or in neither",
                                axis);
     }
+    if (grid->modes > 0)
+        settings->setup.walls[0][PIC_BELOW] = settings->setup.field_walls[0][PIC_BELOW] = PIC_AXIS;
     return true;
 }
 
@@ -79,8 +81,11 @@ bool read_fields(json object, config *settings) {
 }
 
 static double yee_limit(const config *settings) {
-    const silt_grid grid = config_library_grid(&settings->grid, settings->shape);
-    return pic_yee_limit(&grid, config_constant(settings, "c")->number);
+    pic_setup setup = {.grid = config_library_grid(&settings->grid, settings->shape),
+                       .modes = settings->grid.modes,
+                       .c = config_constant(settings, "c")->number};
+    memcpy(setup.walls, settings->grid.walls, sizeof setup.walls);
+    return pic_yee_limit(&setup);
 }
 
 bool read_time(json object, config *settings) {
@@ -113,15 +118,23 @@ static bool check_grid(json object, config *settings) {
     if (!json_require(object, "the cells, lower, upper and boundary of the simulation") ||
         !check_fixed_bounds(object.ctx, grid))
         return false;
-    if (grid->modes > 0)
-        return JSON_REFUSE(json_member(object, "geometry"),
-                           "Silt cannot take time steps on a cylindrical grid; make this one "
-                           "Cartesian, and give deposits a cylindrical grid of their own");
     if (!find_directions(grid, settings->setup.directions))
         return JSON_REFUSE(json_member(object, "axes"),
                            "a simulation's axes are a selection of x, y and z, such as [\"x\", "
                            "\"z\"]; give other axes in a deposit's own grid");
     return true;
+}
+
+static bool check_cylinder(json root, const config *settings) {
+    const json fields = json_member(root, "fields");
+    if (!PIC_SOLVERS[settings->setup.solver]->staggered)
+        return JSON_REFUSE(json_member(json_member(root, "grid"), "geometry"),
+                           "only the electromagnetic solver takes steps on a cylindrical grid; set "
+                           "fields.solver to it, or make this grid Cartesian and give deposits a "
+                           "cylindrical grid of their own");
+    return !pic_has_layers(&settings->setup) ||
+           JSON_REFUSE(json_member(fields, "boundary"),
+                       "a cylindrical grid has no \"pml\"; give \"open\", which also absorbs");
 }
 
 static bool check_solver_grid(json root, const config *settings) {
@@ -192,6 +205,7 @@ static void complete_setup(config *settings) {
     setup->grid = config_library_grid(&settings->grid, settings->shape);
     settings->float64 |= !settings->has_precision;
     setup->float64 = settings->float64;
+    setup->modes = settings->grid.modes;
     setup->c = config_constant(settings, "c")->number;
     setup->eps0 = config_constant(settings, "eps0")->number;
     setup->species_count = settings->species_count;
@@ -204,7 +218,8 @@ bool check_simulation(json root, config *settings) {
     complete_setup(settings);
     for (int d = 0; d < settings->deposit_count; d++)
         TRY(check_fixed_bounds(root.ctx, settings->deposits[d].grid));
-    TRY(check_field_walls(root, settings) && check_solver_has(root, settings));
+    TRY((settings->grid.modes == 0 || check_cylinder(root, settings)) &&
+        check_field_walls(root, settings) && check_solver_has(root, settings));
     if (settings->setup.solver == PIC_NO_SOLVER)
         return !(fields->initial[0].tree || fields->initial[3].tree) ||
                REFUSE(root.ctx, "fields.initial: only a solver has fields to start from; set "

@@ -60,6 +60,11 @@ static bool read_file(json object, const config *settings, file_config *file) {
 
 bool find_directions(const grid_config *grid, int directions[3]) {
     bool taken[3] = {false};
+    if (grid->modes > 0) { /* r is laid out along x, and then turned */
+        directions[0] = 0;
+        directions[1] = 2;
+        return true;
+    }
     for (int axis = 0; axis < grid->dimensions; axis++) {
         const node *coordinate = grid->coordinates[axis].tree;
         const int direction =
@@ -140,9 +145,7 @@ static bool read_box(json object, const config *settings, box_config *box) {
         !json_choice(json_member(object, "placement"), NAMES("random", "quiet"), &placement))
         return false;
     box->quiet = placement == 1;
-    if (settings->grid.modes > 0) /* r is laid out along x, and then turned */
-        box->directions[1] = 2;
-    else if (!find_directions(&settings->grid, box->directions))
+    if (!find_directions(&settings->grid, box->directions))
         return JSON_REFUSE(object, "a box needs a top-level grid whose axes are a selection of x, "
                                    "y and z; give other axes in a deposit's own grid");
     return json_require(density, "physical particles per volume, as a number or an expression") &&
@@ -157,7 +160,7 @@ bool read_point(json list, const config *settings, double least, double point[3]
     int directions[3] = {0, 1, 2};
     const int length = json_length(list);
     const bool follows_grid = cJSON_IsArray(list.item) && length < 3 &&
-                              length == settings->grid.dimensions &&
+                              length == settings->grid.dimensions && settings->grid.modes == 0 &&
                               find_directions(&settings->grid, directions);
     if (!follows_grid && !json_list(list, 3, 3, "numbers, for x, y and z"))
         return false;
@@ -193,9 +196,10 @@ static bool read_flux(json object, const config *settings, flux_config *flux) {
     const char *axes[4] = {0};
     TRY(json_object(
         object, NAMES("generate", "axis", "side", "flux", "per_cell", "drift", "thermal", "seed")));
-    if (!find_directions(grid, flux->directions))
-        return JSON_REFUSE(object, "a flux needs a top-level grid whose axes are a selection of x, "
-                                   "y and z");
+    if (grid->modes > 0 || !find_directions(grid, flux->directions))
+        return JSON_REFUSE(
+            object, "a flux needs a Cartesian top-level grid whose axes are a selection of x, "
+                    "y and z");
     for (int a = 0; a < grid->dimensions; a++)
         axes[a] = SPACE_AXES[flux->directions[a]];
     TRY(json_require(axis, "the axis across the wall that emits, such as \"x\"") &&

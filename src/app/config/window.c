@@ -17,9 +17,12 @@ bool read_window(json object, config *settings) {
     for (int a = 0; a < settings->grid.dimensions; a++)
         names[a] = SPACE_AXES[directions[a]];
     window->speed = c;
+    const int along_z = settings->grid.modes > 0; /* and not along r */
     TRY(json_require(axis, "the axis that the grid moves up, such as \"z\"") &&
-        json_choice(axis, names, &window->axis) && read_positive(speed, settings, &window->speed) &&
+        json_choice(axis, names + along_z, &window->axis) &&
+        read_positive(speed, settings, &window->speed) &&
         read_number(start, settings, &window->start));
+    window->axis += along_z;
     if (window->speed > c * (1 + 1e-12))
         return JSON_REFUSE(speed, "is %g, and may be at most c", window->speed);
     return window->start >= 0 || JSON_REFUSE(start, "must not be negative");

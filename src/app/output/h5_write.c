@@ -69,21 +69,21 @@ bool h5_close(hid_t object, bool done) { return object >= 0 && H5Oclose(object) 
 /* Files that several ranks fill. All make the same calls. With parallel HDF5 each writes its own
  * planes. Otherwise rank 0 takes theirs one rank at a time, and the others' files are dummies. */
 
-static size_t plane_bytes(hid_t type, int rank, const int64_t *shape) {
+static size_t plane_bytes(hid_t type, int rank, const int64_t *shape, int across) {
     size_t bytes = H5Tget_size(type);
-    for (int axis = 1; axis < rank; axis++)
-        bytes *= (size_t)shape[axis];
+    for (int axis = 0; axis < rank; axis++)
+        bytes *= axis == across ? 1 : (size_t)shape[axis];
     return bytes;
 }
 
-static bool transfer_planes(hid_t dataset, hid_t type, row_range planes, void *into,
-                            const void *from) {
-    hsize_t start[H5S_MAX_RANK] = {(hsize_t)planes.first}, count[H5S_MAX_RANK];
-    if (planes.count == 0)
+static bool transfer_planes(hid_t dataset, hid_t type, h5_cut cut, void *into, const void *from) {
+    hsize_t start[H5S_MAX_RANK] = {0}, count[H5S_MAX_RANK];
+    if (cut.planes.count == 0)
         return true;
     const hid_t in_file = H5Dget_space(dataset);
     const int rank = H5Sget_simple_extent_dims(in_file, count, NULL);
-    count[0] = (hsize_t)planes.count;
+    start[cut.axis] = (hsize_t)cut.planes.first;
+    count[cut.axis] = (hsize_t)cut.planes.count;
     const hid_t in_memory = H5Screate_simple(rank, count, NULL);
     const bool done = H5Sselect_hyperslab(in_file, H5S_SELECT_SET, start, NULL, count, NULL) >= 0 &&
                       (into ? H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, into)
@@ -94,19 +94,19 @@ static bool transfer_planes(hid_t dataset, hid_t type, row_range planes, void *i
 }
 
 bool h5_read_planes(hid_t dataset, hid_t type, row_range planes, void *into) {
-    return transfer_planes(dataset, type, planes, into, NULL);
+    return transfer_planes(dataset, type, (h5_cut){0, planes}, into, NULL);
 }
 
 /* After a failure it still takes the rest, which the others are waiting to send. */
-static bool write_for_all(hid_t dataset, hid_t type, size_t bytes, const row_range *planes,
+static bool write_for_all(hid_t dataset, hid_t type, size_t bytes, const h5_cut *cuts,
                           void *buffer) {
     int error = 0;
     bool written = true;
     for (int rank = 1; rank < ranks_count(); rank++) {
-        ranks_receive(RANKS_OUTPUT, 0, rank, buffer, (size_t)planes[rank].count * bytes);
+        ranks_receive(RANKS_OUTPUT, 0, rank, buffer, (size_t)cuts[rank].planes.count * bytes);
         ranks_wait(RANKS_OUTPUT);
         errno = 0;
-        if (written && !transfer_planes(dataset, type, planes[rank], NULL, buffer)) {
+        if (written && !transfer_planes(dataset, type, cuts[rank], NULL, buffer)) {
             written = false;
             error = errno;
         }
@@ -115,19 +115,19 @@ static bool write_for_all(hid_t dataset, hid_t type, size_t bytes, const row_ran
     return written;
 }
 
-static bool write_through_leader(context *ctx, hid_t dataset, hid_t type, size_t bytes,
-                                 row_range planes, const void *data) {
-    const row_range *all = ranks_gather(ctx, &planes, sizeof planes);
+static bool write_through_leader(context *ctx, hid_t dataset, hid_t type, size_t bytes, h5_cut own,
+                                 const void *data) {
+    const h5_cut *all = ranks_gather(ctx, &own, sizeof own);
     int64_t most = 0;
     for (int rank = 1; all && rank < ranks_count() && ranks_leading(); rank++)
-        most = all[rank].count > most ? all[rank].count : most;
+        most = all[rank].planes.count > most ? all[rank].planes.count : most;
     void *buffer = context_allocate_array(ctx, most, bytes);
     if (!all ||
-        !ranks_agree(ctx, !ranks_leading() || transfer_planes(dataset, type, planes, NULL, data)))
+        !ranks_agree(ctx, !ranks_leading() || transfer_planes(dataset, type, own, NULL, data)))
         return false;
     if (ranks_leading())
         return write_for_all(dataset, type, bytes, all, buffer);
-    ranks_send(RANKS_OUTPUT, 0, 0, data, (size_t)planes.count * bytes);
+    ranks_send(RANKS_OUTPUT, 0, 0, data, (size_t)own.planes.count * bytes);
     ranks_wait(RANKS_OUTPUT);
     return true;
 }
@@ -150,15 +150,20 @@ static bool reserve_for_metadata(hid_t object, hsize_t end) {
     return reserved;
 }
 
-static bool write_own_planes(hid_t dataset, hid_t type, row_range planes, const void *data) {
+static bool write_own_planes(hid_t dataset, hid_t type, h5_cut own, const void *data) {
     const hsize_t bytes = H5Dget_storage_size(dataset);
     return dataset >= 0 &&
            (bytes == 0 || reserve_for_metadata(dataset, H5Dget_offset(dataset) + bytes)) &&
-           transfer_planes(dataset, type, planes, NULL, data);
+           transfer_planes(dataset, type, own, NULL, data);
 }
 
 hid_t h5_create_dataset(context *ctx, hid_t parent, const char *name, hid_t type, int rank,
                         const int64_t *shape, row_range planes, const void *data) {
+    return h5_create_cut_dataset(ctx, parent, name, type, rank, shape, (h5_cut){0, planes}, data);
+}
+
+hid_t h5_create_cut_dataset(context *ctx, hid_t parent, const char *name, hid_t type, int rank,
+                            const int64_t *shape, h5_cut own, const void *data) {
     hsize_t lengths[H5S_MAX_RANK];
     for (int axis = 0; axis < rank; axis++)
         lengths[axis] = (hsize_t)shape[axis];
@@ -169,11 +174,11 @@ hid_t h5_create_dataset(context *ctx, hid_t parent, const char *name, hid_t type
         H5Dcreate2(parent, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     H5Sclose(space);
     const struct cleanup *mark = ctx->cleanups;
-    const bool written =
-        ranks_agree(ctx, writes_through_leader()
-                             ? write_through_leader(ctx, dataset, type,
-                                                    plane_bytes(type, rank, shape), planes, data)
-                             : write_own_planes(dataset, type, planes, data));
+    const bool written = ranks_agree(
+        ctx, writes_through_leader()
+                 ? write_through_leader(ctx, dataset, type,
+                                        plane_bytes(type, rank, shape, own.axis), own, data)
+                 : write_own_planes(dataset, type, own, data));
     context_release_to(ctx, mark);
     if (written)
         return dataset;

@@ -123,9 +123,9 @@ static const char *header_of(context *ctx, const config *settings) {
         const char *name = settings->species[s].name;
         header = context_format(ctx, "%s,%s_charge,%s_mean_energy,%s_energy_spread", header, name,
                                 name, name);
-        for (int axis = 0; axis < settings->grid.dimensions; axis++)
+        for (int axis = 0; axis < pic_space_axes(&settings->setup); axis++)
             header = context_format(ctx, "%s,%s_emittance_%s", header, name,
-                                    SPACE_AXES[settings->setup.directions[axis]]);
+                                    SPACE_AXES[pic_space_direction(&settings->setup, axis)]);
     }
     return context_format(ctx, "%s\n", header);
 }
@@ -142,7 +142,7 @@ static bool create_file(context *ctx, history *of) {
 
 static int column_count(const config *settings) {
     return FIRST_COLUMN_COUNT + PIC_FLOWS +
-           settings->species_count * (3 + settings->grid.dimensions);
+           settings->species_count * (3 + pic_space_axes(&settings->setup));
 }
 
 history *history_create(context *ctx, const config *settings, const char *directory) {
@@ -197,8 +197,8 @@ static const double *numbers_of(context *ctx, const config *settings, const pic_
         *next++ = of->charge;
         *next++ = of->mean_energy;
         *next++ = of->energy_spread;
-        for (int axis = 0; axis < settings->grid.dimensions; axis++)
-            *next++ = of->emittance[axis];
+        for (int axis = 0; axis < pic_space_axes(&settings->setup); axis++)
+            *next++ = of->emittance[pic_space_direction(&settings->setup, axis)];
     }
     return numbers;
 }

@@ -92,12 +92,11 @@ static bool write_dataset(context *ctx, hid_t parent, const char *name, const me
     const int dimensions = written->grid.dimensions;
     const grid_config *grid = written->deposit->grid;
     const int64_t by_term[3] = {grid_terms(grid), written->shape[0], written->shape[1]};
-    const hid_t dataset =
-        grid->modes > 0
-            ? h5_create_dataset(ctx, parent, name, type, 3, by_term,
-                                (row_range){0, written->samples > 0 ? by_term[0] : 0}, part.data)
-            : h5_create_dataset(ctx, parent, name, type, dimensions, written->shape,
-                                written->planes, part.data);
+    const hid_t dataset = grid->modes > 0
+                              ? h5_create_cut_dataset(ctx, parent, name, type, 3, by_term,
+                                                      (h5_cut){1, written->planes}, part.data)
+                              : h5_create_dataset(ctx, parent, name, type, dimensions,
+                                                  written->shape, written->planes, part.data);
     return h5_close(dataset, write_unit_si(dataset, written->unit) &&
                                  h5_write_list(dataset, "position", H5T_NATIVE_DOUBLE, dimensions,
                                                part.position) &&

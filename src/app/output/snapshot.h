@@ -5,7 +5,7 @@
 #include "app/config/config.h"
 #include "app/h5.h"
 
-/* One dataset of a mesh. */
+/* One dataset of a mesh, with any modes' terms first. */
 typedef struct mesh_part {
     double position[3]; /* of its samples within a cell */
     void *data;

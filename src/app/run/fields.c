@@ -3,11 +3,17 @@
 #include "runtime/names.h"
 #include "app/run/simulation.h"
 
+static bool is_polar(const simulation *run, const char *name) {
+    return config_polar_coordinate(name) && !config_constant(run->work.settings, name);
+}
+
 static const node *lookup(context *ctx, void *scope, const char *path, const char *name) {
     simulation *run = scope;
     const config *settings = run->work.settings;
     const node *constant = config_constant(settings, name);
     const int direction = name_index(name, SPACE_AXES);
+    if (is_polar(run, name))
+        return expression_bind_text(ctx, path, config_polar_coordinate(name), lookup, scope);
     if (direction >= 0 && constant)
         context_stop(ctx, SILT_ERROR_ARGUMENT,
                      "%s: '%s' is both a coordinate and a constant; rename constants.%s", path,
@@ -26,6 +32,9 @@ static const node *lookup_in_step(context *ctx, void *scope, const char *path, c
     const simulation *run = scope;
     if (strcmp(name, "t") == 0)
         return node_variable(ctx, PIC_TIME, UNIT_UNKNOWN);
+    if (is_polar(run, name))
+        return expression_bind_text(ctx, path, config_polar_coordinate(name), lookup_in_step,
+                                    scope);
     const node *found = lookup(ctx, scope, path, name);
     return found && found->op == OP_COLUMN
                ? node_variable(ctx, PIC_X + (int)(found->column - run->sample_positions),
@@ -100,7 +109,7 @@ static int64_t held_samples(pic_layout layout) {
 
 /* A coordinate that the grid lacks is 0. */
 static bool place_samples(context *ctx, simulation *run, pic_layout layout) {
-    const int64_t count = held_samples(layout);
+    const int64_t count = held_samples(layout) / grid_terms(&run->work.settings->grid);
     layout.samples[0] = layout.planes.count;
     layout.offsets[0] += (double)layout.planes.first;
     for (int direction = 0; direction < 3; direction++)
@@ -135,45 +144,125 @@ static bool refuse_sample(context *ctx, const simulation *run, const expression 
                   parsed->path, parsed->text, place);
 }
 
-/* `largest` is of E and c*B: anywhere, and in the last cell before a window's front. */
-static bool write_initial(context *ctx, simulation *run, int index, double largest[2]) {
-    const char *name = index < 3 ? "E" : "B";
-    const pic_layout layout = pic_field_layout(&run->setup, name, index % 3);
-    const int64_t count = held_samples(layout);
-    TRY(place_samples(ctx, run, layout));
+/* What the initial E and c*B are like, over all their components. */
+typedef struct initial_sizes {
+    double largest[2]; /* anywhere, and in the last cell before a window's front */
+    double squares[2]; /* on a cylindrical grid: integrated as given, and as its modes hold them */
+} initial_sizes;
+
+/* Of the expression with that index, at the places of the samples. NULL after an error. */
+static const double *evaluate_initial(context *ctx, simulation *run, int index, int64_t count,
+                                      initial_sizes *sizes) {
     const double *values = program_values(ctx, run->initial[index], count);
-    if (!values)
-        return false;
     const int axis = run->setup.window.axis;
     const silt_axis *along = &run->setup.grid.axes[axis];
     const double *places = run->sample_positions[run->setup.directions[axis]].host;
     const double front = along->upper - 0.75 * (along->upper - along->lower) / (double)along->cells;
-    for (int64_t sample = 0; sample < count; sample++) {
+    for (int64_t sample = 0; values && sample < count; sample++) {
         const double size = fabs(values[sample]) * (index < 3 ? 1 : run->setup.c);
-        if (!isfinite(values[sample]))
-            return refuse_sample(ctx, run, &run->work.settings->fields.initial[index], sample);
-        largest[0] = fmax(largest[0], size);
-        largest[1] = places[sample] > front ? fmax(largest[1], size) : largest[1];
+        if (!isfinite(values[sample])) {
+            refuse_sample(ctx, run, &run->work.settings->fields.initial[index], sample);
+            return NULL;
+        }
+        sizes->largest[0] = fmax(sizes->largest[0], size);
+        sizes->largest[1] =
+            places[sample] > front ? fmax(sizes->largest[1], size) : sizes->largest[1];
     }
-    return pic_field_write(run->core, name, index % 3, values);
+    return values;
+}
+
+/* Component r, theta or z on the half-plane at one angle, from those along x, y and z. */
+static const double *evaluate_at_angle(context *ctx, simulation *run, int index,
+                                       const double *radii, int64_t count, double angle,
+                                       initial_sizes *sizes) {
+    const double cosine = cos(angle), sine = sin(angle);
+    const double shares[3][3] = {{cosine, sine, 0}, {-sine, cosine, 0}, {0, 0, 1}};
+    double *x = context_allocate_array(ctx, 3 * count, sizeof *x);
+    if (!x)
+        return NULL;
+    double *y = x + count, *values = y + count;
+    for (int64_t sample = 0; sample < count; sample++) {
+        x[sample] = radii[sample] * cosine;
+        y[sample] = radii[sample] * sine;
+        values[sample] = 0;
+    }
+    run->sample_positions[0] = (column){.host = x};
+    run->sample_positions[1] = (column){.host = y};
+    for (int direction = 0; direction < 3; direction++) {
+        if (shares[index % 3][direction] == 0)
+            continue;
+        const double *part = evaluate_initial(ctx, run, index / 3 * 3 + direction, count, sizes);
+        if (!part)
+            return NULL;
+        for (int64_t sample = 0; sample < count; sample++)
+            values[sample] += shares[index % 3][direction] * part[sample];
+    }
+    return values;
+}
+
+/* More angles are taken than the modes need, to see what lies beyond them. */
+static const double *find_terms(context *ctx, simulation *run, int index, int64_t count,
+                                initial_sizes *sizes) {
+    const int terms = pic_terms_of(run->setup.modes), angles = pic_angles_of(run->setup.modes + 4);
+    const double *radii = run->sample_positions[0].host, scale = index < 3 ? 1 : run->setup.c;
+    double *sums = context_allocate_array(ctx, count * terms, sizeof *sums);
+    const struct cleanup *mark = ctx->cleanups;
+    for (int k = 0; k < angles; k++, context_release_to(ctx, mark)) {
+        const double angle = 2 * M_PI * k / angles;
+        const double *values =
+            sums ? evaluate_at_angle(ctx, run, index, radii, count, angle, sizes) : NULL;
+        if (!values)
+            return NULL;
+        for (int term = 0; term < terms; term++) {
+            const int mode = (term + 1) / 2;
+            const double weight =
+                (term == 0 ? 1 : 2 * (term % 2 ? cos : sin)(mode * angle)) / angles;
+            for (int64_t sample = 0; sample < count; sample++)
+                sums[sample * terms + term] =
+                    (k > 0 ? sums[sample * terms + term] : 0) + weight * values[sample];
+        }
+        for (int64_t sample = 0; sample < count; sample++)
+            sizes->squares[0] += radii[sample] * pow(scale * values[sample], 2) / angles;
+    }
+    for (int64_t k = 0; k < count * terms; k++)
+        sizes->squares[1] += radii[k / terms] * pow(scale * sums[k], 2) / (k % terms ? 2 : 1);
+    return sums;
+}
+
+static bool write_initial(context *ctx, simulation *run, int index, initial_sizes *sizes) {
+    const char *name = index < 3 ? "E" : "B";
+    const pic_layout layout = pic_field_layout(&run->setup, name, index % 3);
+    const int64_t count = held_samples(layout) / pic_terms_of(run->setup.modes);
+    TRY(place_samples(ctx, run, layout));
+    const double *values =
+        (run->setup.modes > 0 ? find_terms : evaluate_initial)(ctx, run, index, count, sizes);
+    return values && pic_field_write(run->core, name, index % 3, values);
 }
 
 bool fields_write_initial(context *ctx, simulation *run) {
     const struct cleanup *mark = ctx->cleanups;
-    double largest[2] = {0, 0};
+    initial_sizes sizes = {{0, 0}, {0, 0}};
+    double *largest = sizes.largest, *squares = sizes.squares;
     for (int i = 0; i < 6; i++) {
-        if (run->initial[i] && !write_initial(ctx, run, i, largest))
+        if (run->initial[i] && !write_initial(ctx, run, i, &sizes))
             return false;
         context_release_to(ctx, mark);
     }
     memset(run->sample_positions, 0, sizeof run->sample_positions);
-    TRY(ranks_reduce(ctx, largest, 2, RANKS_MAX_REALS));
+    TRY(ranks_reduce(ctx, largest, 2, RANKS_MAX_REALS) &&
+        ranks_reduce(ctx, squares, 2, RANKS_SUM_REALS));
+    if (squares[1] < 0.999 * squares[0])
+        context_warn(
+            ctx,
+            "fields.initial has %.3g%% of its energy in azimuthal modes that the grid lacks, "
+            "and that is left out; raise grid.modes",
+            100 * (1 - squares[1] / squares[0]));
     return !pic_has_window(&run->setup) || largest[1] <= 0.05 * largest[0] ||
            REFUSE(ctx, "fields.initial: the field reaches the front of the window, which would cut "
                        "it off; give a static field as fields.external, or lengthen the grid");
 }
 
-/* A component that must be padded is held twice. */
+/* A component that must be padded or reordered is held twice. */
 double fields_output_bytes(const simulation *run) {
     const pic_field_set set = pic_fields_of(&run->setup);
     double bytes = 0;
@@ -181,22 +270,25 @@ double fields_output_bytes(const simulation *run) {
         for (int component = 0; next->unit && component < (next->vector ? 3 : 1); component++) {
             const int64_t nodes = held_samples(pic_field_layout(&run->setup, "rho", 0));
             const int64_t own = held_samples(pic_field_layout(&run->setup, next->name, component));
-            bytes += 8 * (double)(own < nodes ? own + nodes : own);
+            bytes += 8 * (double)(own < nodes || run->setup.modes > 1 ? own + nodes : own);
         }
     return bytes;
 }
 
 /* openPMD-api skips a record whose components differ in shape. Between walls, a staggered one
- * therefore gets a last sample of 0, half a cell outside. */
+ * therefore gets a last sample of 0, half a cell outside. Any terms go from last to first. */
 static double *pad_to_nodes(context *ctx, const mesh *into, pic_layout layout,
                             const double *values) {
-    double *padded = context_allocate_array(ctx, into->samples, sizeof *padded);
+    const int terms = grid_terms(into->deposit->grid);
+    double *padded = context_allocate_array(ctx, into->samples * terms, sizeof *padded);
     for (int64_t sample = 0, taken = 0; padded && sample < into->samples; sample++) {
         bool inside = true;
         int64_t rest = sample;
         for (int axis = into->grid.dimensions - 1; axis > 0; rest /= into->shape[axis--])
             inside = inside && rest % into->shape[axis] < layout.samples[axis];
-        padded[sample] = inside && rest < layout.planes.count ? values[taken++] : 0;
+        for (int term = 0; term < terms; term++)
+            padded[term * into->samples + sample] =
+                inside && rest < layout.planes.count ? values[taken++] : 0;
     }
     return padded;
 }
@@ -204,12 +296,13 @@ static double *pad_to_nodes(context *ctx, const mesh *into, pic_layout layout,
 static bool read_part(context *ctx, const simulation *run, const pic_field *which, int component,
                       const mesh *of, mesh_part *part) {
     const pic_layout layout = pic_field_layout(&run->setup, which->name, component);
+    const int terms = grid_terms(of->deposit->grid);
     memcpy(part->position, layout.offsets, sizeof part->position);
     part->data = context_allocate_array(ctx, held_samples(layout), sizeof(double));
     TRY(part->data && pic_field_read(run->core, which->name, component, part->data));
-    if (held_samples(layout) < of->samples)
+    if (held_samples(layout) < of->samples || terms > 1)
         TRY(part->data = pad_to_nodes(ctx, of, layout, part->data));
-    return run->setup.float64 || mesh_narrow(part->data, of->samples, 1) ||
+    return run->setup.float64 || mesh_narrow(part->data, of->samples * terms, 1) ||
            FAIL(ctx, "the field %s overflows float32; set \"precision\": \"float64\"", which->name);
 }
 

@@ -12,8 +12,13 @@ static bool is_nonzero(const node *tree) {
 
 static bool plan_position(context *ctx, moving_species *of, int axis) {
     const config *settings = of->species->source.settings;
-    return species_bind_unmarked(ctx, of->species, &settings->grid.coordinates[axis],
-                                 &of->start[START_POSITION + settings->setup.directions[axis]]);
+    const int direction = pic_space_direction(&settings->setup, axis);
+    expression coordinate =
+        settings->grid.coordinates[silt_min32(axis, settings->grid.dimensions - 1)];
+    return (settings->grid.modes == 0 ||
+            expression_parse(ctx, settings->grid.path, SPACE_AXES[direction], &coordinate)) &&
+           species_bind_unmarked(ctx, of->species, &coordinate,
+                                 &of->start[START_POSITION + direction]);
 }
 
 static bool plan_momentum(context *ctx, moving_species *of, int direction) {
@@ -50,7 +55,7 @@ static bool plan_start(context *ctx, moving_species *of) {
     of->start[START_MASS] = species_column(ctx, of->species, "mass");
     if (ctx->message || !check_charge_and_mass(ctx, of))
         return false;
-    for (int axis = 0; axis < of->species->source.settings->grid.dimensions; axis++)
+    for (int axis = 0; axis < pic_space_axes(&from->settings->setup); axis++)
         if (!plan_position(ctx, of, axis))
             return false;
     bool at_rest[3];
@@ -70,8 +75,8 @@ static bool plan_start(context *ctx, moving_species *of) {
 static motion describe_motion(context *ctx, const config *settings,
                               const node *const variables[PIC_VARIABLES]) {
     motion made = {.time = node_with_unit(ctx, variables[PIC_TIME], config_si_unit(settings, "s"))};
-    for (int axis = 0; axis < settings->grid.dimensions; axis++) {
-        const int direction = settings->setup.directions[axis];
+    for (int axis = 0; axis < pic_space_axes(&settings->setup); axis++) {
+        const int direction = pic_space_direction(&settings->setup, axis);
         made.position[direction] =
             node_with_unit(ctx, variables[PIC_X + direction], config_si_unit(settings, "m"));
     }

@@ -123,8 +123,8 @@ static bool drift_to_one_time(context *ctx, start_rows *rows) {
     for (int64_t row = 0; row < rows->count; row++)
         rows->mask[row] = !rows->is_particle || rows->is_particle[row] != 0;
     TRY(find_mean_time(ctx, rows, times, &mean));
-    for (int axis = 0; axis < setup->grid.dimensions; axis++) {
-        const int direction = setup->directions[axis];
+    for (int axis = 0; axis < pic_space_axes(setup); axis++) {
+        const int direction = pic_space_direction(setup, axis);
         double *moved = context_allocate_array(ctx, rows->count, sizeof *moved);
         TRY(moved);
         for (int64_t row = 0; row < rows->count; row++) {

@@ -67,13 +67,13 @@ static void warn_of_charge_span(context *ctx, const moving_species *of) {
             of->species->config->name, span);
 }
 
-/* A box knows its density, where a deposit would add noise to it. */
+/* A Cartesian box's weights tell its density, where a deposit would add noise to it. */
 double simulation_plasma_frequency(const simulation *run, const moving_species *of) {
     const pic_setup *setup = &run->setup;
     const pic_species *own = &setup->species[of->index];
     const source_config *wanted = &of->species->config->source;
     double density = pic_peak_density(run->core, of->index);
-    if (wanted->kind == SOURCE_BOX && density > 0) {
+    if (wanted->kind == SOURCE_BOX && density > 0 && setup->modes == 0) {
         int64_t divisions[3];
         density = of->scales.heaviest / box_site_volume(&of->species->source, divisions);
     }
@@ -186,7 +186,7 @@ static void warn_if_not_cut(context *ctx, const simulation *run) {
     const silt_grid *grid = &run->setup.grid;
     if (!ranks_several() || !PIC_SOLVERS[run->setup.solver]->staggered || pic_is_cut(&run->setup))
         return;
-    for (int axis = 1; axis < grid->dimensions; axis++)
+    for (int axis = 1; axis < grid->dimensions && run->setup.modes == 0; axis++)
         if (grid->axes[axis].cells >= (int64_t)PIC_LEAST_SLAB * ranks_count())
             context_warn(ctx,
                          "the grid's first axis is too short to be cut for %d ranks, so each holds "

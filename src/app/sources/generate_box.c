@@ -1,6 +1,7 @@
 /* The same number of particles in every cell of the grid, weighted by a density. A site of a
  * cell becomes a row if it lies in the box and has a weight. A cylindrical grid's cells are rings,
  * and the angle is their third axis. */
+#include "pic/particles/angles.h"
 #include "app/sources/generate.h"
 
 enum { BLOCK_SITES = 1 << 16 };
@@ -65,7 +66,8 @@ typedef struct block {
     box_axis axes[3];
     int64_t sites, count;
     double *columns[GENERATED_COLUMNS]; /* positions and weights only */
-    double *radii; /* on a cylindrical grid, that give the sites their volumes */
+    double *radii;        /* on a cylindrical grid, that give the sites their volumes */
+    const double *shifts; /* of its quiet sites; see pic_lattice_shifts */
 } block;
 
 static const int BLOCK_COLUMNS[] = {POSITION_COLUMNS, POSITION_COLUMNS + 1, POSITION_COLUMNS + 2,
@@ -81,6 +83,9 @@ static block *block_create(context *ctx, const source *from) {
     if (from->settings->grid.modes > 0)
         made->radii =
             context_allocate(ctx, (size_t)silt_min(made->sites, BLOCK_SITES), sizeof(double));
+    const silt_grid grid = config_library_grid(&from->settings->grid, from->settings->shape);
+    if (made->radii && from->species->source.box.quiet)
+        made->shifts = pic_lattice_shifts(ctx, &grid, made->axes[0].divisions);
     return made;
 }
 
@@ -91,12 +96,10 @@ static void place_particles(const source *from, int64_t first, block *into) {
     for (int64_t i = 0; i < into->count; i++) {
         int64_t cell = (first + i) / wanted->box.per_cell,
                 site = (first + i) % wanted->box.per_cell;
-        if (grid->modes > 0) { /* The angle waits in y. Each quiet ring has a turn of its own. */
+        if (grid->modes > 0) { /* the angle waits in y */
             const int64_t sites = wanted->box.quiet ? into->axes[2].divisions : 1;
-            const double turn =
-                pic_uniform(wanted->seed, POSITION_COLUMNS + 1, (first + i) / sites);
             into->columns[POSITION_COLUMNS + 1][i] =
-                2 * PIC_PI * ((double)(site % sites) + turn) / (double)sites;
+                pic_angle_on_ring(wanted->seed, (first + i) / sites, site % sites, sites);
             site /= sites;
         }
         for (int axis = grid->dimensions - 1; axis >= 0; axis--) {
@@ -142,24 +145,18 @@ static void keep_rows(const source *from, block *of,
     of->count = kept;
 }
 
-/* Takes the sites from r and an angle to x and y.
- *
- * At the middle of their rings, a lattice's sites would crowd the axis: by half, with one in a
- * cell. At the rings' centroids, linear clouds give a uniform density. Smoother ones do so half
- * way. */
-static void turn_sites(const source *from, block *of) {
+/* Takes the sites from r and an angle to x and y. */
+static void turn_sites(block *of) {
     double *x = of->columns[POSITION_COLUMNS], *y = of->columns[POSITION_COLUMNS + 1];
-    const double width = of->axes[0].spacing / (double)of->axes[0].divisions;
-    const double shift =
-        !from->species->source.box.quiet
-            ? 0
-            : width * width / (from->settings->shape.kind == SILT_LINEAR ? 12 : 24);
+    const double spacing = of->axes[0].spacing;
 #pragma omp parallel for schedule(static)
     for (int64_t row = 0; row < of->count; row++) {
-        const double r = x[row] + (shift > 0 ? shift / x[row] : 0), angle = y[row];
+        double across[2] = {
+            y[row], x[row] + (of->shifts ? of->shifts[(int64_t)(x[row] / spacing)] * spacing : 0)};
         of->radii[row] = x[row];
-        x[row] = r * cos(angle);
-        y[row] = r * sin(angle);
+        pic_leave_polar(across);
+        x[row] = across[1];
+        y[row] = across[0];
     }
 }
 
@@ -184,7 +181,7 @@ static bool fill_block(context *ctx, const source *from, int64_t index, block *i
     place_particles(from, index * BLOCK_SITES, into);
     keep_rows(from, into, is_in_box);
     if (into->radii)
-        turn_sites(from, into);
+        turn_sites(into);
     generator_point_at(from, (void *[]){into->columns[0], into->columns[1], into->columns[2]});
     const struct cleanup *mark = ctx->cleanups;
     if (!generator_evaluate(ctx, from, &from->species->source.box.density, made->density, 0,
@@ -193,7 +190,7 @@ static bool fill_block(context *ctx, const source *from, int64_t index, block *i
     context_release_to(ctx, mark);
     const double volume = volume_of_site(from, into->axes);
     for (int64_t row = 0; row < into->count; row++)
-        weights[row] *= into->radii ? volume * into->radii[row] : volume;
+        weights[row] = weights[row] * volume * (into->radii ? into->radii[row] : 1);
     keep_rows(from, into, has_weight);
     return true;
 }

@@ -16,6 +16,14 @@ typedef struct silt_wide_job {
     int levels;
 } silt_wide_job;
 
+/* The values' type where they are reals that lie side by side, and else SILT_INT64. */
+SILT_INLINE silt_type silt_wide_packed_type(const silt_wide_job *job) {
+    const silt_rows *rows = &job->table.common.rows;
+    return rows->value_type <= SILT_FLOAT64 && job->value_step == rows->value_size
+               ? rows->value_type
+               : SILT_INT64;
+}
+
 SILT_INLINE double silt_wide_value(const silt_wide_job *job, int64_t row, int64_t column) {
     const silt_rows *rows = &job->table.common.rows;
     const char *at = job->listed ? silt_column_at(job->listed[column], row)

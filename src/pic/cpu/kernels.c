@@ -7,9 +7,10 @@ enum { SHARES_A_THREAD = 8 };
 static void shape_tiles(const silt_queue *queue, pic_mesh *mesh) {
     int shifts[3] = {0}, bits = 0;
     (void)queue;
-    for (int turn = 0; turn < 3 * PIC_TILE_BITS && bits < PIC_TILE_BITS; turn++) {
+    for (int turn = 0; turn < 3 * PIC_TILE_BITS && mesh->terms << bits < 1 << PIC_TILE_BITS;
+         turn++) {
         const int a = 2 - turn % 3;
-        const bool grows = 1 << shifts[a] < mesh->axes[a].cells;
+        const bool grows = pic_has_axis(mesh, a) && 1 << shifts[a] < mesh->axes[a].cells;
         shifts[a] += grows;
         bits += grows;
     }

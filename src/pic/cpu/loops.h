@@ -22,13 +22,19 @@ typedef struct pic_lines {
  * until it is half full, and then still has room for a page of terms, which are at most 2^53. */
 #define PIC_EMPTY_CELL (INT64_C(1) << 62)
 
-/* Charge has a single component. */
+/* Charge has a single component. On a cylindrical grid, all lines run along the terms. */
 SILT_INLINE pic_lines pic_lines_of(const pic_mesh *mesh, bool currents, int component) {
     const int along = currents ? component : 2, next = (along + 1) % 3, last = (along + 2) % 3;
     const bool swaps = !pic_has_axis(mesh, last);
     pic_lines lines = {{along, swaps ? last : next, swaps ? next : last}, {0, PIC_LINE, 0}, 0};
+    for (int k = 0; k < 3 && mesh->cylindrical; k++)
+        lines.axes[k] = (k + 1) % 3;
     lines.strides[2] = PIC_LINE * mesh->axes[lines.axes[1]].sum_extent;
     lines.strides[0] = lines.strides[2] * mesh->axes[lines.axes[2]].sum_extent;
+    if (mesh->cylindrical) { /* and the nodes of a line's terms lie together */
+        lines.strides[0] = lines.strides[2];
+        lines.strides[2] *= mesh->axes[1].sum_extent;
+    }
     lines.first = component * PIC_LINE * pic_sum_nodes(mesh);
     return lines;
 }

@@ -15,7 +15,7 @@ PIC_LOOP(diagnose, charge_fields) {
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
         const pic_axis *axis = &mesh->axes[a];
-        const int32_t below = pic_is_wall(axis->walls[PIC_BELOW]) ? node.at[a] : with->reach;
+        const int32_t below = pic_on_any_wall(axis, 0) ? node.at[a] : with->reach;
         const int32_t above =
             pic_is_wall(axis->walls[PIC_ABOVE]) ? axis->cells - node.at[a] : with->reach;
         on_node[a] = below == 0 || above == 0 ? 0.5 : 1;
@@ -27,11 +27,13 @@ PIC_LOOP(diagnose, charge_fields) {
         const int b = (a + 1) % 3, c = (a + 2) % 3;
         const double e = pic_get(mesh, mesh->e, node.entry, a);
         const double h = pic_get(mesh, mesh->b, node.entry, a);
-        electric += e * e * between[a] * on_node[b] * on_node[c];
-        magnetic += h * h * on_node[a] * between[b] * between[c];
+        electric +=
+            e * e * between[a] * on_node[b] * on_node[c] * pic_sample_volume(mesh, &node, false, a);
+        magnetic +=
+            h * h * on_node[a] * between[b] * between[c] * pic_sample_volume(mesh, &node, true, a);
     }
     const double residual = mesh->staggered
-                                ? mesh->eps0 * pic_divergence(mesh, node.entry) -
+                                ? mesh->eps0 * pic_divergence(mesh, mesh->e, &node, 0) -
                                       with->rho[node.entry] - with->background[node.entry]
                                 : with->unsolved[node.entry];
     pic_put_in_totals(mesh, node.entry, 0, electric);

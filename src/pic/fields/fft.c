@@ -1,4 +1,5 @@
-/* The Poisson solver's transforms: of the whole grid on the device, or of slabs over the ranks. */
+/* The Poisson solver's transforms: of the whole grid on the device, of slabs over the ranks, or
+ * along a cylindrical grid's z. */
 #include "pic/fields/poisson.h"
 
 #if PIC_HOST
@@ -177,6 +178,49 @@ bool pic_solve_in_slabs(pic_simulation *simulation, const pic_extension *grid, d
         pic_copy(simulation, packed, real, (size_t)count * sizeof *real));
     context_release_to(ctx, mark);
     return ranks_agree(ctx, true);
+}
+
+/* ---- Along a cylindrical grid's z, on the host and a term at a time ---- */
+
+static bool solve_term(pic_simulation *simulation, const pic_extension *grid, int term,
+                       double *packed) {
+    enum { PARTS = 64 };
+    context *ctx = simulation->ctx;
+    const int rings = grid->sizes[1], length = grid->sizes[2], waves = length / 2 + 1;
+    const int64_t count = (int64_t)rings * length;
+    const double *spacing = simulation->frame.spacing;
+    const double factor = spacing[1] * spacing[1] / (simulation->setup.eps0 * length);
+    double *real = device_download(ctx, &simulation->device, packed, count, sizeof *real);
+    fftw_complex *values = context_allocate_array(ctx, (int64_t)rings * waves, sizeof *values);
+    double *scratch = context_allocate_array(ctx, (int64_t)rings * PARTS, sizeof *scratch);
+    TRY(real && values && scratch);
+    for (int64_t k = 0; k < count; k++)
+        real[k] *= factor;
+    TRY(execute_once(ctx, fftw_plan_many_dft_r2c(1, &length, rings, real, NULL, 1, length, values,
+                                                 NULL, 1, waves, PLAN_FLAGS)));
+#pragma omp parallel for schedule(static)
+    for (int part = 0; part < PARTS; part++) {
+        const silt_range own = silt_cpu_part(waves, PARTS, part);
+        for (int64_t wave = own.begin; wave < own.end; wave++) {
+            const double root = 2 * sin(PIC_PI * (double)wave / length) * spacing[1] / spacing[2];
+            pic_solve_radially(&simulation->setup, pic_mode_of(term),
+                               root * root * (1 - grid->beta[2] * grid->beta[2]), values[wave],
+                               waves, scratch + (ptrdiff_t)part * rings);
+        }
+    }
+    return execute_once(ctx, fftw_plan_many_dft_c2r(1, &length, rings, values, NULL, 1, waves, real,
+                                                    NULL, 1, length, PLAN_FLAGS)) &&
+           pic_copy(simulation, packed, real, (size_t)count * sizeof *real);
+}
+
+bool pic_solve_in_rings(pic_simulation *simulation, const pic_extension *grid, double *packed) {
+    const struct cleanup *mark = simulation->ctx->cleanups;
+    for (int term = 0; term < grid->sizes[0]; term++) {
+        TRY(solve_term(simulation, grid, term,
+                       packed + (int64_t)term * grid->sizes[1] * grid->sizes[2]));
+        context_release_to(simulation->ctx, mark);
+    }
+    return true;
 }
 
 #endif

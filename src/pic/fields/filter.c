@@ -3,7 +3,7 @@
  * A pass moves charge between neighbouring nodes, and changes J by the current that does so.
  * Gauss's law therefore holds for the filtered rho. A node on a wall also holds the wall's own
  * charge, so nothing moves to or from it. */
-#include "pic/loop.h"
+#include "pic/fields/yee.h"
 
 typedef struct filter_pass {
     const void *from;
@@ -128,17 +128,102 @@ SILT_INLINE void filter_run(const pic_mesh *mesh, const filter_pass *pass, uint3
 PIC_HOT_LOOP(filter_vectors, filter_pass) { filter_run(mesh, with, index, true); }
 PIC_LOOP(filter_scalars, filter_pass) { filter_run(mesh, with, index, false); }
 
+/* ---- Along a cylindrical grid's r. A pass adds a quarter of the transverse Laplacian, in cells,
+ * so a density or a flow that is uniform stays so across the axis. Modes above 1 are smoothed along
+ * theta only as much as mode 1, or they would grow near the axis. ---- */
+
+SILT_INLINE pic_node node_from(const pic_mesh *mesh, pic_node node, int further) {
+    node.at[1] += further;
+    node.entry += further * mesh->axes[1].stride;
+    return node;
+}
+
+SILT_INLINE double link_outwards(const pic_mesh *mesh, int32_t node) {
+    const pic_axis *axis = &mesh->axes[1];
+    return node + axis->first < 0 ||
+                   (node >= axis->cells - 1 && pic_is_wall(axis->walls[PIC_ABOVE]))
+               ? 0
+               : 0.25;
+}
+
+SILT_INLINE double link_round_axis(const pic_mesh *mesh, const pic_node *node) {
+    return node->at[0] == 0 || pic_on_any_wall(&mesh->axes[1], node->at[1])
+               ? 0
+               : 0.25 * pic_ring_at(mesh, node, 0)->inverse_radius;
+}
+
+SILT_INLINE double smoothed_density(const pic_mesh *mesh, const pic_node *node, double inner,
+                                    double own, double outer) {
+    const pic_ring *ring = pic_ring_at(mesh, node, 0);
+    return own + ring->inverse_areas[2] *
+                     (link_outwards(mesh, node->at[1]) * ring->areas[1] * (outer - own) -
+                      link_outwards(mesh, node->at[1] - 1) * pic_ring_at(mesh, node, -1)->areas[1] *
+                          (own - inner) -
+                      link_round_axis(mesh, node) * ring->areas[0] * own);
+}
+
+/* The curl that a pass smooths away, on the face above a node. Next to the axis, taking all of it
+ * would overshoot. */
+SILT_INLINE double eddy_at(const pic_mesh *mesh, const void *current, pic_node node) {
+    const double link = link_outwards(mesh, node.at[1]), mode = pic_mode_of(node.at[0]);
+    const pic_ring *ring = pic_ring_at(mesh, &node, 0);
+    return link == 0
+               ? 0
+               : link * fmin(ring->inverse_face_radius, mode > 0 ? 1.0 : 2.0) *
+                     (pic_rise_of_circulation(mesh, current, &node, 0) -
+                      pic_derivative_by_angle(mesh, current, &node, 1) / fmax(mode * mode, 1.0));
+}
+
+PIC_HOT_LOOP(filter_vectors_radially, filter_pass) {
+    const pic_node node = pic_node_of(mesh, index), outer = node_from(mesh, node, 1);
+    const pic_node inner = node_from(mesh, node, -1);
+    const pic_partner other = pic_partner_of(mesh, &node);
+    const pic_node partner = {
+        node.entry + other.offset,
+        {node.at[0] + (other.rate > 0) - (other.rate < 0), node.at[1], node.at[2]}};
+    const pic_ring *ring = pic_ring_at(mesh, &node, 0);
+    const void *from = with->from;
+    const double link = link_outwards(mesh, node.at[1]);
+    double around =
+        (eddy_at(mesh, from, node) - eddy_at(mesh, from, inner)) * ring->inverse_areas[0];
+    double outwards = link == 0 ? 0
+                                : link * (pic_transverse_divergence(mesh, from, &outer) -
+                                          pic_transverse_divergence(mesh, from, &node));
+    if (node.at[0] > 0) {
+        around += link_round_axis(mesh, &node) * pic_transverse_divergence(mesh, from, &partner) /
+                  other.rate;
+        outwards -= other.rate * eddy_at(mesh, from, partner) * ring->inverse_areas[1];
+    }
+    const double smoothed[3] = {
+        pic_get(mesh, from, node.entry, 0) + around, pic_get(mesh, from, node.entry, 1) + outwards,
+        smoothed_density(mesh, &node, pic_get(mesh, from, inner.entry, 2),
+                         pic_get(mesh, from, node.entry, 2), pic_get(mesh, from, outer.entry, 2))};
+    pic_put_vector(mesh, with->to, node.entry, smoothed);
+}
+
+PIC_LOOP(filter_scalars_radially, filter_pass) {
+    const pic_node node = pic_node_of(mesh, index);
+    const double *own = (const double *)with->from + node.entry;
+    const int64_t stride = mesh->axes[1].stride;
+    ((double *)with->to)[node.entry] =
+        smoothed_density(mesh, &node, own[-stride], *own, own[stride]);
+}
+
 #if PIC_HOST
 
 bool pic_has_filter(const pic_setup *setup) {
     return setup->filter[0] > 0 || setup->filter[1] > 0 || setup->filter[2] > 0;
 }
 
-/* Gives false if no axis has a pass with that number. */
+/* Gives false if no axis has a pass with that number. A cylindrical grid takes those along r first.
+ */
 static bool choose_axes(const pic_simulation *simulation, int number, filter_pass *pass) {
     const int lacking = pic_slab_axis(simulation);
     for (int a = lacking; a < 3; a++)
         pass->along[a] = number < simulation->setup.filter[a - lacking];
+    if (simulation->mesh.cylindrical)
+        pass->along[2] =
+            !pass->along[1] && number < simulation->setup.filter[0] + simulation->setup.filter[1];
     return pass->along[0] || pass->along[1] || pass->along[2];
 }
 
@@ -152,6 +237,13 @@ static pic_range runs_of(const pic_simulation *simulation) {
     return (pic_range){across * (uint32_t)silt_divide_up(along, length), NULL, length};
 }
 
+static bool take_pass(pic_simulation *simulation, filter_pass pass, bool vector) {
+    if (simulation->mesh.cylindrical && pass.along[1])
+        return (vector ? filter_vectors_radially
+                       : filter_scalars_radially)(simulation, pic_nodes(simulation), pass);
+    return (vector ? filter_vectors : filter_scalars)(simulation, runs_of(simulation), pass);
+}
+
 bool pic_filter_scalar(pic_simulation *simulation, double *scalar) {
     const size_t bytes = (size_t)simulation->entries * sizeof *scalar;
     filter_pass pass = {
@@ -159,7 +251,7 @@ bool pic_filter_scalar(pic_simulation *simulation, double *scalar) {
     for (int number = 0; choose_axes(simulation, number, &pass); number++)
         TRY((!pass.along[pic_slab_axis(simulation)] ||
              pic_exchange_halos(simulation, &(pic_field){.data = scalar})) &&
-            filter_scalars(simulation, runs_of(simulation), pass) &&
+            take_pass(simulation, pass, false) &&
             pic_add_scalars(simulation, scalar, NULL, 1, pass.to) &&
             pic_clear(simulation, pass.to, bytes));
     return true;
@@ -175,7 +267,7 @@ static bool advance(pic_simulation *simulation) {
         pass.from = current->data;
         pass.to = pic_field_named(simulation, "spare")->data;
         TRY((!pass.along[pic_slab_axis(simulation)] || pic_exchange_halos(simulation, current)) &&
-            filter_vectors(simulation, runs_of(simulation), pass));
+            take_pass(simulation, pass, true));
         pic_swap_fields(simulation, "J", "spare");
     }
     return true;

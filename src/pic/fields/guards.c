@@ -4,7 +4,10 @@
  * A guard cell stands for a sample of the grid, its image: the same one a period away, or its
  * reflection in a wall that mirrors particles. Beyond one that takes them, fields repeat the
  * nearest sample and deposits are dropped. A mirror treats E as it does J, with the normal
- * component reversed, so the gather stays the deposit's adjoint and walls heat nothing. */
+ * component reversed, so the gather stays the deposit's adjoint and walls heat nothing.
+ *
+ * A cylindrical grid's axis is such a mirror for mode 0. All other modes are odd about it, so that
+ * a particle's weight in them vanishes there, where its angle may jump. */
 #include "pic/loop.h"
 
 /* A gather or a difference reaches this far, and a deposit PIC_GUARDS. */
@@ -17,8 +20,9 @@ typedef struct span {
 
 SILT_INLINE span span_of(const pic_mesh *mesh, int a, int guards) {
     const int32_t cells = mesh->axes[a].cells, wall = pic_is_wall(mesh->axes[a].walls[PIC_BELOW]);
-    const span along = {-guards, cells + 1 + 2 * guards, wall, cells - wall}, point = {0, 1, 0, 1};
-    return pic_has_axis(mesh, a) ? along : point;
+    const span along = {-guards, cells + 1 + 2 * guards, wall, cells - wall},
+               all = {0, cells, 0, cells};
+    return pic_has_axis(mesh, a) ? along : all;
 }
 
 /* Face f of the boundary is its nodes that are inner along every axis before f, but not along f. */
@@ -57,23 +61,25 @@ SILT_INLINE pic_node boundary_node(const pic_mesh *mesh, uint32_t number, int gu
 
 typedef struct image {
     int32_t sample; /* unchanged beside a neighbour, whose halo fills it */
-    bool mirrored, beyond;
+    bool mirrored, beyond, across_axis;
 } image;
 
 SILT_INLINE image image_along(const pic_axis *axis, int32_t sample, bool staggered) {
     const int32_t samples = staggered ? axis->cells : axis->nodes;
-    image found = {sample, false, false};
+    image found = {sample, false, false, false};
     while ((uint32_t)found.sample >= (uint32_t)samples) { /* a short axis folds several times */
         const bool below = found.sample < 0;
         const pic_wall wall = below ? axis->walls[PIC_BELOW] : axis->walls[PIC_ABOVE];
         const int32_t face = below ? 0 : axis->cells;
         if (wall == PIC_NEIGHBOUR)
             break;
-        found.sample = wall == PIC_PERIODIC  ? found.sample + (below ? axis->cells : -axis->cells)
-                       : wall == PIC_REFLECT ? face - (found.sample - face) - staggered
-                       : below               ? 0
-                                             : samples - 1;
+        const bool mirrors = wall == PIC_REFLECT || wall == PIC_AXIS;
+        found.sample = wall == PIC_PERIODIC ? found.sample + (below ? axis->cells : -axis->cells)
+                       : mirrors            ? face - (found.sample - face) - staggered
+                       : below              ? 0
+                                            : samples - 1;
         found.mirrored ^= wall == PIC_REFLECT;
+        found.across_axis |= wall == PIC_AXIS;
         found.beyond |= wall == PIC_OPEN;
     }
     return found;
@@ -96,17 +102,24 @@ SILT_INLINE void fill_component(const pic_mesh *mesh, const guarded_field *field
         at[a] = found.sample;
         reversed ^= field->odd ? found.mirrored || found.beyond
                                : electric && a == component && found.mirrored;
+        reversed ^= found.across_axis && (component == 2) == (node->at[0] > 0);
         grounded |= mesh->staggered && electric && a != component &&
                     pic_on_field_wall(&mesh->axes[a], at[a], PIC_CONDUCTOR);
     }
-    const int64_t source = pic_entry_at(mesh, at);
-    if (source == node->entry && !grounded)
+    const pic_node source = {pic_entry_at(mesh, at), {at[0], at[1], at[2]}};
+    const bool follows =
+        field->vector && pic_follows_on_axis(mesh, &source, field->axial, component);
+    grounded |=
+        electric && component == 2 && at[0] > 0 && pic_on_wall(&mesh->axes[1], at[1], PIC_AXIS);
+    if (source.entry == node->entry && !grounded && !follows)
         return;
     if (!field->vector) {
-        ((double *)field->data)[node->entry] = ((const double *)field->data)[source];
+        ((double *)field->data)[node->entry] = ((const double *)field->data)[source.entry];
         return;
     }
-    const double value = grounded ? 0 : pic_get(mesh, field->data, source, component);
+    const double value = grounded  ? 0
+                         : follows ? pic_value_on_axis(mesh, field->data, &source, component)
+                                   : pic_get(mesh, field->data, source.entry, component);
     pic_put(mesh, field->data, node->entry, component, reversed ? -value : value);
 }
 
@@ -141,7 +154,8 @@ SILT_INLINE void fold_component(const pic_mesh *mesh, const pic_node *node, int 
             continue;
         }
         at[a] = found.sample;
-        factor *= found.beyond ? 0 : along && found.mirrored ? -1 : 1;
+        factor *= found.beyond ? 0 : along && found.mirrored != found.across_axis ? -1 : 1;
+        factor *= found.across_axis && (node->at[0] > 0 || (current && component == 0)) ? -1 : 1;
     }
     const int64_t target = pic_entry_at(mesh, at);
     for (int word = 0; word < pic_words(mesh) && target != node->entry; word++) {

@@ -5,6 +5,7 @@
  * The sheets hold charge while they shine. It is the time integral of the laser's field, so a
  * Gaussian pulse is given an integral of 0, and leaves none. */
 #include "pic/loop.h"
+#include "pic/particles/angles.h"
 
 typedef struct phasor {
     double re, im;
@@ -94,7 +95,7 @@ SILT_INLINE double gaussian_field(const pic_mesh *mesh, const laser_sheet *sheet
     double size = 1, phase = laser->phase;
     if (laser->waist > 0) {
         const double before = (laser->focus - along) / laser->rayleigh_length;
-        const double half_dimensions = 0.5 * (mesh->dimensions - 1);
+        const double half_dimensions = 0.5 * (mesh->dimensions + mesh->cylindrical - 1);
         const phasor narrowing = phasor_inverse(phasor_of(1, before));
         const phasor forward = phasor_times(phasor_of(on_minor, on_major), narrowing);
         square /= laser->waist * laser->waist;
@@ -130,6 +131,35 @@ SILT_INLINE double given_field(const pic_mesh *mesh, const laser_sheet *sheet, c
     return field;
 }
 
+/* On a cylindrical grid, r[1] leads to a ring, and this gives one term of the field round it. */
+SILT_INLINE double incident_field(const pic_mesh *mesh, const laser_sheet *sheet, int term,
+                                  const double r[3], int m) {
+    const pic_antenna *laser = &sheet->antenna;
+    const int angles = mesh->cylindrical ? pic_angles_of(pic_mode_of(mesh->terms)) : 1;
+    double sum = 0;
+    SILT_ROLLED
+    for (int k = 0; k < angles * (1 + mesh->cylindrical); k++) {
+        double at[3] = {r[0], r[1], r[2]}, weight = 1;
+        if (mesh->cylindrical) {
+            const int angle = k / 2, multiple = angle * pic_mode_of(term) % angles;
+            const pic_phase_f64 own =
+                SILT_F64(pic_phase_of)((double)angle / angles - (2 * angle > angles));
+            const pic_phase_f64 wave =
+                SILT_F64(pic_phase_of)((double)multiple / angles - (2 * multiple > angles));
+            at[0] = (r[1] + laser->origin[1]) * own.sine - laser->origin[0];
+            at[1] = (r[1] + laser->origin[1]) * own.cosine - laser->origin[1];
+            weight = (k % 2 == m ? own.cosine
+                      : m == 1   ? own.sine
+                                 : -own.sine) *
+                     SILT_F64(pic_term_weight)(term, wave) * (term > 0 ? 2 : 1) / angles;
+        }
+        const int component = mesh->cylindrical ? k % 2 : m;
+        sum += weight * (laser->programs ? given_field(mesh, sheet, at, component)
+                                         : gaussian_field(mesh, sheet, at, component));
+    }
+    return sum;
+}
+
 SILT_INLINE pic_node node_on_sheet(const pic_mesh *mesh, const laser_sheet *sheet, uint32_t index) {
     const int normal = sheet->antenna.normal;
     pic_node node;
@@ -162,8 +192,7 @@ PIC_LOOP(add_sheet, laser_sheet) {
                                               (k == (with->magnetic ? m : a) ? 0.5 : 0);
             r[k] = laser->corner[k] + cells * laser->spacing[k];
         }
-        const double incident =
-            laser->programs ? given_field(mesh, with, r, m) : gaussian_field(mesh, with, r, m);
+        const double incident = incident_field(mesh, with, node.at[0], r, m);
         pic_put(mesh, field, node.entry, a,
                 pic_get(mesh, field, node.entry, a) + (turn == 2 ? factor : -factor) * incident);
     }
@@ -252,6 +281,7 @@ static bool describe_antenna(pic_simulation *simulation, int number, pic_antenna
         made->corner[a] = frame->lower[a] - made->origin[a];
         made->spacing[a] = frame->spacing[a];
     }
+    made->origin[0] = simulation->mesh.cylindrical ? given->center[1] : made->origin[0];
     memcpy(made->directions, frame->directions, sizeof made->directions);
     made->node =
         silt_max(silt_min(llrint(-made->corner[n] / frame->spacing[n]), frame->cells[n] - 1), 1);

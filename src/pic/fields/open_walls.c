@@ -136,8 +136,8 @@ PIC_LOOP(hold_fields, holding) {
             continue;
         const double rise =
             pic_get(mesh, mesh->e, entry + ahead, a) - pic_get(mesh, mesh->e, entry - ahead, a);
-        const double of_b =
-            -pic_change_of_e(mesh, NULL, entry, a) - change_by_layers(mesh, &no_layer, &on.node, a);
+        const double of_b = -pic_change_of_e(mesh, NULL, &on.node, a) -
+                            change_by_layers(mesh, &no_layer, &on.node, a);
         const double of_e =
             2 * damping * pic_get(mesh, mesh->e, entry, a) - 0.5 * with->held.speed * rise;
         const double of_waves = damping + damping_by_layers(mesh, &on.node, a);
@@ -215,7 +215,7 @@ SILT_INLINE double absorb_at(const pic_mesh *mesh, const absorbing *with, uint32
             continue;
         drives[a] += change_by_layers(mesh, &with->layer, node, a);
         const double was = pic_get(mesh, mesh->e, node->entry, a);
-        const double change = pic_change_of_e(mesh, with->j, node->entry, a) + drives[a];
+        const double change = pic_change_of_e(mesh, with->j, node, a) + drives[a];
         const double next = ((1 - damping) * was + change) / (1 + damping);
         double share = node->at[a] < mesh->axes[a].cells; /* of a cell that the sample has */
         SILT_UNROLL
@@ -229,7 +229,8 @@ SILT_INLINE double absorb_at(const pic_mesh *mesh, const absorbing *with, uint32
             pic_put(mesh, with->layer.data,
                     PIC_LAYER_VECTORS * pic_shell_number(&with->layer, node->at), a,
                     next - held_e[a]);
-        taken += share * 0.5 * (was + next) * (damping * (was + next) - drives[a]);
+        taken += share * pic_sample_volume(mesh, node, false, a) * 0.5 * (was + next) *
+                 (damping * (was + next) - drives[a]);
     }
     return taken;
 }
@@ -290,7 +291,7 @@ static open_faces faces_of(const pic_simulation *simulation) {
     uint32_t count = 0;
     for (int a = 0; a < 3; a++) {
         faces.wraps[a] = frame->walls[a][PIC_ABOVE] == PIC_PERIODIC;
-        faces.nodes[a] = frame->cells[a] + !faces.wraps[a];
+        faces.nodes[a] = frame->cells[a] * (a == 0 ? simulation->mesh.terms : 1) + !faces.wraps[a];
     }
     for (int face = 0; face < FACES; face++) {
         const int a = face / PIC_SIDES;

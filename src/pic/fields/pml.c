@@ -231,6 +231,7 @@ SILT_INLINE void shift_sample(const pic_mesh *mesh, const layer_shift *with, con
                               const layer_place places[3], bool electric, int a, double sample[2]) {
     const int vector = electric ? PIC_LAYER_E : PIC_LAYER_B, b = (a + 1) % 3, c = (a + 2) % 3;
     const int64_t entry = pic_entry_at(mesh, from);
+    const pic_node node = {entry, {from[0], from[1], from[2]}};
     const bool outside = is_outside(places, electric, a);
     if (outside || (electric && (pic_on_layer(&mesh->axes[b], from[b]) ||
                                  pic_on_layer(&mesh->axes[c], from[c]))))
@@ -238,7 +239,7 @@ SILT_INLINE void shift_sample(const pic_mesh *mesh, const layer_shift *with, con
     else
         sample[0] = electric ? pic_get(mesh, mesh->e, entry, a)
                              : pic_get(mesh, mesh->b, entry, a) +
-                                   0.5 * mesh->dt * pic_curl(mesh, mesh->e, entry, a, 1);
+                                   0.5 * mesh->dt * pic_curl(mesh, mesh->e, &node, a, 1);
     sample[1] = outside ? pic_layer_get(mesh, &with->shell, from, vector + PIC_LAYER_E_PART, a)
                 : b == with->axis ? sample[0]
                                   : 0;

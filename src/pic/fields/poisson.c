@@ -49,10 +49,11 @@ PIC_LOOP(pack_charge, poisson_pass) {
     if (!pic_is_inner(mesh, &node))
         charge = with->is_first ? charge : 0;
     else if (with->corrects)
-        charge -= mesh->eps0 * pic_poisson_operator(mesh, grid->beta, with->phi + node.entry);
+        charge -= mesh->eps0 * pic_poisson_operator(mesh, grid->beta, with->phi, &node);
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
-        const bool above = grid->walls[a][PIC_ABOVE] == PIC_CONDUCTOR;
+        const bool above =
+            grid->walls[a][PIC_ABOVE] == PIC_CONDUCTOR && (a == 2 || !mesh->cylindrical);
         charge *= pic_on_wall(&mesh->axes[a], node.at[a], PIC_REFLECT) ? 0.5 : 1;
         mirrors |= above || grid->walls[a][PIC_BELOW] == PIC_CONDUCTOR ? 1 << a : 0;
         images[a] = (above ? 2 * grid->cells[a] : grid->sizes[a]) - at[a];
@@ -96,8 +97,8 @@ static int count_sides(const pic_wall walls[PIC_SIDES], pic_wall kind) {
 
 /* Every wall is open, in more than one dimension. */
 static bool is_free_space(const pic_setup *setup) {
-    return setup->grid.dimensions > 1 && !pic_has_field_wall(setup, PIC_CONDUCTOR) &&
-           !pic_has_field_wall(setup, PIC_PERIODIC);
+    return setup->grid.dimensions > 1 && setup->modes == 0 &&
+           !pic_has_field_wall(setup, PIC_CONDUCTOR) && !pic_has_field_wall(setup, PIC_PERIODIC);
 }
 
 /* A potential that varies cannot be continued along a conductor which runs off to infinity. */
@@ -111,12 +112,34 @@ bool pic_poisson_is_exact(const pic_setup *setup) {
            (open_axes == 1 && (closed_axes == 0 || setup->potential.step_count == 0));
 }
 
+/* Beyond an open end, the images of the charge lie so many times the grid's size away. They then
+ * change the field on that wall by a thousandth. */
+enum { PADDED_LENGTHS = 8 };
+
+static pic_extension extend_cylinder(const pic_simulation *simulation) {
+    const pic_frame *frame = &simulation->frame;
+    const int open = count_sides(frame->field_walls[2], PIC_OPEN);
+    const double reach =
+        fmax(frame->cells[2], fmin(frame->upper[1] / frame->spacing[2], 4.0 * frame->cells[2]));
+    const double length =
+        open > 0 ? PADDED_LENGTHS * ceil(reach)
+                 : frame->cells[2] * (pic_is_wall(frame->walls[2][PIC_BELOW]) ? 2.0 : 1.0);
+    pic_extension grid = {
+        .cells = {simulation->mesh.terms, frame->cells[1], frame->cells[2]},
+        .sizes = {simulation->mesh.terms, frame->cells[1] + 1, (int32_t)fmin(length, INT32_MAX)},
+        .unbounded = -1};
+    memcpy(grid.walls, frame->field_walls, sizeof grid.walls);
+    return grid;
+}
+
 /* Where several axes have an open wall and the grid is not in free space, only the shortest is
  * exact. The others have images a padded length away, or are closed by a second conductor. */
 static pic_extension extend(const pic_simulation *simulation) {
     const pic_frame *frame = &simulation->frame;
     pic_extension grid = {.unbounded = -1};
     double shortest = INFINITY;
+    if (simulation->mesh.cylindrical)
+        return extend_cylinder(simulation);
     for (int a = 0; a < 3; a++)
         if (count_sides(frame->field_walls[a], PIC_OPEN) > 0 &&
             frame->upper[a] - frame->lower[a] < shortest) {
@@ -140,7 +163,8 @@ static pic_extension extend(const pic_simulation *simulation) {
 static int64_t spectrum_room(const pic_simulation *simulation, const pic_extension *grid) {
     const int64_t corners =
         is_free_space(&simulation->setup) ? pic_corners_of(simulation, grid) : 0;
-    return silt_max(2 * pic_modes_of(grid), corners + corners % 2);
+    return simulation->mesh.cylindrical ? 0
+                                        : silt_max(2 * pic_modes_of(grid), corners + corners % 2);
 }
 
 /* The FFT's library takes about as much again as its arrays. */
@@ -149,7 +173,10 @@ double pic_poisson_bytes(const pic_simulation *simulation, int charges) {
     const double points = (double)grid.sizes[0] * grid.sizes[1] * grid.sizes[2];
     const double on_mesh = (double)simulation->entries * (simulation->mesh.staggered ? 5 : charges);
     const double greens = is_free_space(&simulation->setup) ? 0.5 * points * charges : 0;
-    return sizeof(double) * (on_mesh + greens + (pic_is_periodic(simulation) ? 0 : 4 * points));
+    return sizeof(double) * (on_mesh + greens +
+                             (pic_is_periodic(simulation)    ? 0
+                              : simulation->mesh.cylindrical ? points
+                                                             : 4 * points));
 }
 
 void pic_release_poisson(pic_simulation *simulation) {
@@ -189,12 +216,14 @@ static bool convolve(pic_simulation *simulation, poisson_pass *pass) {
     double *real = pass->arrays.real;
     TRY((periodic || pic_clear(simulation, real, (size_t)pic_points_of(grid) * sizeof *real)) &&
         pack_charge(simulation, nodes, *pass));
+    TRY(pass->in_slabs || !simulation->slab.cut ||
+        pic_add_over_ranks(simulation, real, pic_points_of(grid), RANKS_SUM_REALS));
     if (pass->in_slabs)
         TRY(pic_solve_in_slabs(simulation, grid, real));
+    else if (simulation->mesh.cylindrical)
+        TRY(pic_solve_in_rings(simulation, grid, real));
     else
-        TRY((!simulation->slab.cut ||
-             pic_add_over_ranks(simulation, real, pic_points_of(grid), RANKS_SUM_REALS)) &&
-            pic_transform_whole(simulation, grid, pass->arrays, false) &&
+        TRY(pic_transform_whole(simulation, grid, pass->arrays, false) &&
             multiply_modes(simulation, pic_up_to(pic_modes_of(grid)), *pass) &&
             pic_transform_whole(simulation, grid, pass->arrays, true));
     const size_t borrowed = (size_t)(real + nodes.count - pass->arrays.spectrum) * sizeof *real;

@@ -3,13 +3,12 @@
  *   -laplacian(phi) + (beta . grad)^2 phi = rho/eps0
  *
  * All walls are met by one real FFT on an extended grid. An axis is mirrored in a conductor with
- * the sign reversed, and padded with zeros beyond an open wall. */
+ * the sign reversed, and padded with zeros beyond an open wall. A cylindrical grid is
+ * transformed only along z, and solved along r as a tridiagonal system. */
 #ifndef SILT_PIC_FIELDS_POISSON_H
 #define SILT_PIC_FIELDS_POISSON_H
 
 #include "pic/loop.h"
-
-#define PIC_PI 3.14159265358979323846
 
 /* The whole grid as the FFT takes it. */
 typedef struct pic_extension {
@@ -19,12 +18,24 @@ typedef struct pic_extension {
     double beta[3];
 } pic_extension;
 
-/* The equation's left side, by three-point differences round an entry. */
+/* The equation's left side, by three-point differences round a node. */
 SILT_INLINE double pic_poisson_operator(const pic_mesh *mesh, const double *beta,
-                                        const double *phi) {
+                                        const double *field, const pic_node *node) {
+    const double *phi = field + node->entry;
     double sum = 0;
+    if (mesh->cylindrical) {
+        const pic_ring *own = pic_ring_at(mesh, node, 0);
+        const int64_t outwards = mesh->axes[1].stride;
+        const double mode = pic_mode_of(node->at[0]), inverse = mesh->axes[1].inverse_spacing;
+        sum = (own->areas[1] * (phi[0] - phi[outwards]) +
+               pic_ring_at(mesh, node, -1)->areas[1] * (phi[0] - phi[-outwards]) +
+               mode * mode * own->areas[0] * own->inverse_radius * phi[0]) *
+              own->inverse_areas[2] * inverse * inverse;
+    }
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
+        if (mesh->cylindrical && a < 2)
+            continue;
         const int b = (a + 1) % 3;
         const int64_t along = mesh->axes[a].stride, across = mesh->axes[b].stride;
         const double inverse = mesh->axes[a].inverse_spacing;
@@ -109,6 +120,17 @@ void pic_release_fft(pic_simulation *simulation);
 
 /* Turns a slab's packed rho into phi, on a periodic grid. */
 bool pic_solve_in_slabs(pic_simulation *simulation, const pic_extension *grid, double *packed);
+
+/* The same in place, on a cylindrical grid. */
+bool pic_solve_in_rings(pic_simulation *simulation, const pic_extension *grid, double *packed);
+
+/* ---- rings.c ---- */
+
+/* Solves for one term, with `along_z` as the eigenvalue of the other axis, in radial cells. Node
+ * j's complex charge, which becomes its potential, is at 2*j*stride. `scratch` has a number a node.
+ */
+void pic_solve_radially(const pic_setup *setup, int mode, double along_z, double *values,
+                        int64_t stride, double *scratch);
 
 /* ---- free_space.c ---- */
 

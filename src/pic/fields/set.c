@@ -33,7 +33,7 @@ pic_layout pic_field_layout(const pic_setup *setup, const char *name, int compon
     const pic_field_set set = pic_fields_of(setup);
     const pic_field *field = pic_field_in(&set, name);
     const pic_slab slab = pic_slab_of(setup, ranks_self());
-    pic_layout layout = {.samples = {1, 1, 1}};
+    pic_layout layout = {.samples = {1, 1, pic_terms_of(setup->modes)}};
     for (int a = 0; a < setup->grid.dimensions; a++) {
         const bool staggered = field->vector && PIC_SOLVERS[setup->solver]->staggered &&
                                (setup->directions[a] == component) != field->axial;
@@ -54,19 +54,23 @@ static void convert(const pic_simulation *simulation, const pic_field *field, in
     const pic_layout layout = pic_field_layout(&simulation->setup, field->name, component);
     const double sign = field->axial ? simulation->frame.handedness : 1;
     int32_t samples[3];
+    const int turn = mesh->cylindrical; /* whose terms come last on the host */
     int along = 0;
     for (int a = 0; a < 3; a++) {
-        samples[a] = (int32_t)layout.samples[(a + mesh->dimensions) % 3];
+        samples[a] = (int32_t)layout.samples[(a + mesh->dimensions + turn) % 3];
         along = simulation->frame.directions[a] == component ? a : along;
     }
-    samples[pic_slab_axis(simulation)] = (int32_t)layout.planes.count;
+    samples[pic_slab_axis(simulation) - turn] = (int32_t)layout.planes.count;
     const int64_t count = layout.planes.count * layout.plane_samples;
 #pragma omp parallel for if (count > 65536)
     for (int64_t sample = 0; sample < count; sample++) {
         int32_t at[3];
         pic_unravel((uint32_t)sample, samples[1], samples[2], at);
-        const int64_t entry = pic_entry_at(mesh, at);
-        if (to)
+        pic_node node = {0, {at[(3 - turn) % 3], at[(4 - turn) % 3], at[2 - turn]}};
+        const int64_t entry = node.entry = pic_entry_at(mesh, node.at);
+        if (to && field->vector && pic_follows_on_axis(mesh, &node, field->axial, along))
+            to[sample] = sign * pic_value_on_axis(mesh, copy, &node, along);
+        else if (to)
             to[sample] =
                 field->vector ? sign * pic_get(mesh, copy, entry, along) : ((double *)copy)[entry];
         else if (from && field->vector)

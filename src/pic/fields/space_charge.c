@@ -30,6 +30,11 @@ SILT_INLINE double slope_at(const pic_axis *axis, int32_t node, const double *ph
 SILT_INLINE double slope_on_edge(const pic_mesh *mesh, const pic_node *node, const double *phi,
                                  int a, int b) {
     const pic_axis *axis = &mesh->axes[b];
+    if (mesh->cylindrical && b == 0) {
+        const pic_partner partner = pic_partner_of(mesh, node);
+        return partner.rate * phi[partner.offset] * pic_ring_at(mesh, node, 0)->inverse_radius *
+               mesh->axes[1].inverse_spacing;
+    }
     if (!mesh->staggered)
         return slope_at(axis, node->at[b], phi);
     return a == b ? (phi[axis->stride] - phi[0]) * axis->inverse_spacing
@@ -70,7 +75,7 @@ PIC_HOT_LOOP(add_field, potential_field) {
     }
     const double total = (with->given_phi ? with->given_phi[entry] : 0) + phi[0];
     with->unsolved[entry] -= pic_is_inner(mesh, &node)
-                                 ? mesh->eps0 * pic_poisson_operator(mesh, beta, phi)
+                                 ? mesh->eps0 * pic_poisson_operator(mesh, beta, with->phi, &node)
                                  : with->rho[entry];
     if (with->total_phi)
         with->total_phi[entry] = total;
@@ -93,7 +98,7 @@ PIC_LOOP(compare_with_curl, drifting_charge) {
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
         const double current = with->rho[node.entry] * with->beta[a] / (mesh->eps0 * mesh->c);
-        const double curl = pic_curl(mesh, with->b, node.entry, a, 0);
+        const double curl = pic_curl(mesh, with->b, &node, a, 0);
         products[0] += current * curl;
         products[1] += current * current;
         products[2] += curl * curl;

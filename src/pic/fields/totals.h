@@ -5,7 +5,8 @@
 #include "pic/loop.h"
 
 /* Gives one of a node's totals per whole cell's volume: a sample on a mirror has half of that,
- * unless a layer lies behind. `along` is the axis on which it is staggered, or -1. */
+ * unless a layer lies behind. `along` is the axis on which it is staggered, or -1. The current
+ * along theta was summed in radians a step. */
 SILT_INLINE double pic_total_of(const pic_mesh *mesh, const pic_node *node, int component,
                                 int along) {
     const int64_t *words = pic_total_at(mesh, node->entry, component * pic_words(mesh));
@@ -18,7 +19,10 @@ SILT_INLINE double pic_total_of(const pic_mesh *mesh, const pic_node *node, int 
                          !pic_on_layer(&mesh->axes[a], node->at[a])
                      ? 2
                      : 1;
-    return total;
+    if (!mesh->cylindrical)
+        return total;
+    return total * (along == 0 ? mesh->axes[1].light_steps_a_cell : 1) / pic_term_share(node) *
+           pic_ring_at(mesh, node, 0)->inverse_areas[along < 0 ? 2 : along];
 }
 
 /* A GPU stalls on a load that follows a store to the same line, so this comes last. */

@@ -101,7 +101,7 @@ PIC_LOOP(settle_background, new_background) {
     const pic_node node = pic_node_of(mesh, index);
     double *background = with->background + node.entry;
     if (isnan(*background) && is_settled(mesh, &with->settled, &node))
-        *background = mesh->eps0 * pic_divergence(mesh, node.entry) - with->rho[node.entry];
+        *background = mesh->eps0 * pic_divergence(mesh, mesh->e, &node, 0) - with->rho[node.entry];
 }
 
 #if PIC_HOST

@@ -9,10 +9,17 @@ typedef struct yee_fields {
     double per_curl, per_current; /* as in pic_change_of_e */
 } yee_fields;
 
-/* pic_curl of all three components. It goes round a periodic axis by itself, and not by guards. */
+/* pic_curl of all three components. On a Cartesian grid it goes round a periodic axis by itself,
+ * and not by guards. */
 SILT_INLINE void find_curl(const pic_mesh *mesh, const void *field, const pic_node *node, int shift,
                            double curl[3]) {
     double own[3], slopes[3][3];
+    if (mesh->cylindrical) {
+        SILT_UNROLL
+        for (int a = 0; a < 3; a++)
+            curl[a] = pic_curl(mesh, field, node, a, shift);
+        return;
+    }
     SILT_UNROLL
     for (int a = 0; a < 3; a++)
         own[a] = pic_get(mesh, field, node->entry, a);
@@ -76,7 +83,8 @@ typedef struct field_survey {
 /* Puts the size of that in the totals, with the steepest slope and the field's own size. */
 PIC_LOOP(survey_field, field_survey) {
     const pic_node node = pic_node_of(mesh, index);
-    double divergence = 0, curl = 0, steepest = 0, size = 0;
+    const double divergence = pic_divergence(mesh, with->field, &node, with->axial);
+    double curl = 0, steepest = 0, size = 0;
     bool is_next_to_wall = false;
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
@@ -84,8 +92,7 @@ PIC_LOOP(survey_field, field_survey) {
         const int32_t at = node.at[a];
         is_next_to_wall |=
             pic_on_field_wall(axis, at - 1, PIC_OPEN) || pic_on_field_wall(axis, at + 1, PIC_OPEN);
-        divergence += pic_slope(mesh, with->field, node.entry, a, a, with->axial);
-        curl = fmax(curl, fabs(pic_curl(mesh, with->field, node.entry, a, 1)));
+        curl = fmax(curl, fabs(pic_curl(mesh, with->field, &node, a, 1)));
         size = fmax(size, fabs(pic_get(mesh, with->field, node.entry, a)));
         SILT_UNROLL
         for (int b = 0; b < 3; b++)
@@ -102,14 +109,15 @@ PIC_LOOP(survey_field, field_survey) {
 
 #if PIC_HOST
 
-double pic_yee_limit(const silt_grid *grid, double c) {
+double pic_yee_limit(const pic_setup *setup) {
     double sum = 0;
-    for (int a = 0; a < grid->dimensions; a++) {
-        const double inverse =
-            (double)grid->axes[a].cells / (grid->axes[a].upper - grid->axes[a].lower);
-        sum += inverse * inverse;
+    for (int a = 0; a < setup->grid.dimensions; a++) {
+        const silt_axis *along = &setup->grid.axes[a];
+        const double inverse = (double)along->cells / (along->upper - along->lower);
+        sum +=
+            inverse * inverse * (a == 0 && setup->modes > 0 ? pic_radial_stiffness(setup) / 4 : 1);
     }
-    return 1 / (c * sqrt(sum));
+    return 1 / (setup->c * sqrt(sum));
 }
 
 /* Without walls or neighbours, only the gather needs guards. */

@@ -8,9 +8,11 @@
 #define PIC_STENCIL SILT_SUFFIXED(pic_stencil)
 #define PIC_PATH SILT_SUFFIXED(pic_path)
 #define PIC_TERMS SILT_SUFFIXED(pic_terms)
+#define PIC_POLAR SILT_SUFFIXED(pic_polar)
 #define PIC_RECORD SILT_SUFFIXED(pic_particle)
 
-/* A path's stencil shifts by -1, 0 or 1 along each axis. That plus 1 takes two bits. */
+/* A path's stencil shifts by -1, 0 or 1 along each axis. That plus 1 takes two bits. Along
+ * theta, a shift stands for going through the axis. */
 enum { PIC_SHIFT_BITS = 6, PIC_NO_SHIFTS = 0x15 };
 
 #define SILT_TYPED_HEADER "pic/particles/cloud.h"
@@ -66,9 +68,11 @@ SILT_INLINE PIC_STENCIL SILT_TYPED(pic_stencil_at)(const pic_mesh *mesh, int axi
 
 /* What a particle deposits, in as few words as give it back. Charge goes to the path's start. */
 typedef struct __attribute__((aligned(16))) PIC_PATH {
-    SILT_REAL past[2][3]; /* at its ends; on an axis that the grid lacks, its end has v/c */
-    SILT_REAL charge;     /* in quanta; 0 if it deposits nothing */
-    int32_t place;        /* the first stencil's word in the patch, above the shifts */
+    /* At its ends. On an axis that the grid lacks, its end has v/c. Along theta, they are the
+     * middle of its arc and half the arc's length. */
+    SILT_REAL past[2][3];
+    SILT_REAL charge; /* in quanta; 0 if it deposits nothing */
+    int32_t place;    /* the first stencil's word in the patch, above the shifts */
 } PIC_PATH;
 
 /* A block of a patch's sums gains along[i]*across[j][k] quanta. */

@@ -23,6 +23,7 @@ typedef struct pic_injector {
     double box_lower[3], box_upper[3], lower[3], spacing[3];
     int64_t first[3], cells[3]; /* whose sites are numbered, in C order */
     int directions[3], axis;    /* the latter is the window's, or -1 at the start */
+    const double *shifts;       /* of a cylindrical grid's quiet sites; see pic_lattice_shifts */
     double speed;               /* along that axis */
     int64_t first_slice;        /* that the run did not start with, or has lost a part of */
 } pic_injector;
@@ -54,13 +55,20 @@ SILT_INLINE int64_t next_digit(int64_t *number, int64_t radix) {
     return whole - *number * radix;
 }
 
-/* Gives the packed cell or PIC_GONE, the fractions of that cell, and the position at t = 0. */
-SILT_INLINE uint32_t place_site(const pic_mesh *mesh, const injection *with, int64_t site,
-                                double fractions[3], double *position) {
+typedef struct box_site {
+    double fractions[3], share; /* a site without a share of the density has no particle */
+    uint32_t cell;              /* packed, or PIC_GONE */
+} box_site;
+
+/* Also gives the position at t = 0. The site's share is 1, or on a cylindrical grid its radius. */
+SILT_INLINE box_site place_site(const pic_mesh *mesh, const injection *with, int64_t site,
+                                double *position) {
     const pic_injector *box = &with->box;
     const int64_t random = with->first_random + site;
     int64_t rest = site, within = next_digit(&rest, box->per_cell);
-    uint32_t packed = 0;
+    const int64_t on_ring = box->quiet ? box->divisions[0] : 1;
+    const int64_t round_ring = mesh->cylindrical ? next_digit(&within, on_ring) : 0;
+    box_site placed = {{0, 0, 0}, 1, 0};
     SILT_UNROLL
     for (int a = 2; a >= 0; a--) {
         const pic_axis *axis = &mesh->axes[a];
@@ -72,19 +80,33 @@ SILT_INLINE uint32_t place_site(const pic_mesh *mesh, const injection *with, int
             : box->quiet
                 ? ((double)division + 0.5) / (double)box->divisions[a]
                 : pic_uniform(box->seed, PIC_POSITION_STREAMS + box->directions[a], random);
-        const double x = box->lower[a] + ((double)whole + fraction) * box->spacing[a];
+        double x = box->lower[a] + ((double)whole + fraction) * box->spacing[a];
+        const bool is_in_box = x >= box->box_lower[a] && x < box->box_upper[a];
+        if (mesh->cylindrical && a == 1) {
+            placed.share = x;
+            fraction += box->quiet ? box->shifts[whole] : 0;
+            x = ((double)whole + fraction) * box->spacing[a];
+        }
         position[box->directions[a]] = x;
         if (box->axis < 0 && pic_has_axis(mesh, a)) /* rounded as a row of a file is */
             fraction =
                 fmin(fmax((x - box->lower[a]) / box->spacing[a] - (double)whole, 0.0), 1 - 0x1p-53);
         fraction += along ? with->fraction : 0;
         const double cell = (along ? with->cell : (double)(whole - axis->first)) + floor(fraction);
-        const bool is_kept =
-            x >= box->box_lower[a] && x < box->box_upper[a] && cell >= 0 && cell < axis->cells;
-        packed |= is_kept ? pic_packed_along(axis, (int32_t)cell) : PIC_GONE;
-        fractions[a] = fraction - floor(fraction);
+        const bool is_kept = is_in_box && cell >= 0 && cell < axis->cells;
+        placed.cell |= is_kept ? pic_packed_along(axis, (int32_t)cell) : PIC_GONE;
+        placed.fractions[a] = fraction - floor(fraction);
     }
-    return packed;
+    if (mesh->cylindrical) {
+        double across[2] = {
+            pic_angle_on_ring(box->seed, with->first_random + site / on_ring, round_ring, on_ring),
+            position[0]};
+        placed.fractions[0] = across[0];
+        pic_leave_polar(across);
+        position[0] = across[1];
+        position[1] = across[0];
+    }
+    return placed;
 }
 
 /* Gives whether the expressions' values are valid. */
@@ -106,18 +128,12 @@ SILT_INLINE bool draw_momenta(const injection *with, int64_t serial, double *var
     return valid;
 }
 
-typedef struct box_site {
-    double fractions[3], share; /* a site without a share of the density has no particle */
-    uint32_t cell;
-} box_site;
-
 SILT_INLINE box_site open_site(const pic_mesh *mesh, const injection *with, int64_t number,
                                double *variables) {
-    box_site site;
-    site.cell = place_site(mesh, with, number, site.fractions, variables);
-    site.share = site.cell < PIC_GONE
-                     ? value_of_program(&with->box.programs[PIC_BOX_WEIGHT], variables, NULL)
-                     : 0;
+    box_site site = place_site(mesh, with, number, variables);
+    site.share *= site.cell < PIC_GONE
+                      ? value_of_program(&with->box.programs[PIC_BOX_WEIGHT], variables, NULL)
+                      : 0;
     return site;
 }
 
@@ -165,6 +181,8 @@ SILT_INLINE void make_particle(const pic_mesh *mesh, const injection *with, cons
         pic_put(mesh, record, 0, PIC_RECORD_MOMENTUM + a,
                 box->frozen ? 0 : u[box->directions[a]] / mesh->c);
     }
+    if (mesh->cylindrical)
+        pic_put_angle(mesh, record, site->fractions[0]);
     *pic_cell_in(mesh, record) = site->cell;
     with->weights[place] = weight;
     if (!with->rows)
@@ -255,6 +273,13 @@ static pic_injector describe_box(pic_simulation *simulation, int species, const 
         made.spacing[a] = frame->spacing[a];
         made.cells[a] = frame->cells[a];
         made.directions[a] = frame->directions[a];
+    }
+    if (simulation->mesh.cylindrical && box->quiet) {
+        const double *shifts =
+            pic_lattice_shifts(simulation->ctx, &simulation->setup.grid, box->divisions[0]);
+        made.divisions[0] = box->divisions[2];
+        made.shifts = pic_place(simulation, shifts, frame->cells[1], sizeof *shifts);
+        made.programs = made.shifts ? made.programs : NULL;
     }
     return made;
 }

@@ -86,10 +86,9 @@ SILT_INLINE void read_quantities(const pic_mesh *mesh, const page_sums *with, in
     const pic_store *store = &with->store;
     char *record = pic_record_at(store, store->pool, slot);
     double square = 0;
+    pic_position_in(mesh, record, values + POSITION);
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
-        values[POSITION + a] = pic_cells_from_start(&mesh->axes[a], *pic_cell_in(mesh, record)) +
-                               pic_real_in(mesh, record, a);
         values[MOMENTUM + a] = with->centred ? pic_get(mesh, with->centred, number, a)
                                              : pic_real_in(mesh, record, PIC_RECORD_MOMENTUM + a);
         square += values[MOMENTUM + a] * values[MOMENTUM + a];
@@ -249,7 +248,8 @@ PIC_LOOP(find_charge_extremes, page_sums) {
 /* Below this share of what it is added to, float32 rounds a change by about 1%. */
 #define LEAST_CHANGE 0x1p-18
 
-/* What a step's kick by E adds to u^2/2. The solver's E is taken from the cell's first sample. */
+/* What a step's kick by E adds to u^2/2. The solver's E is taken from the cell's first sample, and
+ * of a cylindrical grid only mode 0. */
 SILT_INLINE double kick_along_u(const pic_mesh *mesh, const page_sums *with, int64_t slot,
                                 const double u[3]) {
     const pic_sweep *sweep = &with->sweep;
@@ -259,7 +259,7 @@ SILT_INLINE double kick_along_u(const pic_mesh *mesh, const page_sums *with, int
                        sweep->time,
                        pic_attributes_at(&with->store, with->store.pool, slot)};
     int32_t cell[3];
-    double along = 0;
+    double along = 0, e[3];
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
         cell[a] = pic_cell_along(&mesh->axes[a], *pic_cell_in(mesh, record));
@@ -268,10 +268,18 @@ SILT_INLINE double kick_along_u(const pic_mesh *mesh, const page_sums *with, int
     }
     SILT_UNROLL
     for (int a = 0; a < 3; a++)
+        e[a] = mesh->width > 0 ? pic_get(mesh, mesh->e, pic_entry_at(mesh, cell), a) : 0;
+    if (mesh->cylindrical) {
+        probe.cells[0] = pic_angle_in(mesh, record);
+        const pic_phase_f64 at = SILT_F64(pic_phase_of)(probe.cells[0]);
+        SILT_F64(pic_turn_vector)(at.cosine, at.sine, e);
+    }
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++)
         along +=
-            u[a] * (sweep->uniform_fields[a] +
-                    (sweep->varying_count > 0 ? pic_evaluate(sweep->expressions, a, probe) : 0) +
-                    (mesh->width > 0 ? pic_get(mesh, mesh->e, pic_entry_at(mesh, cell), a) : 0));
+            u[a] *
+            (sweep->uniform_fields[a] +
+             (sweep->varying_count > 0 ? pic_evaluate(sweep->expressions, a, probe) : 0) + e[a]);
     return fabs(along * pic_charge_over_mass(sweep, probe.attributes)) * mesh->dt * mesh->inverse_c;
 }
 
@@ -289,7 +297,8 @@ PIC_LOOP(count_unresolved, page_sums) {
         const double current = mesh->staggered ? share * sqrt(square) * inverse_gamma : 0;
         SILT_UNROLL
         for (int a = 0; a < 3; a++)
-            longest = fmax(longest, fabs(u[a]) * inverse_gamma * mesh->axes[a].light_step);
+            longest = fmax(longest, fabs(u[a]) * inverse_gamma *
+                                        mesh->axes[mesh->cylindrical && a == 0 ? 1 : a].light_step);
         counts[0] += kick > 0 && kick < LEAST_CHANGE * square;
         counts[1] += longest > 0 && longest < LEAST_CHANGE;
         counts[2] += current > 0 && current < LEAST_CHANGE / 8; /* a quantum is 2^-27 */
@@ -445,10 +454,10 @@ bool pic_find_moments(pic_simulation *simulation, int species, pic_scales scales
                               PIC_FULL_SCALE * per_energy * ranges[WEIGHT] * scales.weight;
     moments->mean_energy = (of.ranges.least[ENERGY] + means[ENERGY] * ranges[ENERGY]) * per_energy;
     moments->energy_spread = sqrt(variances[ENERGY]) * ranges[ENERGY] * per_energy;
-    for (int a = pic_slab_axis(simulation); a < 3; a++) {
+    for (int a = 0; a < 3; a++) {
         const int x = POSITION + a, u = MOMENTUM + a;
         const double cross = sums[CROSS_MOMENTS + a] / total - means[x] * means[u];
-        moments->emittance[a - pic_slab_axis(simulation)] =
+        moments->emittance[simulation->frame.directions[a]] =
             sqrt(fmax(variances[x] * variances[u] - cross * cross, 0)) * ranges[x] * ranges[u] *
             simulation->frame.spacing[a];
     }
@@ -467,6 +476,7 @@ bool pic_find_drift(pic_simulation *simulation, int species, double beta[3]) {
         sum_terms(simulation, sum_velocities, pages_of(simulation, species), DRIFT_SUMS, sums));
     for (int a = 0; a < 3; a++) {
         beta[a] = sums[WEIGHT_SUM] > 0 ? sums[VELOCITY_SUMS + a] / sums[WEIGHT_SUM] : 0;
+        beta[a] = simulation->mesh.cylindrical && a < 2 ? 0 : beta[a]; /* it would mix the modes */
         square += beta[a] * beta[a];
     }
     const bool drifts = square > LEAST_SQUARE && 2 * square > sums[SQUARE_SUM] / sums[WEIGHT_SUM];

@@ -16,6 +16,9 @@ PIC_INLINE bool pic_shifts(int32_t place) {
     return (place & ((1 << PIC_SHIFT_BITS) - 1)) != PIC_NO_SHIFTS;
 }
 
+#define SILT_TYPED_HEADER "pic/particles/modes_typed.h"
+#include "runtime/both_precisions.h"
+
 #define SILT_TYPED_HEADER "pic/particles/stencils_typed.h"
 #include "runtime/both_precisions.h"
 

@@ -68,6 +68,8 @@ PIC_INLINE pic_probe SILT_TYPED(pic_probe_of)(const pic_mesh *mesh, const PIC_RE
             pic_cells_from_start(&mesh->axes[a], particle->cell) + particle->fraction[a];
         probe.momentum[a] = particle->momentum[a];
     }
+    if (mesh->cylindrical)
+        probe.cells[0] = pic_angle_in(mesh, (const char *)particle->fraction);
     return probe;
 }
 
@@ -91,12 +93,15 @@ PIC_INLINE void SILT_TYPED(pic_external_fields)(const pic_mesh *mesh, const pic_
 /* `fields` are the external ones, to which it adds the solver's. */
 PIC_INLINE void SILT_TYPED(pic_push)(const pic_mesh *mesh, const pic_sweep *sweep,
                                      const pic_patch *patch, const PIC_STENCIL *stencils,
-                                     const uint64_t *attributes, SILT_REAL fields[6],
+                                     PIC_POLAR at, const uint64_t *attributes, SILT_REAL fields[6],
                                      PIC_RECORD *particle) {
+    const bool is_cartesian = mesh->width > 0 && !mesh->cylindrical;
+    if (mesh->cylindrical)
+        SILT_TYPED(pic_gather_terms)(mesh, patch, stencils, at, fields);
     SILT_UNROLL
     for (int plane = 0; plane < 3; plane++)
-        fields[plane] += mesh->width > 0 ? SILT_TYPED(pic_gather)(mesh, patch, plane, stencils) : 0;
-    if (mesh->width > 0 && (mesh->staggered || !mesh->lacks_b)) {
+        fields[plane] += is_cartesian ? SILT_TYPED(pic_gather)(mesh, patch, plane, stencils) : 0;
+    if (is_cartesian && (mesh->staggered || !mesh->lacks_b)) {
         SILT_UNROLL
         for (int plane = 3; plane < 6; plane++)
             fields[plane] += SILT_TYPED(pic_gather)(mesh, patch, plane, stencils);
@@ -110,7 +115,7 @@ PIC_INLINE void SILT_TYPED(pic_push)(const pic_mesh *mesh, const pic_sweep *swee
 
 /* Moves the particle by whole cells and fractions. `stencils` receives those of its new place as
  * if there were no boundaries, if that is within a cell. Returns whether it is, and the
- * particle has met no wall. */
+ * particle has met no wall. An angle has been moved already. */
 PIC_INLINE bool SILT_TYPED(pic_move)(const pic_mesh *mesh, const pic_patch *patch,
                                      const SILT_REAL *step, PIC_RECORD *particle,
                                      PIC_STENCIL *stencils) {
@@ -120,6 +125,11 @@ PIC_INLINE bool SILT_TYPED(pic_move)(const pic_mesh *mesh, const pic_patch *patc
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
         const pic_axis *axis = &mesh->axes[a];
+        if (mesh->cylindrical && a == 0) {
+            reaches[0] = particle->fraction[0];
+            stencils[0] = SILT_TYPED(pic_stencil_at)(mesh, 0, 0, 0);
+            continue;
+        }
         const SILT_REAL reach = particle->fraction[a] + step[a], whole = SILT_FLOOR(reach);
         const bool adjoins = whole >= -1 && whole <= 1;
         const int32_t was = pic_cell_along(axis, particle->cell);
@@ -133,8 +143,12 @@ PIC_INLINE bool SILT_TYPED(pic_move)(const pic_mesh *mesh, const pic_patch *patc
                                axis->walls[PIC_BELOW], axis->walls[PIC_ABOVE]);
             cell = landed.cell;
             particle->fraction[a] = (SILT_REAL)landed.fraction;
-            particle->momentum[a] =
-                landed.mirrored ? -particle->momentum[a] : particle->momentum[a];
+            if (!mesh->cylindrical || a == 2)
+                particle->momentum[a] =
+                    landed.mirrored ? -particle->momentum[a] : particle->momentum[a];
+            else if (landed.mirrored)
+                SILT_TYPED(pic_reverse_radially)
+            (SILT_TYPED(pic_angle_of)(particle->fraction[0]), particle->momentum);
             near &= adjoins && !pic_is_wall(axis->walls[PIC_BELOW]);
         }
         gone |= cell < 0;
@@ -187,12 +201,14 @@ PIC_INLINE bool SILT_TYPED(pic_stride)(const pic_mesh *mesh, const PIC_RECORD *p
 
 PIC_INLINE PIC_PATH SILT_TYPED(pic_advance)(const pic_mesh *mesh, const pic_sweep *sweep,
                                             const pic_patch *patch, const PIC_STENCIL *from,
-                                            uint64_t *attributes, SILT_REAL charge,
+                                            PIC_POLAR at, uint64_t *attributes, SILT_REAL charge,
                                             PIC_RECORD *particle) {
-    SILT_REAL velocity[3], step[3];
+    SILT_REAL velocity[3], step[3], arc[2];
     PIC_STENCIL to[3];
     if (!SILT_TYPED(pic_stride)(mesh, particle, velocity, step))
         return SILT_TYPED(pic_path_between)(mesh, from, from, 0);
+    const bool goes_through =
+        mesh->cylindrical && SILT_TYPED(pic_step_round_axis)(mesh, at, velocity, step);
     if (sweep->phase) {
         pic_probe middle =
             SILT_TYPED(pic_probe_of)(mesh, particle, attributes, sweep->time + mesh->dt / 2);
@@ -205,7 +221,19 @@ PIC_INLINE PIC_PATH SILT_TYPED(pic_advance)(const pic_mesh *mesh, const pic_swee
         if (!(fabs(phase) <= DBL_MAX))
             pic_note_fault(mesh, &mesh->faults->particle);
     }
+    if (mesh->cylindrical)
+        SILT_TYPED(pic_move_angle)(&particle->fraction[0], step[0], arc);
     const bool near = SILT_TYPED(pic_move)(mesh, patch, step, particle, to);
+    if (mesh->cylindrical) {
+        if (goes_through) {
+            to[0].first = 1;
+            to[1] = SILT_TYPED(pic_stencil_at)(mesh, 1, -1, 1 - particle->fraction[1]);
+        }
+        PIC_PATH path = SILT_TYPED(pic_path_between)(mesh, from, to, charge);
+        path.past[0][0] = arc[0];
+        path.past[1][0] = arc[1];
+        return path;
+    }
     if (mesh->staggered) {
         SILT_UNROLL
         for (int a = 0; a < 3; a++)
@@ -220,7 +248,9 @@ PIC_INLINE PIC_PATH SILT_TYPED(pic_advance)(const pic_mesh *mesh, const pic_swee
 PIC_INLINE void SILT_TYPED(pic_report)(const pic_mesh *mesh, const pic_store *store,
                                        const pic_sweep *sweep, const PIC_RECORD *particle,
                                        const uint64_t *attributes, int64_t place) {
-    const pic_probe probe = SILT_TYPED(pic_probe_of)(mesh, particle, attributes, 0);
+    pic_probe probe = SILT_TYPED(pic_probe_of)(mesh, particle, attributes, 0);
+    if (mesh->cylindrical)
+        pic_leave_polar(probe.cells);
     SILT_ROLLED
     for (int k = 0; sweep->attributes && k < store->attribute_count; k++)
         sweep->attributes[k * sweep->count + place] = attributes[k];
@@ -255,8 +285,16 @@ PIC_INLINE PIC_PATH SILT_TYPED(pic_visit)(const pic_mesh *mesh, const pic_store 
         const int32_t cell = pic_cell_along(&mesh->axes[a], particle.cell) - patch->origin[a];
         stencils[a] = SILT_TYPED(pic_stencil_at)(mesh, a, cell, particle.fraction[a]);
     }
+    PIC_POLAR at = {{1, 0}, 0};
+    if (mesh->cylindrical) {
+        stencils[0].past = SILT_TYPED(pic_angle_of)(particle.fraction[0]);
+        at = SILT_TYPED(pic_polar_of)(particle.fraction[0],
+                                      mesh->axes[1].first +
+                                          pic_cell_along(&mesh->axes[1], particle.cell),
+                                      particle.fraction[1]);
+    }
     if (sweep->kick != 0)
-        SILT_TYPED(pic_push)(mesh, sweep, patch, stencils, attributes, fields, &particle);
+        SILT_TYPED(pic_push)(mesh, sweep, patch, stencils, at, attributes, fields, &particle);
     PIC_PATH path = SILT_TYPED(pic_path_between)(mesh, stencils, stencils, charge);
     *leaves = false;
     if (sweep->action == PIC_OBSERVE) {
@@ -265,7 +303,8 @@ PIC_INLINE PIC_PATH SILT_TYPED(pic_visit)(const pic_mesh *mesh, const pic_store 
         return path;
     }
     if (sweep->action == PIC_ADVANCE)
-        path = SILT_TYPED(pic_advance)(mesh, sweep, patch, stencils, attributes, charge, &particle);
+        path = SILT_TYPED(pic_advance)(mesh, sweep, patch, stencils, at, attributes, charge,
+                                       &particle);
     else if (!isfinite(SILT_TYPED(pic_square)(particle.momentum)))
         pic_note_fault(mesh, &mesh->faults->particle);
     *leaves = !pic_is_in_tile(mesh, store, particle.cell, tile);

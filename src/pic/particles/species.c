@@ -23,6 +23,8 @@ pic_state pic_empty_state(const pic_simulation *simulation, int species) {
 
 /* ---- Rows and records ---- */
 
+enum { ROW_ANGLE = 2 };
+
 /* A row's cell is negative if it is left out. */
 static void encode(const pic_simulation *simulation, const pic_store *store, const pic_row *row,
                    pic_batch to, int64_t place) {
@@ -42,6 +44,8 @@ static void encode(const pic_simulation *simulation, const pic_store *store, con
     for (ptrdiff_t k = 0; k < PIC_RECORD_REALS; k++)
         silt_store(record + k * size, size,
                    silt_encode_real(reals[k], mesh->wide ? SILT_FLOAT64 : SILT_FLOAT32));
+    if (mesh->cylindrical)
+        pic_put_angle(mesh, record, row->fraction[ROW_ANGLE]);
     silt_store(record + (ptrdiff_t)PIC_RECORD_CELL * size, sizeof cell,
                row->cell < 0 ? PIC_GONE : cell);
     memcpy(pic_attributes_at(store, to, place), row->attributes,
@@ -67,6 +71,8 @@ static void decode(const pic_simulation *simulation, const pic_store *store, pic
         if (a >= lacking)
             row->fraction[a - lacking] = reals[a];
     }
+    if (mesh->cylindrical)
+        row->fraction[ROW_ANGLE] = pic_angle_in(mesh, record);
     memcpy(row->attributes, pic_attributes_at(store, from, place),
            (size_t)store->attribute_count * sizeof(uint64_t));
 }
@@ -99,7 +105,13 @@ static void make_row(const loading *load, int64_t index, pic_row *row) {
             population->frozen ? 0 : value_at(from->momentum[i], index, 0) / simulation->setup.c;
     for (int a = pic_slab_axis(simulation); a < 3 && row->cell >= 0; a++) {
         const int direction = frame->directions[a];
-        const double x = value_at(from->position[direction], index, 0);
+        const bool is_radial = frame->walls[a][PIC_BELOW] == PIC_AXIS;
+        double x = value_at(from->position[direction], index, 0);
+        if (is_radial) {
+            const double y = value_at(from->position[1], index, 0);
+            row->fraction[ROW_ANGLE] = atan2(y, x) / (2 * PIC_PI);
+            x = hypot(x, y);
+        }
         /* The division may round a particle on the upper edge out of the grid. */
         const double s = fmin(fmax((x - frame->lower[a]) / frame->spacing[a], -DBL_MAX),
                               x <= frame->upper[a] ? frame->cells[a] : DBL_MAX);
@@ -108,7 +120,14 @@ static void make_row(const loading *load, int64_t index, pic_row *row) {
                            frame->walls[a][PIC_ABOVE]);
         row->cell = landed.cell < 0 ? -1 : row->cell * frame->cells[a] + landed.cell;
         row->fraction[a - pic_slab_axis(simulation)] = landed.fraction;
-        row->momentum[direction] *= landed.mirrored ? -1 : 1;
+        if (!is_radial) {
+            row->momentum[direction] *= landed.mirrored ? -1 : 1;
+        } else if (landed.mirrored) {
+            double across[2] = {row->momentum[1], row->momentum[0]};
+            pic_reverse_radially_f64(row->fraction[ROW_ANGLE], across);
+            row->momentum[0] = across[1];
+            row->momentum[1] = across[0];
+        }
     }
     row->attributes[0] = from->first_id + (uint64_t)index;
     for (int k = 1; k < population->store.attribute_count; k++)
@@ -274,7 +293,9 @@ bool pic_emit(pic_simulation *simulation, int species, const pic_particles *from
 static bool lies_on_grid(const pic_frame *frame, const pic_row *row) {
     bool inside = row->cell >= 0 && row->cell / frame->cells[2] / frame->cells[1] < frame->cells[0];
     for (int a = 0; a < 3; a++)
-        inside &= row->fraction[a] >= 0 && row->fraction[a] <= 1;
+        inside &= a == ROW_ANGLE && frame->walls[1][PIC_BELOW] == PIC_AXIS
+                      ? fabs(row->fraction[a]) <= 0.5
+                      : row->fraction[a] >= 0 && row->fraction[a] <= 1;
     return inside;
 }
 

@@ -31,6 +31,34 @@ PIC_INLINE SILT_REAL SILT_TYPED(pic_gather)(const pic_mesh *mesh, const pic_patc
     return sum;
 }
 
+/* Adds all six planes at a particle on a cylindrical grid to `fields`, along y, x and z. */
+PIC_INLINE void SILT_TYPED(pic_gather_terms)(const pic_mesh *mesh, const pic_patch *patch,
+                                             const PIC_STENCIL *stencils, PIC_POLAR at,
+                                             SILT_REAL fields[6]) {
+    PIC_STENCIL own[3] = {stencils[0], stencils[1], stencils[2]};
+    PIC_STENCIL around[3] = {stencils[0], stencils[1], stencils[2]};
+    PIC_PHASE phase = at.phase;
+    SILT_REAL sums[6] = {0, 0, 0, 0, 0, 0};
+    SILT_TYPED(pic_weigh_by_radius)
+    (mesh->width, mesh->axes[1].first + patch->origin[1] + own[1].first, at.radius,
+     around[1].on_nodes);
+    SILT_ROLLED
+    for (int term = 0; term < mesh->terms; term++) {
+        SILT_TYPED(pic_reach_term)(term, at.phase, &phase);
+        own[0].first = around[0].first = term;
+        SILT_UNROLL
+        for (int plane = 0; plane < 6; plane++)
+            sums[plane] = SILT_FMA(
+                SILT_TYPED(pic_term_weight)(term, phase),
+                SILT_TYPED(pic_gather)(mesh, patch, plane, plane == 0 ? around : own), sums[plane]);
+    }
+    SILT_TYPED(pic_turn_vector)(at.phase.cosine, at.phase.sine, sums);
+    SILT_TYPED(pic_turn_vector)(at.phase.cosine, at.phase.sine, sums + 3);
+    SILT_UNROLL
+    for (int plane = 0; plane < 6; plane++)
+        fields[plane] += sums[plane];
+}
+
 PIC_INLINE PIC_PATH SILT_TYPED(pic_path_between)(const pic_mesh *mesh, const PIC_STENCIL *from,
                                                  const PIC_STENCIL *to, SILT_REAL charge) {
     PIC_PATH path = {{{0}}, charge, 0};
@@ -62,11 +90,20 @@ PIC_INLINE void SILT_TYPED(pic_deposit_charge)(const pic_mesh *mesh, const pic_p
     }
     SILT_FOR_UP_TO (i, terms.counts[0], SILT_MAX_PATH_WIDTH)
         terms.along[i] = stencils[2].on_nodes[i];
-    SILT_FOR_UP_TO (j, terms.counts[1], SILT_MAX_PATH_WIDTH) {
-        SILT_FOR_UP_TO (k, terms.counts[2], SILT_MAX_PATH_WIDTH)
-            terms.across[j][k] = stencils[0].on_nodes[j] * stencils[1].on_nodes[k] * path->charge;
+    const PIC_PHASE first = SILT_TYPED(pic_phase_of)(mesh->cylindrical ? path->past[0][0] : 0);
+    PIC_PHASE phase = first;
+    SILT_ROLLED
+    for (int term = 0; term < mesh->terms; term++, terms.word += terms.strides[1]) {
+        SILT_TYPED(pic_reach_term)(term, first, &phase);
+        if (mesh->cylindrical)
+            stencils[0].on_nodes[0] = SILT_TYPED(pic_term_weight)(term, phase);
+        SILT_FOR_UP_TO (j, terms.counts[1], SILT_MAX_PATH_WIDTH) {
+            SILT_FOR_UP_TO (k, terms.counts[2], SILT_MAX_PATH_WIDTH)
+                terms.across[j][k] =
+                    stencils[0].on_nodes[j] * stencils[1].on_nodes[k] * path->charge;
+        }
+        SILT_TYPED(pic_patch_add)(mesh, patch, &terms);
     }
-    SILT_TYPED(pic_patch_add)(mesh, patch, &terms);
 }
 
 /* The component along paths[0], which is then turned to the next. */
@@ -81,6 +118,38 @@ PIC_INLINE void SILT_TYPED(pic_deposit_component)(const pic_mesh *mesh, const pi
     SILT_TYPED(pic_patch_add)(mesh, patch, terms);
     SILT_TYPED(silt_paths_rotate)(paths, terms->strides);
     terms->word += pic_words(mesh) * pic_sum_nodes(mesh);
+}
+
+PIC_INLINE void SILT_TYPED(pic_deposit_components)(const pic_mesh *mesh, const pic_patch *patch,
+                                                   SILT_PATH *paths, PIC_TERMS terms) {
+    SILT_UNROLL
+    for (int component = 0; component < 3; component++) {
+        terms.counts[0] = paths[0].faces;
+        terms.counts[1] = paths[1].nodes;
+        terms.counts[2] = paths[2].nodes;
+        SILT_TYPED(pic_deposit_component)(mesh, patch, paths, &terms);
+    }
+}
+
+/* A path through the axis ends at a negative r, where the weights of all modes above 0 are odd. So
+ * they are reversed at that end, which a quarter turn of both phases does. */
+PIC_INLINE void SILT_TYPED(pic_deposit_terms)(const pic_mesh *mesh, const pic_patch *patch,
+                                              const PIC_PATH *path, bool goes_through,
+                                              SILT_PATH *paths, PIC_TERMS terms) {
+    const PIC_PHASE first_middle = SILT_TYPED(pic_phase_of)(path->past[0][0]);
+    const PIC_PHASE first_half = SILT_TYPED(pic_small_phase)(path->past[1][0]), quarter = {0, 1};
+    PIC_PHASE middle = first_middle, half = first_half;
+    if (goes_through) {
+        middle = SILT_TYPED(pic_add_phases)(middle, quarter);
+        half = SILT_TYPED(pic_add_phases)(half, quarter);
+    }
+    SILT_ROLLED
+    for (int term = 0; term < mesh->terms; term++, terms.word += terms.strides[0]) {
+        SILT_TYPED(pic_reach_term)(term, first_middle, &middle);
+        SILT_TYPED(pic_reach_term)(term, first_half, &half);
+        paths[0] = SILT_TYPED(pic_path_of_term)(term, middle, half, path->charge);
+        SILT_TYPED(pic_deposit_components)(mesh, patch, paths, terms);
+    }
 }
 
 /* A current of the path's charge at the speed of light is as many quanta. Where the three
@@ -112,20 +181,17 @@ PIC_INLINE void SILT_TYPED(pic_deposit_current)(const pic_mesh *mesh, const pic_
             paths[a].nodes = width + 1;
         }
     }
-    if (rolled) {
+    if (mesh->cylindrical) {
+        const bool goes_through = reach != PIC_NO_SHIFT && (path->place & 3) != 1;
+        SILT_TYPED(pic_deposit_terms)(mesh, patch, path, goes_through, paths, terms);
+    } else if (rolled) {
         terms.counts[0] = paths[0].faces;
         terms.counts[1] = terms.counts[2] = paths[0].nodes;
         SILT_ROLLED
         for (int component = 0; component < 3; component++)
             SILT_TYPED(pic_deposit_component)(mesh, patch, paths, &terms);
-        return;
-    }
-    SILT_UNROLL
-    for (int component = 0; component < 3; component++) {
-        terms.counts[0] = paths[0].faces;
-        terms.counts[1] = paths[1].nodes;
-        terms.counts[2] = paths[2].nodes;
-        SILT_TYPED(pic_deposit_component)(mesh, patch, paths, &terms);
+    } else {
+        SILT_TYPED(pic_deposit_components)(mesh, patch, paths, terms);
     }
 }
 

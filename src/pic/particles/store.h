@@ -10,7 +10,7 @@
 #ifndef SILT_PIC_PARTICLES_STORE_H
 #define SILT_PIC_PARTICLES_STORE_H
 
-#include "pic/mesh.h"
+#include "pic/particles/angles.h"
 
 enum { PIC_PAGE = 128, PIC_CELL_BITS = 31 };
 
@@ -145,6 +145,18 @@ SILT_INLINE uint32_t pic_packed_along(const pic_axis *axis, int32_t cell) {
 /* From where the whole grid's cell 0 lay at t = 0. */
 SILT_INLINE double pic_cells_from_start(const pic_axis *axis, uint32_t cell) {
     return axis->moved + (axis->first + pic_cell_along(axis, cell));
+}
+
+/* A record's position in those cells, by the frame's directions. */
+SILT_INLINE void pic_position_in(const pic_mesh *mesh, char *record, double cells[3]) {
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++)
+        cells[a] = pic_cells_from_start(&mesh->axes[a], *pic_cell_in(mesh, record)) +
+                   pic_real_in(mesh, record, a);
+    if (!mesh->cylindrical)
+        return;
+    cells[0] = pic_angle_in(mesh, record);
+    pic_leave_polar(cells);
 }
 
 SILT_INLINE uint32_t pic_tile_of(const pic_mesh *mesh, uint32_t cell) {

@@ -9,7 +9,8 @@ static bool is_uniform(const pic_program *program) {
 static bool place_programs(pic_simulation *simulation, const pic_program *programs,
                            pic_sweep *sweep) {
     const pic_frame *frame = &simulation->frame;
-    pic_expressions expressions = {.c = simulation->setup.c};
+    pic_expressions expressions = {.c = simulation->setup.c,
+                                   .cylindrical = simulation->mesh.cylindrical};
     memcpy(expressions.lower, frame->lower, sizeof frame->lower);
     memcpy(expressions.spacing, frame->spacing, sizeof frame->spacing);
     for (int plane = 0; plane < PIC_PROGRAMS; plane++) {
@@ -124,7 +125,7 @@ bool pic_observe(pic_simulation *simulation, int species, const pic_observation 
     sweep.attributes = into->attributes;
     sweep.count = pic_own_count(simulation, species);
     for (int a = 0; a < 3; a++) {
-        if (pic_has_axis(&simulation->mesh, a))
+        if (frame->spacing[a] > 0)
             sweep.position[a] = into->position[frame->directions[a]];
         sweep.momentum[a] = into->momentum[frame->directions[a]];
         sweep.lower[a] = frame->lower[a];

@@ -39,6 +39,23 @@ SILT_INLINE int leads_to_layer(const pic_axis *axis, int side) {
     return axis->layers[side] > 0 && axis->walls[side] == PIC_OPEN;
 }
 
+SILT_INLINE void add_to_terms(const pic_mesh *mesh, const char *record, const int32_t node[3],
+                              int component, double quanta) {
+    const pic_phase_f64 first =
+        SILT_F64(pic_phase_of)(mesh->cylindrical ? pic_angle_in(mesh, record) : 0);
+    pic_phase_f64 phase = first;
+    SILT_ROLLED
+    for (int term = 0; term < mesh->terms; term++) {
+        SILT_F64(pic_reach_term)(term, first, &phase);
+        const double own = quanta * SILT_F64(pic_term_weight)(term, phase), whole = rint(own);
+        int64_t *total = pic_total_at(mesh, pic_entry_at(mesh, node) + term * mesh->axes[0].stride,
+                                      component * pic_words(mesh));
+        pic_total_add(total, (int64_t)whole);
+        if (mesh->wide)
+            pic_total_add(total + 1, (int64_t)rint((own - whole) * 0x1p26));
+    }
+}
+
 /* Deposits the current that spreads `charge` from a wall's nodes, along axis `normal`, into the
  * particle's cloud. Without it, a cloud would leave its inner part behind as a fixed charge. At a
  * matched layer, the charge comes from one node further out. */
@@ -47,7 +64,8 @@ SILT_INLINE void spread_from_wall(const pic_mesh *mesh, char *record, int normal
     pic_stencil_f64 stencils[3];
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
-        const double reach = pic_real_in(mesh, record, a), whole = floor(reach);
+        const double reach = pic_has_axis(mesh, a) ? pic_real_in(mesh, record, a) : 0,
+                     whole = floor(reach);
         const int32_t cell = pic_cell_along(&mesh->axes[a], *pic_cell_in(mesh, record));
         stencils[a] = SILT_F64(pic_stencil_at)(mesh, a, cell + (int32_t)whole, reach - whole);
     }
@@ -74,11 +92,7 @@ SILT_INLINE void spread_from_wall(const pic_mesh *mesh, char *record, int normal
         }
         if (quanta == 0) /* as it is beyond the guard cells */
             continue;
-        const double whole = rint(quanta);
-        int64_t *total = pic_total_at(mesh, pic_entry_at(mesh, node), normal * pic_words(mesh));
-        pic_total_add(total, (int64_t)whole);
-        if (mesh->wide)
-            pic_total_add(total + 1, (int64_t)rint((quanta - whole) * 0x1p26));
+        add_to_terms(mesh, record, node, normal, quanta);
     }
 }
 

@@ -11,14 +11,6 @@ typedef struct bin_sums {
     uint64_t totals[SILT_CPU_WIDE_COLUMNS][2 * SILT_MAX_LEVELS];
 } bin_sums;
 
-/* The values' type where they are reals that lie side by side, and else SILT_INT64. */
-static silt_type packed_type(const silt_wide_job *job) {
-    const silt_rows *rows = &job->table.common.rows;
-    return rows->value_type <= SILT_FLOAT64 && job->value_step == rows->value_size
-               ? rows->value_type
-               : SILT_INT64;
-}
-
 SILT_INLINE double real_at(silt_type type, const char *values, int64_t k) {
     return type == SILT_FLOAT32 ? ((const float *)values)[k] : ((const double *)values)[k];
 }
@@ -165,10 +157,10 @@ static bool sum_exactly(const silt_cpu_wide_piece *piece, double *results) {
     enum { MOST_FLOAT32_ROWS = 1 << 14, MOST_FLOAT64_ROWS = 1 << 18 };
     const silt_wide_job *job = piece->job;
     const int64_t rows = piece->places.end - piece->places.begin;
-    if (packed_type(job) == SILT_FLOAT32 && !job->table.common.rows.has_weight)
+    if (silt_wide_packed_type(job) == SILT_FLOAT32 && !job->table.common.rows.has_weight)
         return rows <= MOST_FLOAT32_ROWS && sum_exactly_as(SILT_FLOAT32, piece, results);
-    return packed_type(job) == SILT_FLOAT64 && job->levels > 1 && rows <= MOST_FLOAT64_ROWS &&
-           sum_exactly_as(SILT_FLOAT64, piece, results);
+    return silt_wide_packed_type(job) == SILT_FLOAT64 && job->levels > 1 &&
+           rows <= MOST_FLOAT64_ROWS && sum_exactly_as(SILT_FLOAT64, piece, results);
 }
 
 /* ---- Two passes ---- */
@@ -206,9 +198,9 @@ SILT_INLINE void take_rows_as(int levels, silt_type type, const silt_cpu_wide_pi
 
 SILT_INLINE void take_rows(int levels, const silt_cpu_wide_piece *piece, silt_range places,
                            bin_sums *sums) {
-    if (packed_type(piece->job) == SILT_FLOAT32)
+    if (silt_wide_packed_type(piece->job) == SILT_FLOAT32)
         take_rows_as(levels, SILT_FLOAT32, piece, places, sums);
-    else if (packed_type(piece->job) == SILT_FLOAT64)
+    else if (silt_wide_packed_type(piece->job) == SILT_FLOAT64)
         take_rows_as(levels, SILT_FLOAT64, piece, places, sums);
     else
         take_rows_as(levels, SILT_INT64, piece, places, sums);
@@ -300,7 +292,7 @@ bool SILT_VERSIONED(silt_cpu_write_wide_sums)(const silt_wide_job *job, int64_t 
 bool SILT_VERSIONED(silt_cpu_is_finite_row)(const silt_wide_job *job, int64_t row) {
     const silt_rows *rows = &job->table.common.rows;
     const char *values = silt_column_at(rows->values[0], row);
-    const silt_type type = packed_type(job);
+    const silt_type type = silt_wide_packed_type(job);
     const int64_t count = job->columns;
     int32_t narrow = 0; /* the peaks are bits, so that a NaN is the largest */
     for (int64_t k = 0; k < (type == SILT_FLOAT32 ? count : 0); k++) {

@@ -19,6 +19,12 @@ SILT_INLINE void SILT_TYPED(load_line)(const SILT_REAL (*rows)[PAGE_ROW], int64_
                  first <= 2 && end > 2 ? rows[2][p] : 0, first <= 3 && end > 3 ? rows[3][p] : 0};
 }
 
+SILT_INLINE void SILT_TYPED(add_seen_line)(SILT_REAL factor, const SILT_REAL *line, int64_t *cells,
+                                           pic_line_sums *seen) {
+    SILT_TYPED(add_line)(factor, line, (pic_line_sums *)cells);
+    *seen |= *(pic_line_sums *)cells;
+}
+
 /* pic_deposit_current's or pic_deposit_charge's terms for one particle. `counts` are by pic_lines'
  * axes. The line starts at node `from` of its axis, and leaves out those before `least`. */
 SILT_INLINE void SILT_TYPED(add_lines)(bool currents, const int counts[3], int from, int least,
@@ -42,11 +48,9 @@ SILT_INLINE void SILT_TYPED(add_lines)(bool currents, const int counts[3], int f
                           ? SILT_TYPED(silt_share_across)(own_mean, own_change, mean[k], change[k])
                           : own_mean * mean[k] * charge;
         SILT_UNROLL
-        for (int64_t i = 0; i < counts[0]; i++) {
-            pic_line_sums *sums = (pic_line_sums *)(cells + i * apart + j * PIC_LINE);
-            SILT_TYPED(add_line)(of->along->flux[i][p], line, sums);
-            *seen |= *sums;
-        }
+        for (int64_t i = 0; i < counts[0]; i++)
+            SILT_TYPED(add_seen_line)
+        (of->along->flux[i][p], line, cells + i * apart + j * PIC_LINE, seen);
     }
 }
 

@@ -1,5 +1,6 @@
 /* The sweep of a page of particles, in loops over the page that compile to vector instructions.
- * It gives the bits of pic_visit, to which it leaves any page with a fault or a far jump. */
+ * It gives the bits of pic_visit, to which it leaves any page with a fault, a far jump or a path
+ * through the axis. */
 #include "deposit/cpu/loops/lines.h"
 #include "pic/cpu/particle.h"
 
@@ -69,6 +70,7 @@ static void interpret_page(const pic_program *program, int count, double (*varia
 
 #define PAGE SILT_TYPED(page)
 #define AXIS SILT_TYPED(page_axis)
+#define ARCS SILT_TYPED(page_arcs)
 
 #define SILT_TYPED_HEADER "pic/cpu/loops/page_typed.h"
 #include "runtime/both_precisions.h"

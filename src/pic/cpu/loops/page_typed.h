@@ -15,11 +15,15 @@ typedef struct PAGE {
     SILT_REAL fields[PLANES][PAGE_ROW];
     SILT_REAL step[3][PAGE_ROW], velocity[3][PAGE_ROW], charge[PIC_PAGE];
     AXIS axes[3];
+    /* On a cylindrical grid; see pic_polar_of and pic_weigh_by_radius. */
+    SILT_REAL angles[PIC_PAGE], cosines[PIC_PAGE], sines[PIC_PAGE], radii[PIC_PAGE];
+    SILT_REAL by_radius[SILT_MAX_PATH_WIDTH][PAGE_ROW];
     int32_t leaves[PIC_PAGE]; /* its tile, or the grid */
     int count;
 } PAGE;
 
 #include "pic/cpu/loops/lines_typed.h"
+#include "pic/cpu/loops/modes_typed.h"
 #include "pic/cpu/loops/push_typed.h"
 
 /* pic_move, for a particle that stays within a cell of where it was and meets no edge. */
@@ -79,7 +83,9 @@ SILT_INLINE void SILT_TYPED(move_by_width)(bool staggered, const pic_sweeping *w
 
 static void SILT_TYPED(move)(const pic_sweeping *work, int a, PAGE *page) {
     AXIS *own = &page->axes[a];
-    if (!pic_has_axis(work->mesh, a))
+    if (work->mesh->cylindrical && a == 0)
+        memcpy(page->records[0], page->angles, (size_t)page->count * sizeof *page->angles);
+    else if (!pic_has_axis(work->mesh, a))
         for (int p = 0; p < page->count; p++) {
             const SILT_PATH path =
                 SILT_TYPED(silt_path_out_of_plane)(page->charge[p] * page->velocity[a][p]);
@@ -139,6 +145,8 @@ static void SILT_TYPED(write_records)(pic_sweeping *work, PIC_RECORD *records, u
         const SILT_REAL step[3] = {page->step[0][p], page->step[1][p], page->step[2][p]};
         PIC_STENCIL unused[3];
         leavers[k] = records[p];
+        if (mesh.cylindrical)
+            leavers[k].fraction[0] = page->angles[p];
         for (int a = 0; a < 3; a++)
             leavers[k].momentum[a] = page->records[PIC_RECORD_MOMENTUM + a][p];
         SILT_TYPED(pic_move)(&mesh, &patch, step, &leavers[k], unused);
@@ -173,11 +181,15 @@ static bool SILT_TYPED(sweep_page)(pic_sweeping *work, silt_range indices) {
     const uint32_t next = indices.end < work->stretch.end ? (uint32_t)indices.end : first;
     PIC_RECORD *pool = (PIC_RECORD *)work->store->pool.records,
                *records = pool + pic_slot(paging, tile, first);
+    const bool cylindrical = work->mesh->cylindrical;
     PAGE page;
+    ARCS arcs;
     page.count = (int)(indices.end - indices.begin);
     SILT_TYPED(read_records)(work, records, &page);
     for (int a = 0; a < 3; a++)
         SILT_TYPED(weigh)(work->mesh, a, &page);
+    if (cylindrical)
+        SILT_TYPED(find_polar)(work, &page);
     if (sweep->kick != 0) {
         SILT_TYPED(gather)(work, pool + pic_slot(paging, tile, next), &page);
         if (sweep->varying_count > 0)
@@ -185,12 +197,17 @@ static bool SILT_TYPED(sweep_page)(pic_sweeping *work, silt_range indices) {
         if (!SILT_TYPED(push)(work, &page))
             return false;
     }
+    if (cylindrical && sweep->action == PIC_ADVANCE &&
+        !SILT_TYPED(step_round_axis)(work, &page, &arcs))
+        return false;
     if (sweep->action == PIC_OBSERVE)
         SILT_TYPED(observe)(work, first, &page);
     for (int a = 0; a < 3 && sweep->action == PIC_ADVANCE; a++)
         SILT_TYPED(move)(work, a, &page);
-    for (int component = 0; sweep->deposits && component < (work->patch.currents ? 3 : 1);
-         component++)
+    if (sweep->deposits && cylindrical)
+        SILT_TYPED(deposit_terms)(work, &arcs, &page);
+    for (int component = 0;
+         sweep->deposits && !cylindrical && component < (work->patch.currents ? 3 : 1); component++)
         SILT_TYPED(deposit)(work, component, &page);
     if (sweep->action == PIC_ADVANCE)
         SILT_TYPED(write_records)(work, records, first, &page);

@@ -59,10 +59,13 @@ static void SILT_TYPED(weigh)(const pic_mesh *mesh, int a, PAGE *page) {
 
 /* pic_gather of all six planes in one vector. A staggered stencil is padded with a weight of 0,
  * which leaves its sums as they are. The loop has time to fetch the next page too. */
-SILT_INLINE void SILT_TYPED(gather_as)(int width, int dimensions, const pic_sweeping *work,
-                                       const PIC_RECORD *next, const PAGE *page, SILT_REAL *sums) {
+SILT_INLINE void SILT_TYPED(gather_as)(int width, int dimensions, bool cylindrical,
+                                       const pic_sweeping *work, const PIC_RECORD *next,
+                                       const PAGE *page, SILT_REAL *sums) {
     static const SILT_SUFFIXED(silt_front) between[3][PLANES] SILT_ALIGNED = {
         {1, 0, 0, 0, 1, 1}, {0, 1, 0, 1, 0, 1}, {0, 0, 1, 1, 1, 0}};
+    static const SILT_SUFFIXED(silt_front) is_around[PLANES] SILT_ALIGNED = {1};
+    const int terms = cylindrical ? work->mesh->terms : 1;
     enum { FIT = SILT_VECTOR_BYTES / sizeof(SILT_REAL), LANES = FIT < (int)PLANES ? FIT : PLANES };
     const pic_axis *axes = work->mesh->axes;
     const int counts[3] = {dimensions > 2 ? width : 1, dimensions > 1 ? width : 1, width};
@@ -83,51 +86,76 @@ SILT_INLINE void SILT_TYPED(gather_as)(int width, int dimensions, const pic_swee
                 for (int k = 0; k < counts[a]; k++) {
                     const SILT_REAL on_node = page->axes[a].on_nodes[k][p],
                                     off = page->axes[a].between[k][p];
+                    const SILT_REAL by_radius = cylindrical ? page->by_radius[k][p] : 0;
 #pragma omp simd
                     for (int m = 0; m < LANES; m++)
-                        weights[a][k][m] = between[a][first + m] ? off : on_node;
+                        weights[a][k][m] = between[a][first + m] ? off
+                                           : cylindrical && a == 1 && is_around[first + m]
+                                               ? by_radius
+                                               : on_node;
                 }
             }
-            SILT_INDEPENDENT
+            const PIC_PHASE own = {cylindrical ? page->cosines[p] : 1,
+                                   cylindrical ? page->sines[p] : 0};
+            PIC_PHASE phase = own;
+            SILT_REAL all[LANES] SILT_ALIGNED = {0};
+            for (int term = 0; term < terms; term++) {
+                SILT_TYPED(pic_reach_term)(term, own, &phase);
+                const SILT_REAL share = SILT_TYPED(pic_term_weight)(term, phase);
+                SILT_INDEPENDENT
 #pragma GCC unroll 1
-            for (int64_t m = 0; m < LANES; m++) {
-                SILT_REAL sum = 0;
-                SILT_UNROLL
-                for (int at = 0; at < counts[0] * counts[1]; at++) {
-                    const int i = at / counts[1], j = at % counts[1];
-                    SILT_REAL line = 0;
+                for (int64_t m = 0; m < LANES; m++) {
+                    SILT_REAL sum = 0;
                     SILT_UNROLL
-                    for (int64_t k = 0; k < width; k++)
-                        line = SILT_FMA(weights[2][k][m],
-                                        values[i * slab + j * row + k * PLANES + first + m], line);
-                    sum = SILT_FMA(weights[0][i][m] * weights[1][j][m], line, sum);
+                    for (int at = 0; at < counts[0] * counts[1]; at++) {
+                        const int i = at / counts[1], j = at % counts[1];
+                        SILT_REAL line = 0;
+                        SILT_UNROLL
+                        for (int64_t k = 0; k < width; k++)
+                            line = SILT_FMA(
+                                weights[2][k][m],
+                                values[(i + term) * slab + j * row + k * PLANES + first + m], line);
+                        sum = SILT_FMA(weights[0][i][m] * weights[1][j][m], line, sum);
+                    }
+                    all[m] = cylindrical ? SILT_FMA(share, sum, all[m]) : sum;
                 }
-                sums[p * PLANES + first + m] = sum;
             }
+            memcpy(sums + p * PLANES + first, all, sizeof all);
         }
     }
 }
 
-SILT_INLINE void SILT_TYPED(gather_by_width)(int dimensions, const pic_sweeping *work,
-                                             const PIC_RECORD *next, const PAGE *page,
-                                             SILT_REAL *sums) {
+SILT_INLINE void SILT_TYPED(gather_by_width)(int dimensions, bool cylindrical,
+                                             const pic_sweeping *work, const PIC_RECORD *next,
+                                             const PAGE *page, SILT_REAL *sums) {
     if (work->mesh->width == 2)
-        SILT_TYPED(gather_as)(2, dimensions, work, next, page, sums);
+        SILT_TYPED(gather_as)(2, dimensions, cylindrical, work, next, page, sums);
     else if (work->mesh->width == 3)
-        SILT_TYPED(gather_as)(3, dimensions, work, next, page, sums);
+        SILT_TYPED(gather_as)(3, dimensions, cylindrical, work, next, page, sums);
     else
-        SILT_TYPED(gather_as)(4, dimensions, work, next, page, sums);
+        SILT_TYPED(gather_as)(4, dimensions, cylindrical, work, next, page, sums);
 }
 
 static void SILT_TYPED(gather)(const pic_sweeping *work, const PIC_RECORD *next, PAGE *page) {
     SILT_REAL sums[PIC_PAGE * PLANES] SILT_ALIGNED;
-    if (work->mesh->dimensions == 1)
-        SILT_TYPED(gather_by_width)(1, work, next, page, sums);
+    if (work->mesh->cylindrical)
+        SILT_TYPED(gather_by_width)(2, true, work, next, page, sums);
+    else if (work->mesh->dimensions == 1)
+        SILT_TYPED(gather_by_width)(1, false, work, next, page, sums);
     else if (work->mesh->dimensions == 2)
-        SILT_TYPED(gather_by_width)(2, work, next, page, sums);
+        SILT_TYPED(gather_by_width)(2, false, work, next, page, sums);
     else
-        SILT_TYPED(gather_by_width)(3, work, next, page, sums);
+        SILT_TYPED(gather_by_width)(3, false, work, next, page, sums);
     SILT_TYPED(by_plane)(page->count, sums, page->fields);
+    for (int first = 0; first < 6 && work->mesh->cylindrical; first += 3) {
+        SILT_INDEPENDENT
+        for (int p = 0; p < page->count; p++) {
+            SILT_REAL across[2] = {page->fields[first][p], page->fields[first + 1][p]};
+            SILT_TYPED(pic_turn_vector)(page->cosines[p], page->sines[p], across);
+            page->fields[first][p] = across[0];
+            page->fields[first + 1][p] = across[1];
+        }
+    }
 }
 
 /* pic_external_fields, for the planes that vary. */
@@ -139,14 +167,25 @@ static void SILT_TYPED(add_external_fields)(const pic_sweeping *work, int64_t sl
     for (int a = 0; a < 3; a++) {
         const pic_axis *axis = &work->mesh->axes[a];
         const int32_t first = axis->first + work->patch.origin[a];
-        const double moved = axis->moved, lower = of->lower[a], spacing = of->spacing[a];
+        const double moved = axis->moved;
         SILT_INDEPENDENT
         for (int p = 0; p < count; p++) {
-            const double cells = moved + (first + page->axes[a].cell[p]) + page->records[a][p];
-            variables[PIC_X + a][p] = lower + cells * spacing;
+            variables[PIC_X + a][p] = moved + (first + page->axes[a].cell[p]) + page->records[a][p];
             variables[PIC_UX + a][p] = page->records[PIC_RECORD_MOMENTUM + a][p] * of->c;
             variables[PIC_TIME][p] = sweep->time;
         }
+    }
+    for (int p = 0; p < count && of->cylindrical; p++) {
+        double across[2] = {pic_angle_in(work->mesh, (const char *)&page->angles[p]),
+                            variables[PIC_X + 1][p]};
+        pic_leave_polar(across);
+        variables[PIC_X][p] = across[0];
+        variables[PIC_X + 1][p] = across[1];
+    }
+    for (int a = 0; a < 3; a++) {
+        const double lower = of->lower[a], spacing = of->spacing[a];
+        for (int p = 0; p < count; p++)
+            variables[PIC_X + a][p] = lower + variables[PIC_X + a][p] * spacing;
     }
     for (int k = 0; k < sweep->varying_count; k++) {
         const int plane = pic_varying_plane(sweep, k);

@@ -57,10 +57,11 @@ SILT_INLINE void collect_lines_as(int words, const pic_sweeping *work, int compo
               rows = mesh->axes[lines.axes[1]].sum_extent,
               starts = mesh->axes[lines.axes[2]].sum_extent;
     int64_t *sums = (int64_t *)work->patch.sums + component * nodes * words;
-    int64_t *cells = work->front + lines.first;
     for (int64_t i = 0; i < planes; i++)
-        for (int64_t start = 0; start < starts; start++)
-            for (int64_t j = 0; j < rows; j++, cells += PIC_LINE) {
+        for (int64_t start = 0; start < starts; start += mesh->cylindrical ? PIC_LINE : 1)
+            for (int64_t j = 0; j < rows; j++) {
+                int64_t *cells = work->front + lines.first + i * lines.strides[0] +
+                                 start * lines.strides[2] + j * PIC_LINE;
                 int64_t *sum = sums + i * along + j * middle + start * last, changed = 0;
                 SILT_UNROLL
                 for (int k = 0; k < PIC_LINE; k++)

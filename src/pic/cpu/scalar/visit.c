@@ -87,7 +87,8 @@ void SILT_SCALAR(pic_cpu_flush_patch)(pic_sweeping *work) {
         omp_unset_lock(held);
 }
 
-SILT_INLINE void visit_as(bool wide, int width, const pic_sweeping *work, silt_range indices) {
+SILT_INLINE void visit_as(bool wide, int width, bool cylindrical, const pic_sweeping *work,
+                          silt_range indices) {
     pic_mesh mesh = *work->mesh;
     const pic_store store = *work->store;
     const pic_sweep sweep = *work->sweep;
@@ -95,6 +96,8 @@ SILT_INLINE void visit_as(bool wide, int width, const pic_sweeping *work, silt_r
     const uint32_t tile = work->stretch.tile;
     mesh.wide = wide;
     mesh.width = width;
+    mesh.cylindrical = cylindrical;
+    mesh.terms = cylindrical ? mesh.terms : 1;
     for (uint32_t index = (uint32_t)indices.begin; index < indices.end; index++) {
         const int64_t slot = pic_slot(&store.now, tile, index);
         bool leaves;
@@ -114,10 +117,11 @@ SILT_INLINE void visit_as(bool wide, int width, const pic_sweeping *work, silt_r
 }
 
 SILT_INLINE void visit_by_width(bool wide, const pic_sweeping *work, silt_range indices) {
-    if (SILT_SPECIALISES && work->mesh->width == 2)
-        visit_as(wide, 2, work, indices);
+    if (SILT_SPECIALISES && work->mesh->width == 2 && !work->mesh->cylindrical)
+        visit_as(wide, 2, false, work, indices);
     else
-        visit_as(wide, silt_min32(work->mesh->width, SILT_MAX_PATH_WIDTH), work, indices);
+        visit_as(wide, silt_min32(work->mesh->width, SILT_MAX_PATH_WIDTH), work->mesh->cylindrical,
+                 work, indices);
 }
 
 void SILT_SCALAR(pic_cpu_visit)(const pic_sweeping *work, silt_range indices) {
