@@ -81,6 +81,37 @@ Test(accelerator_examples, laser_wake_3d) {
     check_wake(example("laser_wake_3d"), "laser_wake_3d", 1e-2);
 }
 
+Test(accelerator_examples, laser_wake_rz) {
+    FOR_RUNS(run, example("laser_wake_rz"), NULL) {
+        Array line = series_dataset(run, 400, "meshes/E/z");
+        line.count = line.shape[2] - 1;
+        for (int64_t k = 0; k < line.count; k++)
+            line.at[k] = (line.at[k] + line.at[line.shape[2] + k]) / 2;
+        require_below(run, "the difference of Ez",
+                      relative_l2(line, from_warpx("laser_wake_rz", (int)line.count)), 0.03);
+        require_below(run, "Gauss's residual",
+                      farthest_from(series_history(run, "gauss_residual"), 0), 1e-14);
+    }
+}
+
+/* Both are made shorter, with cells of a like width, since the 3-D run is slow. */
+Test(accelerator_examples, the_wake_in_modes_is_the_one_in_3d) {
+    const char *steps = "time={'steps': 280, 'dt': '0.971*lambda/(16*c)'}";
+    const char *output = "output={'history_every': 280}";
+    const Series *whole = series_on_each_backend(
+        example("laser_wake_3d"),
+        WORDS(steps, output, "deposits=[]", "grid.cells=[28, 28, 192]",
+              "grid.lower=[-7e-6, -7e-6, '-11*lambda']", "grid.upper=[7e-6, 7e-6, 'lambda']"));
+    const Array expected = series_dataset(whole, 280, "meshes/E/z");
+    FOR_RUNS(run, example("laser_wake_rz"),
+             WORDS(steps, output, "grid.cells=[32, 192]", "grid.lower.1='-11*lambda'")) {
+        Array line = series_dataset(run, 280, "meshes/E/z");
+        line.count = line.shape[2];
+        require_below(run, "the difference of Ez",
+                      relative_l2(line, expected.at + (14 * 28 + 14) * line.count), 0.03);
+    }
+}
+
 /* A weak pulse leaves Ez = (m c wp/e) a^2 (sqrt(2 pi)/8) wp tau exp(-(wp tau)^2/8), with its own a
  * at each radius. The grid is made narrower, as
  * wide cells would flatten the wake. Its last third holds the wake from 6 wavelengths past the

@@ -63,6 +63,32 @@ Test(cpu_versions, every_shape_solver_precision_and_dimension) {
     }
 }
 
+Test(cpu_versions, cylindrical_grids) {
+    static const silt_shape shapes[] = {SILT_LINEAR, SILT_QUADRATIC, SILT_CUBIC};
+    for (int variant = 0; variant < 12; variant += (int)full_or_quick(1, 5)) {
+        name_case("variant %d", variant);
+        Plasma plasma =
+            plasma_box(PIC_ELECTROMAGNETIC, shapes[variant % 3],
+                       variant % 4 < 2 ? SILT_REFLECT : SILT_OPEN, (int64_t[]){8, 6, 0});
+        pic_setup *setup = &plasma.setup;
+        setup->modes = 1 + (variant + variant / 4) % 4;
+        setup->directions[1] = 2;
+        setup->grid.axes[0].lower = 0;
+        setup->grid.axes[0].upper = 8 * SPACING;
+        setup->walls[0][PIC_BELOW] = PIC_AXIS;
+        setup->dt = 0.9 * pic_yee_limit(setup);
+        setup->float64 = variant >= 6;
+        plasma_add_warm(&plasma, 1500, -1, 1);
+        for (int64_t row = 0; row < 1500; row++) {
+            const double r = plasma.species[0].position[0][row], angle = random_between(0, 7);
+            plasma.species[0].position[0][row] = r * cos(angle);
+            plasma.species[0].position[1][row] = r * sin(angle);
+        }
+        speed_up(&plasma.species[0], 2, 0);
+        check_versions(&plasma);
+    }
+}
+
 /* A tile goes by pages from 64 particles on, and a page holds 128. A beam in so few cells overflows
  * narrow words, and leaves through the edge in greater numbers than are posted together. */
 Test(cpu_versions, beams_of_few_and_many_particles) {

@@ -149,8 +149,8 @@ Species simulation_observe(const Simulation *run, int species) {
     const int64_t count = pic_own_count(run->handle, species);
     const size_t bytes = (size_t)count * sizeof(double) + 1;
     pic_observation into = {.attributes = backend_allocate(backend, 2 * bytes)};
-    for (int axis = 0; axis < setup->grid.dimensions; axis++)
-        into.position[setup->directions[axis]] = backend_allocate(backend, bytes);
+    for (int axis = 0; axis < pic_space_axes(setup); axis++)
+        into.position[pic_space_direction(setup, axis)] = backend_allocate(backend, bytes);
     for (int direction = 0; direction < 3; direction++)
         into.momentum[direction] = backend_allocate(backend, bytes);
     require_done(run, pic_observe(run->handle, species, &into));
@@ -176,10 +176,7 @@ pic_layout field_layout(const pic_setup *setup, const char *field, int component
 
 int64_t field_samples(const pic_setup *setup, const char *field, int component) {
     const pic_layout layout = field_layout(setup, field, component);
-    int64_t samples = 1;
-    for (int axis = 0; axis < setup->grid.dimensions; axis++)
-        samples *= layout.samples[axis];
-    return samples;
+    return layout.samples[0] * layout.plane_samples;
 }
 
 double *simulation_field(const Simulation *run, const char *field, int component) {
@@ -203,7 +200,8 @@ void require_same_particles(const pic_setup *setup, const Species *actual, const
                          wanted = expected->position[setup->directions[axis]][row];
             const double period = along->boundary == SILT_PERIODIC ? axis_length(along) : INFINITY;
             REQUIRE(fabs(remainder(got - wanted, period)) <= position_tolerance &&
-                        got >= along->lower - position_tolerance &&
+                        got >= (setup->modes > 0 && axis == 0 ? -along->upper : along->lower) -
+                                   position_tolerance &&
                         got <= along->upper + position_tolerance,
                     "row %ld is at %.17g on axis %d, not %.17g", (long)row, got, axis, wanted);
         }

@@ -284,3 +284,44 @@ def test_the_manual_s_script():
     script = re.search(r"```python\n(.*?)```", (SOURCE / "docs/picmi.md").read_text(), re.DOTALL)
     exec(script[1], {})
     assert abs(read(40, "meshes/E/z")).max() > 1e9
+
+
+def cylinder(outer="dirichlet", **options):
+    return picmi.CylindricalGrid(
+        number_of_cells=[32, 16],
+        lower_bound=[0, 0],
+        upper_bound=[LENGTH, LENGTH],
+        lower_boundary_conditions=[None, "periodic"],
+        upper_boundary_conditions=[outer, "periodic"],
+        n_azimuthal_modes=2,
+        **options,
+    )
+
+
+def test_a_column_of_plasma_sways_in_mode_1():
+    """A cylinder's surface plasmon has 1/sqrt(2) of the plasma frequency, shifted by the wall."""
+    density, radius = 1e22, LENGTH / 2
+    omega = np.sqrt(density * Q * Q / (M * EPS0) * (1 - (radius / LENGTH) ** 2) / 2)
+    sim = simulation(cylinder(), max_time=np.pi / 2 / omega, particle_shape="quadratic")
+    plasma = picmi.UniformDistribution(
+        density=density, upper_bound=[radius, None, None], directed_velocity=[1e3, 0, 0]
+    )
+    add(sim, plasma, lattice(2, 4, 1))
+    bunch = picmi.GaussianBunchDistribution(n_physical_particles=5, rms_bunch_size=[1e-6] * 3)
+    add(sim, bunch, picmi.PseudoRandomLayout(n_macroparticles=10), "bunch")
+    sim.add_diagnostic(picmi.FieldDiagnostic(grid=cylinder(), period=1000, data_list=["Er", "Bt"]))
+    assert config_of(sim)["species"][1]["source"]["total"] == 5
+    sim.run()
+    times = history("time")
+    assert times[-1] == pytest.approx(np.pi / 2 / omega, rel=0.01)
+    field = read(int(history("step")[-1]), "meshes/E/r")[1, :8].mean()
+    assert field == pytest.approx(M * 1e3 * omega / Q, rel=0.05)
+
+
+def test_what_a_cylinder_lacks_is_named():
+    grid = cylinder("open")
+    assert config_of(simulation(grid, max_steps=1))["fields"]["boundary"] == ["open", "periodic"]
+    with pytest.raises(picmi.UnsupportedError, match="pml_cells"):
+        config_of(simulation(cylinder("open", pml_cells=[8, 8])))
+    with pytest.raises(picmi.UnsupportedError, match="ElectrostaticSolver on a CylindricalGrid"):
+        config_of(simulation(grid, picmi.ElectrostaticSolver(grid=grid), time_step_size=1))

@@ -1,4 +1,4 @@
-"""Deposits in azimuthal modes, against fields that are known, and silt-post's views of them."""
+"""Meshes in azimuthal modes, against fields that are known, and silt-post's views of them."""
 
 import json
 import subprocess
@@ -57,7 +57,7 @@ def fields(silt):
 def test_a_uniform_lattice_is_uniform_on_the_axis(silt, shape, centering):
     terms = stored(silt(config([{"name": "n"}], shape=shape, centering=centering)), "n")
     assert terms.shape == (5, CELLS + (centering == "node"), 4)
-    tolerance = 1e-12 if shape in ("nearest", "linear") else 0.01
+    tolerance = 1e-12 if shape == "nearest" or centering == "node" else 0.01
     np.testing.assert_allclose(terms[0], 1, rtol=tolerance)
     np.testing.assert_allclose(terms[1:], 0, atol=1e-12)
 
@@ -136,7 +136,7 @@ def test_a_cartesian_simulation_deposits_modes(silt):
         ('deposits.0={"name":"n","reduce":"max"}', "only a sum has azimuthal modes"),
         (f"deposits.0.value={[1] * 13}", "65 numbers a sample, and the limit is 64"),
         ('shape={"kernel":"es","width":4}', "and no kernel"),
-        ('time={"steps":1,"dt":1}', "cannot take time steps on a cylindrical grid"),
+        ('time={"steps":1,"dt":1}', "only the electromagnetic solver takes steps on a cylind"),
     ],
 )
 def test_what_a_cylinder_cannot_be_is_refused(tmp_path, override, words):
@@ -158,6 +158,27 @@ def test_the_viewer_rebuilds_planes(fields, backend):
         np.testing.assert_allclose(found[1:-1, 0], tilted(x, y)[1:-1], atol=0.05)
         found, _ = series.get_field("v", coord="x", iteration=0, m="all", theta=angle)
         np.testing.assert_allclose(found[1:-1, 0], 1 - y[1:-1], atol=0.05)
+
+
+@pytest.fixture
+def solved(silt):
+    """The solver's own fields, which lie between the nodes."""
+    asked = config([], modes=3, outer="open") | {"species": [], "time": {"steps": 1, "cfl": 1}}
+    initial = {"E": ["1 - y", "x", "y"], "B": [0, 2, "x"]}
+    return silt(asked | {"fields": {"solver": "electromagnetic", "initial": initial}})
+
+
+def test_the_solver_s_fields_are_rebuilt_and_drawn(solved, post, drawn):
+    series = OpenPMDTimeSeries(str(solved))
+    for coordinate, known in ("x", lambda r: 1 + 0 * r), ("y", lambda r: r), ("z", lambda r: 0 * r):
+        found, info = series.get_field("E", coordinate, iteration=0, m="all", theta=0)
+        np.testing.assert_allclose(found[1:-1, 0], known(info.r[1:-1]), atol=RADIUS / CELLS)
+    r = (np.arange(-CELLS, CELLS) + 0.5) * RADIUS / CELLS
+    plane = np.load(post("export", solved, "B/z --step 0 --theta 60 -o b.npy").written[0])
+    np.testing.assert_allclose(plane[1:-1, 0], r / 2, atol=1e-12)
+    for options in ("E", "E/r", "B --theta 30", "E/t --mode 1"):
+        assert drawn("plot", solved, options).axes
+    post("export", solved, "E B -o all.xdmf")
 
 
 def test_planes_and_modes_are_exported_and_drawn(fields, post, drawn):

@@ -97,7 +97,17 @@ def accelerator(axes, cells, walls, precision="float64", drift=0):
     return config
 
 
+def cylinder(config, modes):
+    config["grid"] |= {"geometry": "cylindrical", "modes": modes, "axes": ["r", "z"]}
+    config["deposits"] = [{"name": "flow", "value": ["ux", "uy", "uz"], "per_volume": True}]
+    for laser in config["fields"].get("lasers", ()):
+        laser["center"] = [0, 0, 0]
+    return config
+
+
 EXACT = {
+    "cylinder": cylinder(plasma([33, 9], ["reflect", "periodic"], "quadratic"), 3),
+    "window_in_a_cylinder": cylinder(accelerator(["x", "z"], [26, 24], "open"), 2),
     "window_along_slabs": accelerator(["x", "z"], [26, 24], "pml"),
     "window_across_slabs": accelerator(
         ["z", "y", "x"], [36, 4, 5], ["pml", ["conductor", "pml"], ["pml", "open"]], "float32", -0.5
@@ -175,6 +185,12 @@ def test_the_initial_field_and_external_fields_agree_to_rounding(tmp_path, cells
         assert history(tmp_path / f"on{ranks}")["gauss_residual"].max() < 1e-12
 
 
+def test_a_cylinder_s_initial_field_has_the_same_bits(tmp_path):
+    config = cylinder(plasma([33, 9], "open", "cubic", "float64", steps=4, self_field=True), 2)
+    config["species"][0]["source"]["drift"] = [0, 0, 3]
+    assert SLAB in compare_exactly(tmp_path, config, RANK_COUNTS[-1]).stdout
+
+
 @pytest.mark.parametrize("walls", ["open", "conductor"])
 def test_the_electrostatic_solver_has_the_same_bits_between_walls(tmp_path, walls):
     fields = {"solver": "electrostatic", "relativistic": True, "self_field": True}
@@ -221,7 +237,8 @@ def saved_state(folder):
 
 
 @pytest.mark.parametrize(
-    "name", ["2d_open", "beam_with_columns", "two_stream", "window_across_slabs"]
+    "name",
+    ["2d_open", "beam_with_columns", "two_stream", "window_across_slabs", "window_in_a_cylinder"],
 )
 def test_a_checkpoint_resumes_on_any_number_of_ranks(tmp_path, name):
     config = EXACT.get(name, SOURCE / f"configs/{name}.json")

@@ -28,6 +28,7 @@ class Case:
     features: int = 1
     is_plasma: bool = False
     is_wake: bool = False  # a plasma whose last axis has 8 times the cells
+    is_cylinder: bool = False  # a plasma in two azimuthal modes
     is_gather: bool = False
 
     @property
@@ -81,6 +82,12 @@ CASES = [
     Case("pic-quadratic", count=2**26, cells=128, shape="quadratic", is_plasma=True),
     Case("pic-cubic", count=2**26, cells=128, shape="cubic", is_plasma=True),
     Case("pic-wake", count=2**26, cells=128, shape="quadratic", is_plasma=True, is_wake=True),
+    *(
+        Case(
+            f"pic-rz-{shape}", count=2**26, cells=128, shape=shape, is_plasma=True, is_cylinder=True
+        )
+        for shape in ("linear", "quadratic", "cubic")
+    ),
 ]
 
 

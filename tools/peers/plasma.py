@@ -22,7 +22,8 @@ from contest import Outcome, Settings, judged
 C, Q_E, M_E, EPS0 = 299792458.0, 1.602176634e-19, 9.1093837139e-31, 8.8541878188e-12
 DENSITY, THERMAL, CFL, PER_CELL = 1e24, 0.1, 0.99, 32
 DEBYE_LENGTH = THERMAL * C / math.sqrt(DENSITY * Q_E**2 / (EPS0 * M_E))
-WARPX = "warpx.3d"
+WARPX, WARPX_RZ = "warpx.3d", "warpx.rz"
+CYLINDER_STEP = CFL * DEBYE_LENGTH / (C * math.sqrt(3))  # the cube's, which is stable there too
 
 WAVELENGTH, WAKE_PER_CELL, LAYER_CELLS = 0.8e-6, 4, 10
 WAKE_DENSITY = 0.01 * EPS0 * M_E * (2 * math.pi * C / (WAVELENGTH * Q_E)) ** 2
@@ -128,8 +129,43 @@ def warpx_wake(wake: Wake, steps: int) -> dict[str, object]:
     }
 
 
+def cylinder_of(case: Case) -> tuple[list[int], list[float]]:
+    """Its cells and its size. With twice the particles a cell, it has as many as the cube."""
+    radial = round(math.sqrt(case.cells**3 / 8))
+    return [radial, 4 * radial], [radial * DEBYE_LENGTH, 4 * radial * DEBYE_LENGTH]
+
+
+def silt_cylinder(case: Case, steps: int) -> dict[str, object]:
+    cells, upper = cylinder_of(case)
+    grid = {"geometry": "cylindrical", "modes": 2, "boundary": ["reflect", "periodic"]}
+    return {
+        "grid": {**grid, "cells": cells, "lower": [0, 0], "upper": upper},
+        "time": {"steps": steps, "dt": CYLINDER_STEP},
+    }
+
+
+def warpx_cylinder(case: Case) -> dict[str, object]:
+    cells, upper = cylinder_of(case)
+    return {
+        "geometry.dims": "RZ",
+        "warpx.n_rz_azimuthal_modes": 2,
+        "amr.n_cell": " ".join(map(str, cells)),
+        "amr.max_grid_size": cells[1],
+        "amr.blocking_factor": 1,
+        "geometry.prob_lo": "0 0",
+        "geometry.prob_hi": " ".join(map(str, upper)),
+        "boundary.field_lo": "none periodic",
+        "boundary.field_hi": "pec periodic",
+        "boundary.particle_lo": "none periodic",
+        "boundary.particle_hi": "reflecting periodic",
+        "warpx.const_dt": CYLINDER_STEP,
+        "electrons.num_particles_per_cell": 2 * PER_CELL,
+    }
+
+
 def run_silt(program: Path, case: Case, settings: Settings) -> Run:
-    source = {"generate": "box", "density": DENSITY, "per_cell": PER_CELL}
+    per_cell = PER_CELL * (2 if case.is_cylinder else 1)
+    source = {"generate": "box", "density": DENSITY, "per_cell": per_cell}
     config: dict[str, object] = {
         "precision": "float64",
         "shape": case.shape,
@@ -153,6 +189,8 @@ def run_silt(program: Path, case: Case, settings: Settings) -> Run:
     }
     if case.is_wake:
         config |= silt_wake(wake_of(case, settings.steps))
+    if case.is_cylinder:
+        config |= silt_cylinder(case, settings.steps)
     with TemporaryDirectory() as folder:
         Path(folder, "plasma.json").write_text(json.dumps(config))
         text = output_of([str(program), "run", "plasma.json", "--backend", "cpu"], folder, settings)
@@ -200,8 +238,10 @@ def warpx_output(case: Case, settings: Settings, sort_interval: int, folder: str
     }
     if case.is_wake:
         inputs |= warpx_wake(wake_of(case, settings.steps), settings.steps)
+    if case.is_cylinder:
+        inputs |= warpx_cylinder(case)
     Path(folder, "inputs").write_text("".join(f"{k} = {v}\n" for k, v in inputs.items()))
-    return output_of([WARPX, "inputs"], folder, settings)
+    return output_of([WARPX_RZ if case.is_cylinder else WARPX, "inputs"], folder, settings)
 
 
 def last_total(folder: str, diagnostic: str) -> float:

@@ -1,6 +1,5 @@
 """The grid, the solver, lasers and applied fields."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,28 +9,34 @@ from scipy.constants import c
 from ._expressions import translated, within
 from ._options import Config, Options, UnsupportedError, reading
 
-GRIDS = {"Cartesian1DGrid": "z", "Cartesian2DGrid": "xz", "Cartesian3DGrid": "xyz"}
+GRIDS = {
+    "Cartesian1DGrid": "z",
+    "Cartesian2DGrid": "xz",
+    "Cartesian3DGrid": "xyz",
+    "CylindricalGrid": "xz",
+}
 FIELD_WALLS = {
     "periodic": "periodic",
     "open": "pml",
     "absorbing_silver_mueller": "open",
-    "dirichlet": "conductor",
+    **dict.fromkeys(("dirichlet", "reflective"), "conductor"),
 }
 PARTICLE_WALLS = {
     "periodic": "periodic",
     **dict.fromkeys(("absorbing", "open", "dirichlet", "absorbing_silver_mueller"), "open"),
-    **dict.fromkeys(("reflect", "reflecting"), "reflect"),
+    **dict.fromkeys(("reflect", "reflecting", "reflective"), "reflect"),
 }
 
 
 @dataclass
 class Box:
-    """The grid's extent, for what is placed on it."""
+    """The grid's extent, for what is placed on it. On a cylindrical grid, x stands for r."""
 
     axes: str
     cells: list[int]
     lower: list[float]
     upper: list[float]
+    is_cylindrical: bool
     window: str | None = None
 
     def along_axes(self, vector: Any) -> list[Any]:
@@ -47,23 +52,33 @@ class Box:
         if grid and [grid.number_of_cells, grid.lower_bound, grid.upper_bound] != own:
             raise UnsupportedError(f"Silt lacks a {user.kind}.grid that is not the solver's")
 
-    def yee_limit(self) -> float:
-        ends = zip(self.cells, self.lower, self.upper, strict=True)
-        return 1 / (float(c) * math.hypot(*(cells / (high - low) for cells, low, high in ends)))
-
 
 def _walls(grid: Options, suffix: str, words: dict[str, str]) -> list[Any]:
     names = [f"{side}_boundary_conditions{suffix}" for side in ("lower", "upper")]
-    sides = [[grid.translate(name, words, word) for word in getattr(grid, name)] for name in names]
+    lower, upper = (list(getattr(grid, name)) for name in names)
+    if grid.kind == "CylindricalGrid":
+        lower[0] = upper[0]  # the axis is no wall
+    pairs = zip(names, (lower, upper), strict=True)
+    sides = [[grid.translate(name, words, word) for word in given] for name, given in pairs]
     return [low if low == high else [low, high] for low, high in zip(*sides, strict=True)]
+
+
+def _make_cylindrical(grid: Options, config: Config) -> None:
+    """It has no matched layers, so an open wall absorbs by itself."""
+    if grid.lower_bound[0] != 0:
+        grid.refuse("lower_bound", "r starts on the axis")
+    modes = grid.n_azimuthal_modes or 1
+    config["grid"] |= {"geometry": "cylindrical", "modes": modes, "axes": ["r", "z"]}
+    config["fields"]["boundary"] = _walls(grid, "", FIELD_WALLS | {"open": "open"})
 
 
 def add_grid(given: Any, config: Config) -> Box:
     with reading(given, *GRIDS) as grid:
-        box = Box(GRIDS[grid.kind], grid.number_of_cells, grid.lower_bound, grid.upper_bound)
+        extent = grid.number_of_cells, grid.lower_bound, grid.upper_bound
+        box = Box(GRIDS[grid.kind], *extent, grid.kind == "CylindricalGrid")
         # The standard has already merged these into its lists.
-        ends = [f"{axis}{end}" for axis in "xyz" for end in ("min", "max")]
-        grid.accept("nx", "ny", "nz")
+        ends = [f"{axis}{end}" for axis in "xyzr" for end in ("min", "max")]
+        grid.accept("nx", "ny", "nz", "nr")
         grid.accept(
             *(f"{a}{end}{b}" for a in ("", "bc_") for end in ends for b in ("", "_particles"))
         )
@@ -77,7 +92,9 @@ def add_grid(given: Any, config: Config) -> Box:
             "boundary": _walls(grid, "_particles", PARTICLE_WALLS),
         }
         config["fields"]["boundary"] = _walls(grid, "", FIELD_WALLS)
-        if grid.pml_cells:
+        if box.is_cylindrical:
+            _make_cylindrical(grid, config)
+        elif grid.pml_cells:
             grid.require("pml_cells", grid.pml_cells[:1] * len(grid.pml_cells))
             config["fields"]["pml_cells"] = grid.pml_cells[0]
         velocity = grid.moving_window_velocity or [0] * 3
@@ -104,6 +121,8 @@ def add_solver(given: Any, config: Config) -> tuple[Box, float | None]:
         fields = config["fields"] = {"solver": solver.kind.removesuffix("Solver").lower()}
         box = add_grid(solver.grid, config)
         if solver.kind == "ElectrostaticSolver":
+            if box.is_cylindrical:
+                raise UnsupportedError("Silt lacks an ElectrostaticSolver on a CylindricalGrid")
             solver.accept("method", "required_precision", "maximum_iterations")  # it is exact
             return box, None
         solver.require("method", "Yee")

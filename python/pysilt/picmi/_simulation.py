@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -24,6 +25,7 @@ VECTORS = {"electromagnetic": "EBJ", "electrostatic": "EB"}
 SCALARS = {"electromagnetic": ["rho"], "electrostatic": ["rho", "phi"]}
 PARTICLE_DATA = "position", "momentum", "weighting", "x", "y", "z", "ux", "uy", "uz"
 USUAL_CFL = 0.999
+RADIAL_CELLS = 256  # more do not change the longest time step
 NEVER = 2**52
 
 
@@ -43,8 +45,29 @@ def _shape(simulation: Options) -> str:
     return words[asked.pop()]
 
 
-def _time(simulation: Options, box: Box, cfl: float | None, is_static: bool) -> Config:
+def _step_length(config: Config, cfl: float) -> float:
+    """Only the program knows how the modes limit it. It is asked about a corner of the grid."""
+    grid = dict(config["grid"])
+    most = [RADIAL_CELLS if axis == "r" else 1 for axis in grid["axes"]]
+    cells = list(map(min, most, grid["cells"]))
+    ends = zip(grid["lower"], grid["upper"], cells, grid["cells"], strict=True)
+    upper = [(high - low) * some / whole for low, high, some, whole in ends]
+    grid |= {"cells": cells, "lower": [0] * len(cells), "upper": upper}
+    corner = {"grid": grid, "shape": config["shape"], "time": {"steps": 1, "cfl": cfl}}
+    with tempfile.TemporaryDirectory() as folder:
+        file = Path(folder, "corner.json")
+        file.write_text(json.dumps(corner | {"fields": {"solver": "electromagnetic"}}))
+        command = [_program(), "check", str(file), "--backend", "cpu"]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+    found = re.search(r"dt = (\S+)", done.stdout)
+    if not found:
+        raise RunError(done.stderr.strip())
+    return float(found[1])
+
+
+def _time(simulation: Options, config: Config, cfl: float | None) -> Config:
     """Without a limit, it has no steps."""
+    is_static = config["fields"]["solver"] == "electrostatic"
     dt, steps = simulation.time_step_size, simulation.max_steps
     if dt is None and is_static:
         raise ValueError("an ElectrostaticSolver needs the simulation's time_step_size")
@@ -52,14 +75,17 @@ def _time(simulation: Options, box: Box, cfl: float | None, is_static: bool) -> 
         simulation.refuse("time_step_size", "give it or the solver's cfl, and not both")
     time: Config = {"dt": dt} if dt else {"cfl": cfl or USUAL_CFL}
     if simulation.max_time is not None:
-        needed = math.ceil(simulation.max_time / (dt or time["cfl"] * box.yee_limit()) - 1e-9)
+        needed = math.ceil(
+            simulation.max_time / (dt or _step_length(config, time["cfl"])) * (1 - 1e-8)
+        )
         steps = needed if steps is None else min(steps, needed)
     return time if steps is None else {"steps": steps, **time}
 
 
 def _output(diagnostics: list[Any], box: Box, solver: str, names: dict[Any, list[str]]) -> Config:
     """All diagnostics share one series of files, which has every step that any asks for."""
-    meshes = [vector + axis for vector in VECTORS[solver] for axis in ("", *"xyz")]
+    components = "rtz" if box.is_cylindrical else "xyz"
+    meshes = [vector + axis for vector in VECTORS[solver] for axis in ("", *components)]
     kinds = "FieldDiagnostic", "ElectrostaticFieldDiagnostic", "ParticleDiagnostic"
     periods, folders = [], set()
     written: dict[str, None] = {}
@@ -123,8 +149,8 @@ def config_of(given: Any, file: Path) -> Config:
         simulation.require("gamma_boost", 1)
         box, cfl = add_solver(simulation.solver, config)
         fields = config["fields"]
-        config["time"] = _time(simulation, box, cfl, fields["solver"] == "electrostatic")
         config["shape"], config["precision"] = _shape(simulation), simulation.silt_precision
+        config["time"] = _time(simulation, config, cfl)
         lasers = zip(simulation.lasers, simulation.laser_injection_methods, strict=True)
         if simulation.lasers:
             fields["lasers"] = list(itertools.starmap(laser_of, lasers))

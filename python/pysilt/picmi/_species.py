@@ -52,7 +52,7 @@ def _lattice(given: Any, box: Box) -> Config:
         box.require_grid(layout)
         count = layout.n_macroparticles_per_cell
         if layout.kind == "GriddedLayout":
-            sites = box.along_axes(count)
+            sites = list(count) if box.is_cylindrical else box.along_axes(count)
             if math.prod(sites) != math.prod(count):
                 layout.refuse("n_macroparticles_per_cell", f"the grid's axes are {box.axes}")
             return {"placement": "quiet", "per_cell": sites}
@@ -92,6 +92,8 @@ def _box(plasma: Options, layout: Any, box: Box) -> Config | None:
         )
     else:
         density = plasma.density if plasma.kind == "UniformDistribution" else _foil(plasma)
+    if box.is_cylindrical and len(plasma.lower_bound) == 3:
+        density = within(density, "y", plasma.lower_bound[1:2], plasma.upper_bound[1:2])
     lower = [-FAR if end is None else end for end in box.along_axes(plasma.lower_bound)]
     upper = [FAR if end is None else end for end in box.along_axes(plasma.upper_bound)]
     if not plasma.fill_in and box.window:
@@ -108,7 +110,8 @@ def _bunch(bunch: Options, given: Any, box: Box) -> Config:
         count = {"count": layout.n_macroparticles, **_seed(layout)}
     sigma, center = bunch.rms_bunch_size, bunch.centroid_position
     # On a smaller grid, it keeps the density of the slice through its centre.
-    lacking = [width for axis, width in zip("xyz", sigma, strict=True) if axis not in box.axes]
+    held = "xyz" if box.is_cylindrical else box.axes
+    lacking = [width for axis, width in zip("xyz", sigma, strict=True) if axis not in held]
     depth = math.prod(math.sqrt(2 * math.pi) * width for width in lacking if width)
     motion = zip("xyz", center, bunch.centroid_velocity, bunch.velocity_divergence, strict=True)
     return {
@@ -123,6 +126,8 @@ def _bunch(bunch: Options, given: Any, box: Box) -> Config:
 
 
 def _flux(flux: Options, given: Any, box: Box) -> Config:
+    if box.is_cylindrical:
+        raise UnsupportedError(f"Silt lacks a {flux.kind} on a CylindricalGrid")
     with reading(given, "PseudoRandomLayout") as layout:
         box.require_grid(layout)
         count = {"per_cell": layout.n_macroparticles_per_cell, **_seed(layout)}

@@ -17,6 +17,9 @@
 #define PLASMA_GRID .count = FULL_COUNT / 2, CUBE(128)
 #define PLASMA PLASMA_GRID, STEPS(200, 32)
 #define PLASMA_64 PLASMA_GRID, STEPS(200, 64)
+#define CYLINDER(real)                                                                             \
+    .count = FULL_COUNT / 2, .dimensions = 2, .cells = 512, STEPS(200, real),                      \
+    .plasma = BENCH_CYLINDER
 #define BASELINE(ratio) .measure = BENCH_OVER_BASELINE, .target = (ratio)
 #define FLOOR(ratio) .measure = BENCH_OVER_FLOOR, .target = (ratio)
 #define TIMES(ratio, name) .measure = BENCH_OVER_CASE, .target = (ratio), .other = (name)
@@ -79,6 +82,13 @@ static const bench_case CASES[] = {
      TIMES(0.012, "pic-linear")},
     {"pic-wake", PLASMA_GRID, STEPS(600, 32), .shape = SILT_QUADRATIC, .plasma = BENCH_WAKE,
      TIMES(1.5, "pic-quadratic")},
+    {"pic-rz-linear", CYLINDER(32), TIMES(1.5, "pic-linear")},
+    {"pic-rz-quadratic", CYLINDER(32), .shape = SILT_QUADRATIC, TIMES(1.5, "pic-quadratic")},
+    {"pic-rz-cubic", CYLINDER(32), .shape = SILT_CUBIC, TIMES(1.5, "pic-cubic")},
+    {"pic-rz-linear-float64", CYLINDER(64), TIMES(1.5, "pic-linear-float64")},
+    {"pic-rz-quadratic-float64", CYLINDER(64), .shape = SILT_QUADRATIC,
+     TIMES(1.5, "pic-quadratic-float64")},
+    {"pic-rz-cubic-float64", CYLINDER(64), .shape = SILT_CUBIC, TIMES(1.5, "pic-cubic-float64")},
 };
 
 int bench_case_count(void) { return (int)(sizeof CASES / sizeof CASES[0]); }

@@ -33,7 +33,8 @@ typedef enum bench_plasma {
     BENCH_EXTERNAL, /* in an external B that depends on x */
     BENCH_ELECTROSTATIC,
     BENCH_WITH_IONS, /* half of the particles; the first axis has twice the cells */
-    BENCH_WAKE       /* cold, behind a laser; the last axis has 8 times the cells */
+    BENCH_WAKE,      /* cold, behind a laser; the last axis has 8 times the cells */
+    BENCH_CYLINDER   /* in two azimuthal modes, with a mirror round it; z has 4 times the cells */
 } bench_plasma;
 
 typedef enum bench_measure {

@@ -26,9 +26,10 @@ typedef struct plasma {
 } plasma;
 
 static int64_t cells_along(const bench_case *spec, int axis) {
-    return spec->cells * (spec->plasma == BENCH_WITH_IONS && axis == 0 ? 2
-                          : spec->plasma == BENCH_WAKE && axis == 2    ? 8
-                                                                       : 1);
+    return spec->cells * (spec->plasma == BENCH_WITH_IONS && axis == 0  ? 2
+                          : spec->plasma == BENCH_WAKE && axis == 2     ? 8
+                          : spec->plasma == BENCH_CYLINDER && axis == 1 ? 4
+                                                                        : 1);
 }
 
 static int64_t cell_count(const bench_case *spec) {
@@ -38,8 +39,11 @@ static int64_t cell_count(const bench_case *spec) {
     return cells;
 }
 
+static int modes_of(const bench_case *spec) { return spec->plasma == BENCH_CYLINDER ? 2 : 0; }
+
 double bench_plasma_bytes(const bench_case *spec) {
-    return (double)(PARTICLE_BYTES * spec->count + CELL_BYTES * cell_count(spec)) *
+    return (double)(PARTICLE_BYTES * spec->count +
+                    CELL_BYTES * cell_count(spec) * pic_terms_of(modes_of(spec))) *
            (spec->type == SILT_FLOAT64 ? 2 : 1);
 }
 
@@ -70,11 +74,12 @@ static void describe_species(const bench_case *spec, int number, plasma *made) {
     const int64_t per_cell = spec->count / cell_count(spec) / made->setup.species_count;
     pic_program *programs = made->programs[number];
     pic_species *species = &made->species[number];
-    double weight = 1 / (double)per_cell;
-    *species = (pic_species){.charge = number ? 1 : -1,
-                             .mass = number ? ION_MASS : 1,
-                             .neutralised = spec->plasma == BENCH_WAKE,
-                             .box = spec->plasma == BENCH_WAKE ? &made->boxes[number] : NULL};
+    double weight = (made->setup.modes > 0 ? 2 * PIC_PI : 1) / (double)per_cell;
+    *species =
+        (pic_species){.charge = number ? 1 : -1,
+                      .mass = number ? ION_MASS : 1,
+                      .neutralised = spec->plasma == BENCH_WAKE || spec->plasma == BENCH_CYLINDER,
+                      .box = spec->plasma == BENCH_WAKE ? &made->boxes[number] : NULL};
     made->boxes[number] = (pic_box){.programs = programs,
                                     .per_cell = per_cell,
                                     .divisions = {1, 1, 1},
@@ -129,7 +134,8 @@ static void describe(const bench_case *spec, plasma *made) {
     pic_setup *setup = &made->setup;
     *setup = (pic_setup){
         .grid = SILT_GRID(.dimensions = spec->dimensions, .shape = spec->shape),
-        .directions = {0, 1, 2},
+        .directions = {0, modes_of(spec) > 0 ? 2 : 1, 2},
+        .modes = modes_of(spec),
         .solver = spec->plasma == BENCH_ELECTROSTATIC ? PIC_ELECTROSTATIC : PIC_ELECTROMAGNETIC,
         .float64 = spec->type == SILT_FLOAT64,
         .relativistic = true,
@@ -144,6 +150,10 @@ static void describe(const bench_case *spec, plasma *made) {
             .cells = cells, .upper = SPACING * (double)cells, .boundary = SILT_PERIODIC};
         for (int side = 0; side < PIC_SIDES; side++)
             setup->walls[a][side] = setup->field_walls[a][side] = PIC_PERIODIC;
+    }
+    if (setup->modes > 0) {
+        setup->walls[0][PIC_BELOW] = setup->field_walls[0][PIC_BELOW] = PIC_AXIS;
+        setup->walls[0][PIC_ABOVE] = setup->field_walls[0][PIC_ABOVE] = PIC_REFLECT;
     }
     if (spec->plasma == BENCH_WAKE)
         describe_wake(made);

@@ -127,7 +127,7 @@ PIC_INLINE bool SILT_TYPED(pic_move)(const pic_mesh *mesh, const pic_patch *patc
         const pic_axis *axis = &mesh->axes[a];
         if (mesh->cylindrical && a == 0) {
             reaches[0] = particle->fraction[0];
-            stencils[0] = SILT_TYPED(pic_stencil_at)(mesh, 0, 0, 0);
+            stencils[0] = SILT_TYPED(pic_stencil_at)(mesh, 0, 0, step[0]);
             continue;
         }
         const SILT_REAL reach = particle->fraction[a] + step[a], whole = SILT_FLOOR(reach);
