@@ -177,7 +177,7 @@ bool pic_fill(pic_simulation *simulation, int species, const pic_box *box, bool 
 /* The cells of an axis that a box with these bounds touches. */
 row_range pic_box_cells(const silt_axis *along, double lower, double upper);
 
-/* How far a quiet box's sites are moved outwards on a cylindrical grid, in cells and for each cell
+/* How far a quiet box's sites are moved outwards on a cylindrical grid, in cells and for each site
  * along r, so that the grid's shape sees a uniform density. The context owns them. */
 const double *pic_lattice_shifts(context *ctx, const silt_grid *grid, int64_t divisions);
 

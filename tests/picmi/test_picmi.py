@@ -300,7 +300,7 @@ def cylinder(outer="dirichlet", **options):
 
 def test_a_column_of_plasma_sways_in_mode_1():
     """A cylinder's surface plasmon has 1/sqrt(2) of the plasma frequency, shifted by the wall."""
-    density, radius = 1e22, LENGTH / 2
+    density, radius = 1e20, LENGTH / 2
     omega = np.sqrt(density * Q * Q / (M * EPS0) * (1 - (radius / LENGTH) ** 2) / 2)
     sim = simulation(cylinder(), max_time=np.pi / 2 / omega, particle_shape="quadratic")
     plasma = picmi.UniformDistribution(

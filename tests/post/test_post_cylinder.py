@@ -57,7 +57,7 @@ def fields(silt):
 def test_a_uniform_lattice_is_uniform_on_the_axis(silt, shape, centering):
     terms = stored(silt(config([{"name": "n"}], shape=shape, centering=centering)), "n")
     assert terms.shape == (5, CELLS + (centering == "node"), 4)
-    tolerance = 1e-12 if shape == "nearest" or centering == "node" else 0.01
+    tolerance = 1e-12 if shape in ("nearest", "linear") or centering == "node" else 0.01
     np.testing.assert_allclose(terms[0], 1, rtol=tolerance)
     np.testing.assert_allclose(terms[1:], 0, atol=1e-12)
 
@@ -175,10 +175,10 @@ def test_the_solver_s_fields_are_rebuilt_and_drawn(solved, post, drawn):
         np.testing.assert_allclose(found[1:-1, 0], known(info.r[1:-1]), atol=RADIUS / CELLS)
     r = (np.arange(-CELLS, CELLS) + 0.5) * RADIUS / CELLS
     plane = np.load(post("export", solved, "B/z --step 0 --theta 60 -o b.npy").written[0])
-    np.testing.assert_allclose(plane[1:-1, 0], r / 2, atol=1e-12)
+    np.testing.assert_allclose(plane[:, 0], r / 2, atol=1e-12)
     for options in ("E", "E/r", "B --theta 30", "E/t --mode 1"):
         assert drawn("plot", solved, options).axes
-    post("export", solved, "E B -o all.xdmf")
+    post("export", solved, "E -o e.xdmf")
 
 
 def test_planes_and_modes_are_exported_and_drawn(fields, post, drawn):

@@ -148,11 +148,11 @@ static void keep_rows(const source *from, block *of,
 /* Takes the sites from r and an angle to x and y. */
 static void turn_sites(block *of) {
     double *x = of->columns[POSITION_COLUMNS], *y = of->columns[POSITION_COLUMNS + 1];
-    const double spacing = of->axes[0].spacing;
+    const double spacing = of->axes[0].spacing, apart = spacing / (double)of->axes[0].divisions;
 #pragma omp parallel for schedule(static)
     for (int64_t row = 0; row < of->count; row++) {
         double across[2] = {
-            y[row], x[row] + (of->shifts ? of->shifts[(int64_t)(x[row] / spacing)] * spacing : 0)};
+            y[row], x[row] + (of->shifts ? of->shifts[(int64_t)(x[row] / apart)] * spacing : 0)};
         of->radii[row] = x[row];
         pic_leave_polar(across);
         x[row] = across[1];

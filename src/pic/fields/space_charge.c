@@ -116,7 +116,7 @@ typedef struct conductors {
 
 PIC_LOOP(set_potentials, conductors) {
     const pic_node node = pic_node_of(mesh, index);
-    pic_probe probe = {{0, 0, 0}, {0, 0, 0}, with->time, NULL};
+    pic_probe probe = {{0, 0, 0}, {0, 0, 0}, with->time, NULL, false};
     bool conducts = false;
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {

@@ -41,7 +41,7 @@ SILT_INLINE void find_curl(const pic_mesh *mesh, const void *field, const pic_no
         curl[a] = slopes[(a + 2) % 3][(a + 1) % 3] - slopes[(a + 1) % 3][(a + 2) % 3];
 }
 
-PIC_HOT_LOOP(advance_half_b, yee_fields) {
+SILT_INLINE void advance_half_of_b(const pic_mesh *mesh, const yee_fields *with, uint32_t index) {
     const pic_node node = pic_node_of(mesh, index);
     double next[3];
     find_curl(mesh, with->e, &node, 1, next);
@@ -52,7 +52,7 @@ PIC_HOT_LOOP(advance_half_b, yee_fields) {
 }
 
 /* Samples along an open wall are left to pic_absorb_waves. */
-PIC_HOT_LOOP(advance_e, yee_fields) {
+SILT_INLINE void advance_whole_of_e(const pic_mesh *mesh, const yee_fields *with, uint32_t index) {
     const pic_node node = pic_node_of(mesh, index);
     double next[3], current[3];
     if (with->uncollected.field) {
@@ -73,6 +73,17 @@ PIC_HOT_LOOP(advance_e, yee_fields) {
     if (with->uncollected.field)
         pic_store_current(mesh, &with->uncollected, node.entry, current);
 }
+
+/* Each geometry has its own loops, or the one would slow the other. */
+#define IN_GEOMETRY(is_cylindrical, update)                                                        \
+    pic_mesh known = *mesh;                                                                        \
+    known.cylindrical = is_cylindrical;                                                            \
+    update(&known, with, index)
+
+PIC_HOT_LOOP(advance_half_b, yee_fields) { IN_GEOMETRY(false, advance_half_of_b); }
+PIC_HOT_LOOP(advance_e, yee_fields) { IN_GEOMETRY(false, advance_whole_of_e); }
+PIC_HOT_LOOP(advance_half_b_in_rings, yee_fields) { IN_GEOMETRY(true, advance_half_of_b); }
+PIC_HOT_LOOP(advance_e_in_rings, yee_fields) { IN_GEOMETRY(true, advance_whole_of_e); }
 
 typedef struct field_survey {
     const void *field;
@@ -131,12 +142,15 @@ static bool advance(pic_simulation *simulation) {
                                simulation->uncollected,
                                mesh->c * mesh->c * mesh->dt,
                                mesh->dt / mesh->eps0};
+    bool (*half_b)(pic_simulation *, pic_range, yee_fields) =
+        mesh->cylindrical ? advance_half_b_in_rings : advance_half_b;
     simulation->uncollected.field = NULL;
-    TRY(pic_add_sources(simulation, true, 0) && advance_half_b(simulation, nodes, fields) &&
+    TRY(pic_add_sources(simulation, true, 0) && half_b(simulation, nodes, fields) &&
         (wraps || pic_fill_odd_guards(simulation, "B")));
-    TRY(advance_e(simulation, nodes, fields) && pic_add_sources(simulation, false, 0.5) &&
-        pic_absorb_waves(simulation) && (wraps || pic_fill_guards(simulation, "E")));
-    return pic_add_sources(simulation, true, 1) && advance_half_b(simulation, nodes, fields) &&
+    TRY((mesh->cylindrical ? advance_e_in_rings : advance_e)(simulation, nodes, fields) &&
+        pic_add_sources(simulation, false, 0.5) && pic_absorb_waves(simulation) &&
+        (wraps || pic_fill_guards(simulation, "E")));
+    return pic_add_sources(simulation, true, 1) && half_b(simulation, nodes, fields) &&
            (wraps ? pic_fill_e_and_b(simulation) : pic_fill_guards(simulation, "B"));
 }
 

@@ -84,7 +84,7 @@ SILT_INLINE box_site place_site(const pic_mesh *mesh, const injection *with, int
         const bool is_in_box = x >= box->box_lower[a] && x < box->box_upper[a];
         if (mesh->cylindrical && a == 1) {
             placed.share = x;
-            fraction += box->quiet ? box->shifts[whole] : 0;
+            fraction += box->quiet ? box->shifts[whole * box->divisions[a] + division] : 0;
             x = ((double)whole + fraction) * box->spacing[a];
         }
         position[box->directions[a]] = x;
@@ -278,7 +278,8 @@ static pic_injector describe_box(pic_simulation *simulation, int species, const 
         const double *shifts =
             pic_lattice_shifts(simulation->ctx, &simulation->setup.grid, box->divisions[0]);
         made.divisions[0] = box->divisions[2];
-        made.shifts = pic_place(simulation, shifts, frame->cells[1], sizeof *shifts);
+        made.shifts =
+            pic_place(simulation, shifts, frame->cells[1] * box->divisions[0], sizeof *shifts);
         made.programs = made.shifts ? made.programs : NULL;
     }
     return made;

@@ -1,12 +1,14 @@
 /* Where a quiet box's sites lie along a cylindrical grid's r.
  *
- * At the middle of their rings, they would crowd the axis: by half, with one in a cell. So each
- * cell's sites move outwards until the nodes up to that cell hold what a uniform density gives. */
+ * At the middle of their rings, they would crowd the axis: by half, with one in a cell. At the
+ * rings' centroids, linear clouds give a uniform density, and smoother ones nearly do so half way.
+ * From there, each cell's sites move until the nodes up to that cell hold what a uniform density
+ * gives. */
 #include "deposit/numerics/shapes.h"
 #include "pic/simulation.h"
 
 /* Clouds reach so many cells, and so many rounds leave only rounding. */
-enum { REACH = 3, ROUNDS = 60 };
+enum { REACH = 3, ROUNDS = 100 };
 
 typedef struct lattice {
     int width; /* of the shape */
@@ -36,7 +38,8 @@ static double excess_within(const lattice *of, const double *shifts, int64_t nod
          cell++) {
         for (int64_t site = 0; site < of->divisions; site++) {
             const double r = (double)cell + ((double)site + 0.5) / (double)of->divisions;
-            excess += r * share_within(of, r + shifts[cell], node) / (double)of->divisions;
+            excess += r * share_within(of, r + shifts[cell * of->divisions + site], node) /
+                      (double)of->divisions;
         }
         for (int k = 0; k < 6; k++) {
             const double r = (double)cell + (PLACES[k % 3] + (k >= 3)) / 2;
@@ -52,14 +55,17 @@ const double *pic_lattice_shifts(context *ctx, const silt_grid *grid, int64_t di
     const int64_t solved = cells + (mirrors ? 0 : 8 * REACH); /* as if the plasma went on */
     const lattice of = {grid->shape == SILT_LINEAR ? 2 : (int)grid->shape + 1, divisions,
                         mirrors ? cells : solved + 2 * REACH};
-    double *shifts = context_allocate(ctx, (size_t)(solved + REACH), sizeof *shifts);
+    double *shifts = context_allocate(ctx, (size_t)((solved + REACH) * divisions), sizeof *shifts);
+    for (int64_t site = 0; site < (solved + REACH) * divisions; site++)
+        shifts[site] = 1 / ((of.width == 2 ? 12 : 24) * (double)divisions * ((double)site + 0.5));
     const bool is_smooth = grid->shape != SILT_NEAREST && grid->shape <= SILT_QUARTIC;
     double change = 1;
     for (int round = 0; is_smooth && round < ROUNDS && change > 0x1p-52; round++) {
         change = 0;
         for (int64_t cell = 0; cell < solved; cell++) {
             const double step = excess_within(&of, shifts, cell) / ((double)cell + 0.5);
-            shifts[cell] += step;
+            for (int64_t site = 0; site < divisions; site++)
+                shifts[cell * divisions + site] += step;
             change = fmax(change, fabs(step) / ((double)cell + 1));
         }
     }

@@ -257,7 +257,8 @@ SILT_INLINE double kick_along_u(const pic_mesh *mesh, const page_sums *with, int
     pic_probe probe = {{0, 0, 0},
                        {u[0], u[1], u[2]},
                        sweep->time,
-                       pic_attributes_at(&with->store, with->store.pool, slot)};
+                       pic_attributes_at(&with->store, with->store.pool, slot),
+                       mesh->cylindrical};
     int32_t cell[3];
     double along = 0, e[3];
     SILT_UNROLL

@@ -61,7 +61,7 @@ PIC_INLINE void SILT_TYPED(pic_kick)(const pic_mesh *mesh, pic_pusher pusher,
 
 PIC_INLINE pic_probe SILT_TYPED(pic_probe_of)(const pic_mesh *mesh, const PIC_RECORD *particle,
                                               const uint64_t *attributes, double time) {
-    pic_probe probe = {{0, 0, 0}, {0, 0, 0}, time, attributes};
+    pic_probe probe = {{0, 0, 0}, {0, 0, 0}, time, attributes, mesh->cylindrical};
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
         probe.cells[a] =

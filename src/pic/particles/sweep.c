@@ -9,8 +9,7 @@ static bool is_uniform(const pic_program *program) {
 static bool place_programs(pic_simulation *simulation, const pic_program *programs,
                            pic_sweep *sweep) {
     const pic_frame *frame = &simulation->frame;
-    pic_expressions expressions = {.c = simulation->setup.c,
-                                   .cylindrical = simulation->mesh.cylindrical};
+    pic_expressions expressions = {.c = simulation->setup.c};
     memcpy(expressions.lower, frame->lower, sizeof frame->lower);
     memcpy(expressions.spacing, frame->spacing, sizeof frame->spacing);
     for (int plane = 0; plane < PIC_PROGRAMS; plane++) {

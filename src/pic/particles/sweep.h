@@ -20,7 +20,6 @@ typedef struct pic_expressions {
     double signs[PIC_PROGRAMS];
     double lower[3], spacing[3]; /* 0 on an axis that the grid lacks */
     double c;
-    bool cylindrical;
 } pic_expressions;
 
 /* Vectors are in the grid's frame. */
@@ -46,10 +45,10 @@ typedef struct pic_sweep {
     double lower[3], upper[3], spacing[3];
 } pic_sweep;
 
-/* The position is in the whole grid's cells, or turns for an angle, and the momentum is u/c. */
 typedef struct pic_probe {
-    double cells[3], momentum[3], time;
+    double cells[3], momentum[3], time; /* the position in the whole grid's cells, and u/c */
     const uint64_t *attributes;
+    bool is_polar; /* its first two cells are an angle and r */
 } pic_probe;
 
 /* A struct would be passed through memory. */
@@ -57,11 +56,8 @@ SILT_RARE double pic_evaluate_at(const pic_expressions *expressions, int program
                                  double x1, double x2, double u0, double u1, double u2, double time,
                                  const uint64_t *attributes) {
     const double *lower = expressions->lower, *spacing = expressions->spacing, c = expressions->c;
-    double across[2] = {x0, x1};
-    if (expressions->cylindrical)
-        pic_leave_polar(across);
-    const double variables[PIC_VARIABLES] = {lower[0] + across[0] * spacing[0],
-                                             lower[1] + across[1] * spacing[1],
+    const double variables[PIC_VARIABLES] = {lower[0] + x0 * spacing[0],
+                                             lower[1] + x1 * spacing[1],
                                              lower[2] + x2 * spacing[2],
                                              u0 * c,
                                              u1 * c,
@@ -72,6 +68,8 @@ SILT_RARE double pic_evaluate_at(const pic_expressions *expressions, int program
 }
 
 SILT_INLINE double pic_evaluate(const pic_expressions *expressions, int program, pic_probe at) {
+    if (at.is_polar)
+        pic_leave_polar(at.cells);
     return pic_evaluate_at(expressions, program, at.cells[0], at.cells[1], at.cells[2],
                            at.momentum[0], at.momentum[1], at.momentum[2], at.time, at.attributes);
 }

@@ -25,7 +25,7 @@ SILT_INLINE void SILT_TYPED(find_polar_as)(int width, const pic_sweeping *work, 
     }
 }
 
-static void SILT_TYPED(find_polar)(const pic_sweeping *work, PAGE *page) {
+static __attribute__((noinline)) void SILT_TYPED(find_polar)(const pic_sweeping *work, PAGE *page) {
     if (work->mesh->width == 2)
         SILT_TYPED(find_polar_as)(2, work, page);
     else if (work->mesh->width == 3)
@@ -40,7 +40,8 @@ typedef struct ARCS {
 } ARCS;
 
 /* Gives false if a particle goes through the axis. */
-static bool SILT_TYPED(step_round_axis)(const pic_sweeping *work, PAGE *page, ARCS *arcs) {
+static __attribute__((noinline)) bool SILT_TYPED(step_round_axis)(const pic_sweeping *work,
+                                                                  PAGE *page, ARCS *arcs) {
     const pic_mesh mesh = *work->mesh;
     const int count = page->count;
     SILT_SUFFIXED(silt_front) through = 0;

@@ -81,7 +81,7 @@ SILT_INLINE void SILT_TYPED(move_by_width)(bool staggered, const pic_sweeping *w
         SILT_TYPED(move_as)(4, staggered, work, a, page);
 }
 
-static void SILT_TYPED(move)(const pic_sweeping *work, int a, PAGE *page) {
+SILT_INLINE void SILT_TYPED(move)(const pic_sweeping *work, int a, PAGE *page) {
     AXIS *own = &page->axes[a];
     if (work->mesh->cylindrical && a == 0)
         memcpy(page->records[0], page->angles, (size_t)page->count * sizeof *page->angles);
@@ -119,8 +119,8 @@ static void SILT_TYPED(read_records)(const pic_sweeping *work, const PIC_RECORD 
 }
 
 /* Those that leave are moved again, by the rules of the grid's edges, from their old records. */
-static void SILT_TYPED(write_records)(pic_sweeping *work, PIC_RECORD *records, uint32_t first_index,
-                                      PAGE *page) {
+SILT_INLINE void SILT_TYPED(write_records)(pic_sweeping *work, PIC_RECORD *records,
+                                           uint32_t first_index, PAGE *page) {
     const pic_mesh mesh = *work->mesh;
     const pic_patch patch = work->patch;
     const int count = page->count;

@@ -175,7 +175,7 @@ static void SILT_TYPED(add_external_fields)(const pic_sweeping *work, int64_t sl
             variables[PIC_TIME][p] = sweep->time;
         }
     }
-    for (int p = 0; p < count && of->cylindrical; p++) {
+    for (int p = 0; p < count && work->mesh->cylindrical; p++) {
         double across[2] = {pic_angle_in(work->mesh, (const char *)&page->angles[p]),
                             variables[PIC_X + 1][p]};
         pic_leave_polar(across);
