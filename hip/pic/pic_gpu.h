@@ -17,8 +17,9 @@ __host__ __device__ constexpr int sweep_blocks(bool wide, int width, int dimensi
 // A tile's inner axes have sizes that the compiler knows, so that each sample of a stencil lies at
 // a constant offset. Its outer axis takes what the card's shared memory has room for.
 SILT_INLINE int inner_tile_shift(const pic_mesh &mesh, int axis) {
+    if (mesh.cylindrical && axis == 2) // AMD's 64 KB are to hold six modes
+        return SPILLS_SOONER && mesh.wide ? 3 : 4;
     return axis <= 3 - mesh.dimensions                ? 0
-           : mesh.cylindrical                         ? 4
            : mesh.dimensions == 2                     ? 5
            : axis == 1 && mesh.wide && mesh.width > 2 ? 2
                                                       : 3;

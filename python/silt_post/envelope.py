@@ -1,10 +1,12 @@
 """The envelope of a run's lasers: the size of E, without the carrier and the plasma's fields."""
 
+from argparse import Namespace
 from dataclasses import replace
 
 import numpy as np
 
 from .arrays import Array, along, in_memory, widened
+from .cylinder import chosen_view
 from .errors import BadInput
 from .output import Step
 from .records import Axis, Component, Mesh
@@ -26,11 +28,11 @@ def squared_envelope(values: Array, index: int, axis: Axis, wavelength: float) -
     return square
 
 
-def laser_envelope(step: Step, beneath: Mesh, selection: Selection) -> Mesh:
+def laser_envelope(step: Step, beneath: Mesh, selection: Selection, arguments: Namespace) -> Mesh:
     """On the slices that `beneath` is drawn on, and through the middle of what is projected."""
     if not step.lasers:
         raise BadInput(f"--envelope shows fields.lasers, and the run of {step.file} has none")
-    field = step.mesh("E").collocated()
+    field = chosen_view(step.mesh("E").collocated(), arguments)[0]
     shown = [axis.name for axis in beneath.axes if axis.name not in selection.removed]
     places = dict(selection.slices)
     cut = [(axis.name, places.get(axis.name)) for axis in field.axes if axis.name not in shown]
@@ -46,7 +48,7 @@ def laser_envelope(step: Step, beneath: Mesh, selection: Selection) -> Mesh:
     parts = [
         widened(part.data.whole())
         for part in field.components
-        if part.name != f"E/{step.window_axis}"
+        if part.name.split("_")[0] != f"E/{step.window_axis}"
     ]
     squares = []
     for name, wavelength in lasers:

@@ -137,16 +137,16 @@ def chosen_mesh(step: Step, arguments: Namespace) -> tuple[Mesh, Selection]:
 def read_picture(step: Step, arguments: Namespace) -> Picture:
     step = comoving(step) if arguments.comoving else step
     mesh, selection = chosen_mesh(step, arguments)
-    mesh, view = chosen_view(mesh, arguments)
     # Curves of a 1-D mesh keep their own positions. Elsewhere components must share a plane.
     mesh = mesh.collocated() if len(mesh.axes) > 1 else mesh
+    mesh, view = chosen_view(mesh, arguments)
     selection = at_most_flat(mesh, selection)
     shown = select(mesh, selection)
     # A window moves to the right, and a cylinder lies on its side.
     transpose = arguments.transpose != (shown.axes[-1].name == ("z" if view else step.window_axis))
     panels = panels_of(shown, transpose)
     if arguments.envelope:
-        envelope = laser_envelope(step, mesh, selection)
+        envelope = laser_envelope(step, mesh, selection, arguments)
         (overlay,) = panels_of(envelope, transpose)
         panels = [replace(panel, envelope=overlay) for panel in panels]
     when = [step.caption(mesh.time_offset)] if step.simulates else []

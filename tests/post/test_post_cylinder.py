@@ -181,6 +181,19 @@ def test_the_solver_s_fields_are_rebuilt_and_drawn(solved, post, drawn):
     post("export", solved, "E -o e.xdmf")
 
 
+def test_a_laser_s_envelope_is_round(silt, drawn):
+    pulse = {"wavelength": 1, "a0": 1, "duration": 2, "peak_time": 4, "waist": 1.5, "plane": 0.5}
+    pulse |= {"direction": [0, 0, 1], "polarization": [0, 1, 0], "focus": 2.5}
+    asked = config([], modes=2, cells=[CELLS, 96], upper=[RADIUS, 8], boundary="open")
+    asked |= {"species": [], "time": {"steps": 120, "dt": 0.05}}
+    folder = silt(asked | {"fields": {"solver": "electromagnetic", "lasers": [pulse]}})
+    for angle in (0, 70):
+        envelope = drawn("plot", folder, f"rho --envelope --theta {angle}").axes[0].images[1]
+        across = envelope.get_array().max(axis=1)
+        r = np.linspace(-RADIUS, RADIUS, len(across))
+        np.testing.assert_allclose(across / (2 * np.pi), np.exp(-((r / 1.5) ** 2)), atol=0.07)
+
+
 def test_planes_and_modes_are_exported_and_drawn(fields, post, drawn):
     r = np.linspace(-RADIUS, RADIUS, 2 * CELLS + 1)[1:-1]
     plane = np.load(post("export", fields, "f --theta 120 -o f.npy").written[0])

@@ -23,6 +23,7 @@
 #define BASELINE(ratio) .measure = BENCH_OVER_BASELINE, .target = (ratio)
 #define FLOOR(ratio) .measure = BENCH_OVER_FLOOR, .target = (ratio)
 #define TIMES(ratio, name) .measure = BENCH_OVER_CASE, .target = (ratio), .other = (name)
+#define BESIDE_3D(name) .measure = BENCH_OVER_MEASURED, .target = 1.5, .other = (name)
 
 static const bench_case CASES[] = {
     {"vector-linear-random", FULL_GRID, VECTOR, BASELINE(13)},
@@ -82,13 +83,13 @@ static const bench_case CASES[] = {
      TIMES(0.012, "pic-linear")},
     {"pic-wake", PLASMA_GRID, STEPS(600, 32), .shape = SILT_QUADRATIC, .plasma = BENCH_WAKE,
      TIMES(1.5, "pic-quadratic")},
-    {"pic-rz-linear", CYLINDER(32), TIMES(1.5, "pic-linear")},
-    {"pic-rz-quadratic", CYLINDER(32), .shape = SILT_QUADRATIC, TIMES(1.5, "pic-quadratic")},
-    {"pic-rz-cubic", CYLINDER(32), .shape = SILT_CUBIC, TIMES(1.5, "pic-cubic")},
-    {"pic-rz-linear-float64", CYLINDER(64), TIMES(1.5, "pic-linear-float64")},
+    {"pic-rz-linear", CYLINDER(32), BESIDE_3D("pic-linear")},
+    {"pic-rz-quadratic", CYLINDER(32), .shape = SILT_QUADRATIC, BESIDE_3D("pic-quadratic")},
+    {"pic-rz-cubic", CYLINDER(32), .shape = SILT_CUBIC, BESIDE_3D("pic-cubic")},
+    {"pic-rz-linear-float64", CYLINDER(64), BESIDE_3D("pic-linear-float64")},
     {"pic-rz-quadratic-float64", CYLINDER(64), .shape = SILT_QUADRATIC,
-     TIMES(1.5, "pic-quadratic-float64")},
-    {"pic-rz-cubic-float64", CYLINDER(64), .shape = SILT_CUBIC, TIMES(1.5, "pic-cubic-float64")},
+     BESIDE_3D("pic-quadratic-float64")},
+    {"pic-rz-cubic-float64", CYLINDER(64), .shape = SILT_CUBIC, BESIDE_3D("pic-cubic-float64")},
 };
 
 int bench_case_count(void) { return (int)(sizeof CASES / sizeof CASES[0]); }
@@ -96,7 +97,7 @@ int bench_case_count(void) { return (int)(sizeof CASES / sizeof CASES[0]); }
 bench_case bench_case_at(int index, silt_backend backend) {
     bench_case spec = CASES[index];
     if (backend == SILT_BACKEND_CPU) {
-        spec.count /= spec.steps > 0 ? 1 << spec.dimensions : 8;
+        spec.count /= spec.steps > 0 && spec.plasma != BENCH_CYLINDER ? 1 << spec.dimensions : 8;
         spec.count /= spec.shape == SILT_WENDLAND_C2 ? 8 : 1; /* its reference is slow */
         spec.cells /= 2;
         spec.steps /= 5;

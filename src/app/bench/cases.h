@@ -40,7 +40,8 @@ typedef enum bench_plasma {
 typedef enum bench_measure {
     BENCH_OVER_BASELINE = 0, /* the baseline's time over ours: at least the target */
     BENCH_OVER_FLOOR,        /* our time over the floor: at most the target */
-    BENCH_OVER_CASE          /* our time over that of an earlier case: at most the target */
+    BENCH_OVER_CASE,         /* our time over that of an earlier case: at most the target */
+    BENCH_OVER_MEASURED      /* the same, even where that case is faster than it must be */
 } bench_measure;
 
 typedef struct bench_case {

@@ -312,5 +312,7 @@ static double allowed_ms(const bench_outcome *outcome) {
 void bench_find_other(bench_outcome *outcome, const bench_outcome *earlier, int count) {
     for (int i = 0; i < count && outcome->spec.other; i++)
         if (strcmp(earlier[i].spec.name, outcome->spec.other) == 0 && !earlier[i].failure[0])
-            outcome->other_ms = fmax(earlier[i].ms, allowed_ms(&earlier[i]));
+            outcome->other_ms =
+                fmax(earlier[i].ms,
+                     outcome->spec.measure == BENCH_OVER_CASE ? allowed_ms(&earlier[i]) : 0);
 }

@@ -53,7 +53,7 @@ static inline double simulation_time(const simulation *run) {
     return (double)pic_step_number(run->core) * run->setup.dt;
 }
 
-/* ---- fields.c: initial values and lasers from expressions, and meshes for the output ---- */
+/* ---- fields.c and fields_initial.c ---- */
 
 bool fields_plan(context *ctx, simulation *run);
 bool fields_write_initial(context *ctx, simulation *run);

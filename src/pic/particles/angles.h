@@ -74,6 +74,12 @@ SILT_INLINE float SILT_F32(pic_angle_of)(float held) {
 
 SILT_INLINE double SILT_F64(pic_angle_of)(double held) { return held; }
 
+SILT_INLINE double SILT_F32(pic_exact_angle_of)(float held) {
+    return (int32_t)silt_float_bits(held) * 0x1p-32;
+}
+
+SILT_INLINE double SILT_F64(pic_exact_angle_of)(double held) { return held; }
+
 /* Adds up to half a turn, and gives what it has added after rounding. */
 SILT_INLINE float SILT_F32(pic_add_angle)(float *held, float turns) {
     const float whole = floorf(turns * 0x1p32F + 0.5F), most = 0x1p31F - 128;
@@ -90,7 +96,7 @@ SILT_INLINE double SILT_F64(pic_add_angle)(double *held, double turns) {
 
 SILT_INLINE double pic_angle_in(const pic_mesh *mesh, const char *record) {
     return mesh->wide ? *(const double *)record
-                      : (int32_t)silt_float_bits(*(const float *)record) * 0x1p-32;
+                      : SILT_F32(pic_exact_angle_of)(*(const float *)record);
 }
 
 SILT_INLINE void pic_put_angle(const pic_mesh *mesh, char *record, double turns) {

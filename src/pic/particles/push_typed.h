@@ -69,7 +69,7 @@ PIC_INLINE pic_probe SILT_TYPED(pic_probe_of)(const pic_mesh *mesh, const PIC_RE
         probe.momentum[a] = particle->momentum[a];
     }
     if (mesh->cylindrical)
-        probe.cells[0] = pic_angle_in(mesh, (const char *)particle->fraction);
+        probe.cells[0] = SILT_TYPED(pic_exact_angle_of)(particle->fraction[0]);
     return probe;
 }
 

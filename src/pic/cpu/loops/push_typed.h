@@ -118,9 +118,9 @@ SILT_INLINE void SILT_TYPED(gather_as)(int width, int dimensions, bool cylindric
                         sum = SILT_FMA(weights[0][i][m] * weights[1][j][m], line, sum);
                     }
                     all[m] = cylindrical ? SILT_FMA(share, sum, all[m]) : sum;
+                    sums[p * PLANES + first + m] = all[m];
                 }
             }
-            memcpy(sums + p * PLANES + first, all, sizeof all);
         }
     }
 }
@@ -176,7 +176,7 @@ static void SILT_TYPED(add_external_fields)(const pic_sweeping *work, int64_t sl
         }
     }
     for (int p = 0; p < count && work->mesh->cylindrical; p++) {
-        double across[2] = {pic_angle_in(work->mesh, (const char *)&page->angles[p]),
+        double across[2] = {SILT_TYPED(pic_exact_angle_of)(page->angles[p]),
                             variables[PIC_X + 1][p]};
         pic_leave_polar(across);
         variables[PIC_X][p] = across[0];
