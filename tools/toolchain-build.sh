@@ -10,7 +10,7 @@ require_linked() {
 }
 
 build_amd() {
-    build "${options[@]}" -DSILT_GPU=amd -DSILT_GPU_ARCHITECTURES='gfx942;gfx1100'
+    build "${options[@]}" -DSILT_GPU=amd -DSILT_GPU_ARCHITECTURES='gfx90a;gfx942;gfx1100'
     require_linked libhipfft
 }
 

@@ -193,7 +193,7 @@ SILT_ON_GPU void take_clouds(const silt_clouds_job &job, const silt_cloud_tile &
 }
 
 template <class Real, bool Peaks>
-__global__ void __launch_bounds__(ROW_BLOCK, 2) cloud_tiles_kernel(silt_clouds_job job) {
+__global__ void SILT_BOUNDS(ROW_BLOCK, 2) cloud_tiles_kernel(silt_clouds_job job) {
     await_earlier_work();
     __shared__ int64_t all_found[2 * ROW_BLOCK];
     int64_t *found = all_found + (ptrdiff_t)2 * (thread_number() - lane_number());

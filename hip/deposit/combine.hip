@@ -225,7 +225,7 @@ SILT_ON_GPU bool write_line(const silt_geometry &geometry, const silt_output &ou
 
 // `Cells` is a geometry or a table. With a known `Kind`, the result is a float32 sum or mean.
 template <class Cells, int Axis, int Kind>
-__global__ void __launch_bounds__(ROW_BLOCK, Kind != ANY ? 3 : 2)
+__global__ void SILT_BOUNDS(ROW_BLOCK, Kind != ANY ? 3 : 2)
     combine_kernel(Cells cells, silt_output output, Partials partials, Lines lines) {
     await_earlier_work();
     __shared__ silt_plane planes[SILT_GROUP]; // indexing the output would have it copied

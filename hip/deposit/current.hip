@@ -44,7 +44,7 @@ SILT_ON_GPU bool spread_current(const Current &current, const Pass &pass, Tile<K
 }
 
 template <silt_kind Kind, class Path>
-__global__ void __launch_bounds__(HALF_BLOCK, 1)
+__global__ void SILT_BOUNDS(HALF_BLOCK, 1)
     current_kernel(Current current, Reduction reduction, Tiles tiles, Pass pass) {
     await_earlier_work();
     const silt_type type = reduction.rows.term_type =

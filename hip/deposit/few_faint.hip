@@ -161,7 +161,7 @@ template <int Width, class Rows> class FewFaint {
 template <int Width> constexpr int THREADS_OF = Width == ANY ? ROW_BLOCK : HALF_BLOCK;
 
 template <int Width, class Rows>
-__global__ void __launch_bounds__(THREADS_OF<Width>, 2)
+__global__ void SILT_BOUNDS(THREADS_OF<Width>, 2)
     few_faint_kernel(Grid grid, Reduction reduction, Tiles tiles, Pass pass, int stencil) {
     await_earlier_work();
     const int64_t lists = (int64_t)silt_slots(&tiles.workload.tiles) * pass.components;

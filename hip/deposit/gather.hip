@@ -149,7 +149,7 @@ SILT_ON_GPU void interpolate_piece(const Grid &grid, const silt_gather_job &job,
 }
 
 template <class Rows, class Real, int Width>
-__global__ void __launch_bounds__(FULL_BLOCK, 1)
+__global__ void SILT_BOUNDS(FULL_BLOCK, 1)
     tile_kernel(Grid grid, silt_gather_job job, Gather gather) {
     await_earlier_work();
     __shared__ Pieces pieces;

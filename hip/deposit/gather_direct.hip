@@ -107,7 +107,7 @@ SILT_ON_GPU void interpolate_directly(silt_gather_job &job, const silt_geometry 
 // threads then share their cache lines. A block takes `steps` times its threads' worth of rows and
 // ends: blocks that stayed would drift apart, and lose each other's lines from the cache.
 template <class Rows, class Real, int Width, bool Gradient>
-__global__ void __launch_bounds__(ROW_BLOCK, Width == 2 && sizeof(Real) == 4 ? 4 - Gradient : 2)
+__global__ void SILT_BOUNDS(ROW_BLOCK, Width == 2 && sizeof(Real) == 4 ? 4 - Gradient : 2)
     direct_kernel(Grid grid, silt_gather_job job, const Findings *findings, int steps) {
     await_earlier_work();
     if (job.reporting.outcome->first_failure || (findings && findings->unsorted))

@@ -44,7 +44,7 @@ template <silt_kind Kind> SILT_ON_GPU silt_type term_type_of(const silt_rows &ro
 
 // A thread has `Depth` rows in flight. `Components` are the pass's.
 template <class Rows, silt_kind Kind, int Depth, int Components = ANY>
-__global__ void __launch_bounds__(FULL_BLOCK, 1)
+__global__ void SILT_BOUNDS(FULL_BLOCK, 1)
     histogram_kernel(Table table, Reduction reduction, Tiles tiles, Pass pass) {
     await_earlier_work();
     const silt_type type = reduction.rows.term_type = term_type_of<Kind>(reduction.rows);

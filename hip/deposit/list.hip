@@ -78,7 +78,7 @@ SILT_ON_GPU void list_slab(const Binning &binning, int32_t batches, int32_t firs
 }
 
 template <class Place>
-__global__ void __launch_bounds__(ROW_BLOCK, SPILLS_SOONER ? 2 : 6)
+__global__ void SILT_BOUNDS(ROW_BLOCK, SPILLS_SOONER ? 2 : 6)
     list_kernel(Binning binning, int32_t batches, int slab_batches, int slab_buckets) {
     await_earlier_work();
     const int32_t first_bucket = (int32_t)blockIdx.x * slab_buckets;

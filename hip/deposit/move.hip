@@ -44,7 +44,7 @@ __global__ void __launch_bounds__(ROW_BLOCK)
 }
 
 template <int Size>
-__global__ void __launch_bounds__(ROW_BLOCK, COMPACT_BLOCKS_EACH)
+__global__ void SILT_BOUNDS(ROW_BLOCK, COMPACT_BLOCKS_EACH)
     compact_kernel(silt_move move, const uint8_t *mask, const Counter *counts) {
     await_earlier_work();
     move.size = Size > 0 ? Size : move.size;

@@ -365,9 +365,9 @@ SILT_ON_GPU void write_shared_sample(const Work &work, int64_t sample) {
 }
 
 template <class Real, int Width, bool Shared>
-__global__ void __launch_bounds__(ROW_BLOCK, Width == ANY ? 1
-                                             : Shared     ? 2
-                                                          : 3) sparse_kernel(Work work) {
+__global__ void SILT_BOUNDS(ROW_BLOCK, Width == ANY ? 1
+                                       : Shared     ? 2
+                                                    : 3) sparse_kernel(Work work) {
     await_earlier_work();
     if (!work.source.findings->sparse || work.reduction.reporting.outcome->first_failure)
         return;

@@ -43,13 +43,10 @@ silt_status launch(const silt_queue *queue, void (*kernel)(Parameters...), Shape
     if (shape.shared_bytes > 32 * 1024)
         SILT_TRY(check(allow_shared((const void *)kernel, full_shared(queue)), queue->report,
                        "reserving shared memory"));
-    if (queue->long_kernels)
-        hipLaunchKernelGGL(kernel, shape.blocks, shape.threads, shape.shared_bytes,
-                           stream_of(queue), arguments...);
-    else
-        launch_early(kernel, shape.blocks, shape.threads, shape.shared_bytes, stream_of(queue),
-                     arguments...);
-    return check(hipGetLastError(), queue->report, "launching a kernel");
+    return check(start_kernel<Parameters...>(kernel, !queue->long_kernels, shape.blocks,
+                                             shape.threads, shape.shared_bytes, stream_of(queue),
+                                             arguments...),
+                 queue->report, "launching a kernel");
 }
 
 template <class T> T *take(silt_arena *arena, int64_t count) {

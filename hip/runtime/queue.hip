@@ -102,6 +102,8 @@ silt_status locate(const silt_queue *queue, const void *pointer, silt_memory mem
     return SILT_OK;
 }
 
+__global__ void __launch_bounds__(ROW_BLOCK) idle_kernel(int) { await_earlier_work(); }
+
 } // namespace
 } // namespace silt
 
@@ -146,4 +148,22 @@ silt_status silt_gpu_describe(int device, silt_device_info *info, silt_report *r
 
 silt_status silt_gpu_select(int device, silt_report *report) {
     return silt::check(hipSetDevice(device), report, "being selected");
+}
+
+silt_status silt_gpu_try(int device, int place[3], silt_report *report) {
+    using namespace silt;
+    hipDeviceProp_t properties = {};
+    SILT_TRY(silt_gpu_select(device, report));
+    SILT_TRY(check(hipGetDeviceProperties(&properties, device), report, "reading its properties"));
+    place[0] = properties.pciDomainID;
+    place[1] = properties.pciBusID;
+    place[2] = properties.pciDeviceID;
+    const hipError_t error = start_kernel(idle_kernel, false, dim3(1), ROW_BLOCK, 0, nullptr, 0);
+    if (error == hipSuccess)
+        return SILT_OK;
+    (void)hipGetLastError();
+    return SILT_FAIL(report, SILT_ERROR_NO_GPU,
+                     "this build cannot run on the %.60s: %s; it may need another "
+                     "SILT_GPU_ARCHITECTURES, or an older CUDA",
+                     properties.name, hipGetErrorString(error));
 }

@@ -34,6 +34,7 @@
 #define hipHostMalloc cudaHostAlloc
 #define hipLaunchKernelGGL(kernel, blocks, threads, shared_bytes, stream, ...)                     \
     kernel<<<blocks, threads, shared_bytes, stream>>>(__VA_ARGS__)
+#define hipLaunchKernel cudaLaunchKernel
 #define hipMalloc cudaMalloc
 #define hipMallocManaged cudaMallocManaged
 #define hipMemcpy cudaMemcpy
@@ -87,8 +88,9 @@ __device__ inline char *dynamic_shared() {
 #endif
 }
 
-// `launch_early` lets a kernel be set up while the one before it ends, which saves a small job a
-// tenth of its time. Such a kernel must begin with `await_earlier_work`, as the emulator checks.
+// `start_kernel` gives the launch's own error, since the runtime's last one may be the caller's.
+// An `early` kernel is set up while the one before it ends, which saves a small job a tenth of its
+// time. It must begin with `await_earlier_work`, as the emulator checks.
 #if defined(__CUDA_ARCH_LIST__) && CUDART_VERSION >= 12030
 constexpr int ARCHITECTURES[] = {__CUDA_ARCH_LIST__}; // ascending
 
@@ -99,26 +101,52 @@ __device__ inline void await_earlier_work() {
 #endif
 }
 
-template <class... Parameters, class... Arguments>
-void launch_early(void (*kernel)(Parameters...), dim3 blocks, int threads, size_t shared_bytes,
-                  hipStream_t stream, const Arguments &...arguments) {
-    cudaLaunchAttribute early = {cudaLaunchAttributeProgrammaticStreamSerialization, {}, {}};
-    early.val.programmaticStreamSerializationAllowed = 1;
+template <class... Parameters>
+hipError_t start_kernel(void (*kernel)(Parameters...), bool early, dim3 blocks, int threads,
+                        size_t shared_bytes, hipStream_t stream, const Parameters &...arguments) {
+    cudaLaunchAttribute overlap = {cudaLaunchAttributeProgrammaticStreamSerialization, {}, {}};
+    overlap.val.programmaticStreamSerializationAllowed = 1;
     const cudaLaunchConfig_t config = {blocks, dim3(threads), shared_bytes,
-                                       stream, &early,        ARCHITECTURES[0] >= 900};
-    (void)cudaLaunchKernelEx(&config, kernel, arguments...); // it leaves the last error
+                                       stream, &overlap,      early && ARCHITECTURES[0] >= 900};
+    const cudaError_t error = cudaLaunchKernelEx(&config, kernel, arguments...);
+#if defined(SILT_USE_HIP_HEADERS)
+    return hipCUDAErrorTohipError(error);
+#else
+    return error;
+#endif
 }
 #elif defined(SILT_EMULATED)
 using emulator::await_earlier_work;
 using emulator::launch_early;
+
+template <class... Parameters>
+hipError_t start_kernel(void (*kernel)(Parameters...), bool early, dim3 blocks, int threads,
+                        size_t shared_bytes, hipStream_t stream, const Parameters &...arguments) {
+    (void)hipGetLastError(); // which is how the emulator reports
+    if (early)
+        launch_early(kernel, blocks, threads, shared_bytes, stream, arguments...);
+    else
+        hipLaunchKernelGGL(kernel, blocks, threads, shared_bytes, stream, arguments...);
+    return hipGetLastError();
+}
 #else
 __device__ inline void await_earlier_work() {}
 
-template <class... Parameters, class... Arguments>
-void launch_early(void (*kernel)(Parameters...), dim3 blocks, int threads, size_t shared_bytes,
-                  hipStream_t stream, const Arguments &...arguments) {
-    hipLaunchKernelGGL(kernel, blocks, threads, shared_bytes, stream, arguments...);
+template <class... Parameters>
+hipError_t start_kernel(void (*kernel)(Parameters...), bool, dim3 blocks, int threads,
+                        size_t shared_bytes, hipStream_t stream, const Parameters &...arguments) {
+    void *addresses[] = {const_cast<Parameters *>(&arguments)...};
+    return hipLaunchKernel((const void *)kernel, blocks, dim3(threads), addresses, shared_bytes,
+                           stream);
 }
+#endif
+
+// Has the compiler leave registers for so many blocks on a multiprocessor. HIP's second bound
+// counts the waves on each of its four SIMD units instead.
+#if defined(__HIP__)
+#define SILT_BOUNDS(threads, blocks) __launch_bounds__(threads, (threads) * (blocks) / (4 * 64))
+#else
+#define SILT_BOUNDS(threads, blocks) __launch_bounds__(threads, blocks)
 #endif
 
 #if defined(__HIP__)
@@ -133,7 +161,7 @@ constexpr const char *PLATFORM = "amd";
 constexpr bool SPILLS_SOONER = true; // than nvcc, so that kernels keep less in flight
 constexpr bool FEWER_KERNELS = true; // hipcc is slow to compile them, and no card has shown a gain
 // LANES is right in device code only; the host asks the device.
-#if defined(__AMDGCN_WAVEFRONT_SIZE)
+#if __clang_major__ < 19 && defined(__HIP_DEVICE_COMPILE__) // later ones deprecate this macro
 constexpr int LANES = __AMDGCN_WAVEFRONT_SIZE;
 #elif defined(__GFX8__) || defined(__GFX9__)
 constexpr int LANES = 64;

@@ -106,6 +106,7 @@ class Options(Structure):
         ("divisors", Address),
         ("derivative", c_int * 3),
         ("gradient", c_int),
+        ("result_is_new", c_int),
     )
 
 

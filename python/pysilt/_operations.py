@@ -110,6 +110,7 @@ class Table:
             self.reduce, self.accumulation, out, self.threads, self.skip_invalid
         )
         options.index_base = integer("index_base", self.index_base)
+        options.result_is_new = out is None
         call = _lead(arrays)
         index = None if arrays.places is None else call.leader
         places = _table_shape(index, self.bins)

@@ -129,7 +129,8 @@ static silt_status sum_wide_rows(silt_reduction *reduction, silt_call *call) {
     void *scratch;
     SILT_TRY(silt_stage(call, SILT_BUFFER_FIELD, call->options.add, &reduction->result));
     silt_wide_job job = {.table = {silt_reduction_job(reduction, 0), reduction->table},
-                         .columns = original.columns};
+                         .columns = original.columns,
+                         .result_is_new = call->options.result_is_new && !call->options.add};
     silt_job *common = &job.table.common;
     common->reporting = call->reporting;
     if (silt_view_has_even_columns(&reduction->inputs.values) &&

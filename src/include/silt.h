@@ -248,6 +248,9 @@ typedef struct silt_options {
     /* Gathers: gives the derivative along every axis. The values then have the field's components
      * for the first axis, then for the second, and so on. */
     int gradient;
+    /* The result holds nothing worth keeping, so a call that fails may have written it. That spares
+     * the CPU a pass over wide rows. It has no effect with `add`. */
+    int result_is_new;
 } silt_options;
 
 /* ---- Deposit and gather ------------------------------------------------------------------ */

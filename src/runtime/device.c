@@ -1,6 +1,7 @@
 #include "runtime/device.h"
 
 #include <omp.h>
+#include <unistd.h>
 
 #include "runtime/names.h"
 #include "runtime/ranks.h"
@@ -32,36 +33,51 @@ bool device_attach(context *ctx, const device *on) {
                 ctx->report.message);
 }
 
-static bool choose_gpu(context *ctx, int gpus, device *opened) {
-    const ranks_machine machine = ranks_on_machine();
-    const int own = opened->queue.device = machine.self % gpus;
+typedef struct gpu_place {
+    char machine[256];
+    int on_bus[3];
+} gpu_place;
+
+/* A launcher may show each rank all of a machine's GPUs, or only its own. So ranks compare where
+ * theirs lie, to know how many share its memory. */
+static bool share_gpu(context *ctx, const gpu_place *own, device *opened) {
+    const gpu_place *all = ranks_gather(ctx, own, sizeof *own);
     silt_device_info info = {.size = sizeof info};
-    TRY(device_attach(ctx, opened));
-    if (silt_gpu_describe(own, &info, context_report(ctx)) != SILT_OK)
+    int sharing = 0;
+    TRY(all);
+    for (int rank = 0; rank < ranks_count(); rank++)
+        sharing += memcmp(&all[rank], own, sizeof *own) == 0;
+    if (silt_gpu_describe(opened->queue.device, &info, context_report(ctx)) != SILT_OK)
         return FAIL(ctx, "cannot use the GPU: %s; try --backend cpu", ctx->report.message);
     opened->description = context_format(ctx, "gpu (%s)", info.name);
-    opened->free_bytes =
-        (double)info.free_bytes / (double)silt_divide_up(machine.count - own, gpus);
+    opened->free_bytes = (double)info.free_bytes / sharing;
     return true;
 }
 
 bool device_open(context *ctx, silt_backend wanted, device *opened) {
     const int gpus = wanted == SILT_BACKEND_CPU ? 0 : silt_device_count(context_report(ctx));
-    const int threads = omp_get_max_threads();
-    int64_t with_gpu = gpus > 0;
-    if (wanted == SILT_BACKEND_GPU && gpus == 0)
+    const int threads = omp_get_max_threads(), own = gpus > 0 ? ranks_on_machine().self % gpus : 0;
+    gpu_place place = {{0}, {0}};
+    (void)gethostname(place.machine, sizeof place.machine - 1);
+    const bool runs = gpus > 0 && silt_gpu_try(own, place.on_bus, context_report(ctx)) == SILT_OK;
+    int64_t with_gpu = runs;
+    if (wanted == SILT_BACKEND_GPU && !runs)
         return REFUSE(ctx, "--backend gpu: no GPU can be used (%s); use --backend cpu",
                       ctx->report.message);
+    if (gpus > 0 && !runs)
+        context_warn(ctx, "running on the CPU, since %s", ctx->report.message);
     TRY(ranks_reduce(ctx, &with_gpu, 1, RANKS_SUM_INTEGERS));
     if (with_gpu > 0 && with_gpu < ranks_count())
         context_warn(ctx, "only %d of the %d ranks can use a GPU, so all run on the CPU",
                      (int)with_gpu, ranks_count());
-    const bool gpu = gpus > 0 && with_gpu == ranks_count();
+    const bool gpu = with_gpu == ranks_count();
     *opened = (device){
-        .queue = {.runtime = gpu ? silt_gpu_runtime() : silt_cpu_runtime(), .report = &ctx->report},
+        .queue = {.runtime = gpu ? silt_gpu_runtime() : silt_cpu_runtime(),
+                  .report = &ctx->report,
+                  .device = gpu ? own : 0},
         .gpu = gpu,
         .description = context_format(ctx, "cpu (%d thread%s)", threads, threads > 1 ? "s" : "")};
-    return (!gpu || choose_gpu(ctx, gpus, opened)) &&
+    return (!gpu || share_gpu(ctx, &place, opened)) &&
            context_check(ctx, opened->queue.runtime->open(&opened->queue));
 }
 

@@ -146,6 +146,12 @@ silt_status silt_gpu_describe(int device, silt_device_info *info, silt_report *r
     return refuse(report);
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): a GPU's writes through it */
+silt_status silt_gpu_try(int device, int place[3], silt_report *report) {
+    (void)place;
+    return silt_gpu_select(device, report);
+}
+
 silt_status silt_gpu_select(int device, silt_report *report) {
     (void)device;
     return refuse(report);

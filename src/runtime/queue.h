@@ -69,6 +69,10 @@ silt_status silt_gpu_count(int *count, silt_report *report);
 silt_status silt_gpu_describe(int device, silt_device_info *info, silt_report *report);
 silt_status silt_gpu_select(int device, silt_report *report);
 
+/* Also finds whether the build has code for it. `place` tells it from the machine's other GPUs,
+ * whichever of them a process sees. */
+silt_status silt_gpu_try(int device, int place[3], silt_report *report);
+
 /* Hands out aligned parts of one allocation. With no memory it only adds up their sizes. */
 typedef struct silt_arena {
     char *memory;

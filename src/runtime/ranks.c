@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "runtime/inline.h"
 #include "runtime/names.h"
 #include "runtime/ranks.h"
 #include "runtime/transport.h"
@@ -45,6 +46,14 @@ static long launched_rank(void) {
     return launcher_says(NAMES("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"));
 }
 
+/* PMIx tells no count in the environment. Slurm does, but also to tasks that are no ranks. */
+static long launched_count(void) {
+    const long count = launcher_says(NAMES("OMPI_COMM_WORLD_SIZE", "PMI_SIZE"));
+    return count >= 0 || launched_rank() < 0
+               ? count
+               : silt_max(launcher_says(NAMES("SLURM_STEP_NUM_TASKS")), launched_rank() + 1);
+}
+
 bool ranks_launched(void) { return launched_rank() >= 0; }
 bool ranks_launched_as_follower(void) { return launched_rank() > 0; }
 
@@ -62,7 +71,7 @@ bool ranks_stage_messages(bool gpu) {
 
 /* Starting MPI takes a good part of a second, so a run without a launcher never does. */
 bool ranks_start(context *ctx) {
-    const long launched = launcher_says(NAMES("OMPI_COMM_WORLD_SIZE", "PMI_SIZE"));
+    const long launched = launched_count();
     if (ranks_launched() && ranks_available()) {
         run.mpi = transport_of_build();
         run.world = run.mpi->start();
@@ -70,9 +79,9 @@ bool ranks_start(context *ctx) {
     if (launched > ranks_count())
         return REFUSE(ctx,
                       ranks_available()
-                          ? "mpirun started %ld ranks, but they cannot reach each other; use "
-                            "the mpirun of the MPI that silt was built with"
-                          : "mpirun started %ld ranks, but this silt was built without MPI; "
+                          ? "the launcher started %ld ranks, but they cannot reach each other; use "
+                            "the mpirun, or srun's --mpi, of the MPI that silt was built with"
+                          : "the launcher started %ld ranks, but this silt was built without MPI; "
                             "install MPI and build again, or give each its own run with --alone",
                       launched);
     if (!ranks_several())

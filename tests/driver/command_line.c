@@ -21,7 +21,16 @@ Test(command_line, help_and_bad_usage) {
     require_status(SILT("run", "a", "--resume", "--overwrite"), 2, "give one");
     require_status(SILT("run", config(PLAIN), "--resume"), 2, "--resume|time.steps is 0");
     setenv("OMPI_COMM_WORLD_SIZE", "2", 1);
-    require_status(SILT("run", "a"), 2, "mpirun started 2 ranks|MPI");
+    require_status(SILT("run", "a"), 2, "started 2 ranks|MPI");
+}
+
+Test(command_line, a_build_without_mpi_refuses_slurm_s_ranks) {
+    if (!strstr(SILT("--version")->out, "MPI: none"))
+        cr_skip_test("this build has MPI");
+    setenv("SLURM_STEP_NUM_TASKS", "4", 1);
+    require_status(SILT("run", "a"), 2, "a: ");
+    setenv("PMIX_RANK", "0", 1);
+    require_status(SILT("run", "a"), 2, "started 4 ranks|without MPI");
 }
 
 Test(command_line, the_default_back_end_is_the_best_device) {

@@ -18,6 +18,9 @@ const char *stream_copy(void *stream, void *to, const void *from, size_t bytes);
 /* Keeps the stream busy for long enough that work on another stream would overtake it. */
 const char *stream_stall(void *stream);
 
+/* As a caller may, without ever reading it. */
+void leave_an_error(void);
+
 const char *managed_allocate(size_t bytes, void **pointer);
 void managed_free(void *pointer);
 

@@ -120,6 +120,8 @@ const char *stream_stall(void *stream) {
     return failure(hipGetLastError());
 }
 
+void leave_an_error(void) { (void)hipSetDevice(1 << 20); }
+
 const char *managed_allocate(size_t bytes, void **pointer) {
     return failure(hipMallocManaged(pointer, bytes));
 }

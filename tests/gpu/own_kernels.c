@@ -54,6 +54,14 @@ Test(own_kernels, work_keeps_its_place_on_a_non_blocking_stream) {
     }
 }
 
+Test(own_kernels, the_caller_s_earlier_error_is_not_taken_for_the_library_s) {
+    gpu_or_skip();
+    const Problem problem = random_histogram(100, SILT_FLOAT32, 2, 3000);
+    Call call = call_stage(&problem, &BACKENDS[GPU]);
+    leave_an_error();
+    require_ok(call_library(&call), &call.report);
+}
+
 static void *managed_copy(const Table *table) {
     void *memory = NULL;
     require_done(managed_allocate(table_bytes(table), &memory));

@@ -268,6 +268,7 @@ Test(by_index, packed_wide_rows_have_the_long_sums_bits) {
         const Table expected = solve(&problem, &BACKENDS[CPU]).result;
         name_case("seed %d", seed);
         set_layouts(&problem, seed % 4 ? PACKED : PADDED);
+        problem.options.result_is_new = seed % 5 < 2;
         check_bits(&problem, &expected, "packed rows");
     }
 }
@@ -281,6 +282,8 @@ Test(by_index, a_bad_wide_row_is_named_or_skipped_whole) {
         table_set(&problem.indices, 30, 0, 3);
         check_invalid_row(&problem, 11);
         problem.options.skip_invalid = 1;
+        check(&problem, ALSO_FROM_HOST);
+        problem.options.result_is_new = 1;
         check(&problem, ALSO_FROM_HOST);
     }
 }

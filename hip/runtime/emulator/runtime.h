@@ -28,7 +28,7 @@ using hipEvent_t = struct EmulatedEvent *;
 
 struct hipDeviceProp_t {
     char name[256];
-    int multiProcessorCount, warpSize;
+    int multiProcessorCount, warpSize, pciDomainID, pciBusID, pciDeviceID;
 };
 
 struct hipPointerAttribute_t {

@@ -2,7 +2,8 @@
  * reads one bin's rows for their peaks, and again, now from its cache, for their sums.
  * Terms of like size need only one pass, unless they are float32 with weights.
  * Bad terms show in the peaks, so the sums wait in scratch memory until none has. Where that
- * would move more bytes than reading the rows once more, they are screened first instead. */
+ * would move more bytes than reading the rows once more, they are screened first instead.
+ * A new result needs neither. */
 #include "deposit/cpu/loops/loops.h"
 
 enum { LEAST_COLUMNS = 16, NUMBERS_A_TURN = 1 << 20 };
@@ -14,7 +15,7 @@ typedef struct layout {
     int64_t *starts;     /* by bin, and one more */
     int64_t *order;
     uint8_t *used;
-    double *sums; /* NULL if the rows are screened */
+    double *sums; /* NULL if they go straight to the result */
 } layout;
 
 static layout lay_out(const silt_queue *queue, const silt_wide_job *job, silt_arena *arena) {
@@ -25,7 +26,8 @@ static layout lay_out(const silt_queue *queue, const silt_wide_job *job, silt_ar
     all.starts = silt_arena_take(arena, bins + 1, sizeof *all.starts);
     all.order = silt_arena_take(arena, rows, sizeof *all.order);
     all.used = silt_arena_take(arena, rows, 1);
-    if (2 * bins * (int64_t)sizeof *all.sums < rows * job->table.common.rows.value_size)
+    if (!job->result_is_new &&
+        2 * bins * (int64_t)sizeof *all.sums < rows * job->table.common.rows.value_size)
         all.sums = silt_arena_take(arena, bins * job->columns, sizeof *all.sums);
     return all;
 }
@@ -116,7 +118,7 @@ static bool sum_bins(const silt_queue *queue, const silt_wide_job *job, const la
         double own[SILT_CPU_WIDE_COLUMNS];
         finite = finite && loops->sum_wide_rows(
                                &piece, all->sums ? all->sums + bin * job->columns + first : own);
-        if (!all->sums &&
+        if (finite && !all->sums &&
             loops->write_wide_sums(job, bin, (silt_range){first, first + piece.columns}, own))
             __atomic_store_n(&job->table.common.reporting.outcome->overflow, 1, __ATOMIC_RELAXED);
     }
@@ -129,23 +131,23 @@ silt_status silt_cpu_wide_rows(const silt_queue *queue, const silt_wide_job *job
     silt_arena arena = {scratch, 0};
     layout all = lay_out(queue, job, &arena);
     bool overflow = false;
-    if (all.sums && ((list_rows(job, &all, false) > 0 && !reporting->skip_invalid) ||
-                     !sum_bins(queue, job, &all)))
-        all.sums = NULL;
-    if (!all.sums)
-        list_rows(job, &all, true);
-    for (int part = 0; part < all.parts; part++)
-        silt_cpu_record_tally(reporting, &all.tallies[part]);
-    if (reporting->outcome->first_failure)
-        return SILT_OK;
     const silt_plane *table = &job->table.common.field.planes[0];
     if (table->strides[2] == job->columns * job->result_step && table->strides[2] > 0)
         /* A large new table spends more time on its page faults than on its sums. */
         silt_advise_huge_pages(table->data, (size_t)(job->table.table.bins * table->strides[2]));
-    if (!all.sums) {
-        sum_bins(queue, job, &all);
-        return SILT_OK;
+    const bool is_summed = (all.sums || job->result_is_new) &&
+                           (list_rows(job, &all, false) == 0 || reporting->skip_invalid) &&
+                           sum_bins(queue, job, &all);
+    if (!is_summed) {
+        all.sums = NULL;
+        list_rows(job, &all, true);
     }
+    for (int part = 0; part < all.parts; part++)
+        silt_cpu_record_tally(reporting, &all.tallies[part]);
+    if (!is_summed && !reporting->outcome->first_failure)
+        sum_bins(queue, job, &all);
+    if (!all.sums || reporting->outcome->first_failure)
+        return SILT_OK;
 #pragma omp parallel for num_threads(queue->threads) reduction(|| : overflow)
     for (int64_t bin = 0; bin < job->table.table.bins; bin++)
         overflow |= loops->write_wide_sums(job, bin, (silt_range){0, job->columns},

@@ -14,6 +14,7 @@ typedef struct silt_wide_job {
     /* NULL, or where those steps are 0: each column of the values, and then of the result. */
     const silt_column *listed;
     int levels;
+    bool result_is_new;
 } silt_wide_job;
 
 /* The values' type where they are reals that lie side by side, and else SILT_INT64. */
