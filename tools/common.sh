@@ -66,7 +66,7 @@ install_hipcc() {
 }
 
 install_mpi() {
-    command -v mpicc >/dev/null || install_packages libopenmpi-dev openmpi-bin
+    command -v mpicc >/dev/null || install_packages libopenmpi-dev openmpi-bin libfftw3-mpi-dev
 }
 
 # Makes .venv hold what the given requirements file lists.

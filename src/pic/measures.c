@@ -2,12 +2,6 @@
 #include "pic/flows.h"
 #include "pic/loop.h"
 
-typedef struct reduced_numbers {
-    double *at;
-} reduced_numbers;
-
-PIC_LOOP(fill_with_nan, reduced_numbers) { with->at[index] = NAN; }
-
 typedef struct flow_copies {
     const pic_flows *copies;
     pic_flows *sum; /* zeros */
@@ -24,71 +18,40 @@ PIC_LOOP(join_flows, flow_copies) {
     add_flow_word(with->sum, &with->copies[index / WORDS_OF_FLOWS], index % WORDS_OF_FLOWS);
 }
 
-#if PIC_HOST
-
-/* ---- Over the grid ---- */
-
-/* After a number that is not finite, the library writes nothing until its workspace is waited for.
+/* An index takes nodes that follow one another on the CPU. On a GPU, those of a warp's indices do.
  */
-static bool is_not_finite(silt_status status) {
-    return status == SILT_ERROR_PARTICLE || status == SILT_ERROR_OVERFLOW;
+typedef struct grid_summing {
+    pic_flows *copies;
+    uint64_t *largest;
+    uint32_t nodes, together, index_stride, node_stride;
+} grid_summing;
+
+/* The sums are exact, so that they have the same bits wherever the grid is cut. */
+PIC_LOOP(sum_totals, grid_summing) {
+    pic_flows *sums = with->copies + index % PIC_FLOW_COPIES;
+    pic_flow_part parts[3] = {{0, 0, 0}, {0, 0, 0}, {0, 0, 0}};
+    uint64_t largest[3] = {0, 0, 0};
+    for (uint32_t k = 0; k < with->together; k++) {
+        const int64_t number = (int64_t)index * with->index_stride + (int64_t)k * with->node_stride;
+        if (number >= with->nodes)
+            break;
+        int64_t *numbers = mesh->totals + 3 * pic_node_of(mesh, (uint32_t)number).entry;
+        SILT_UNROLL
+        for (int c = 0; c < 3; c++) {
+            parts[c] =
+                pic_flow_gather(sums->sums[c], parts[c], silt_bits_double((uint64_t)numbers[c]));
+            largest[c] = (uint64_t)silt_max((int64_t)largest[c], numbers[c] & INT64_MAX);
+            numbers[c] = 0;
+        }
+    }
+    SILT_UNROLL
+    for (int c = 0; c < 3; c++) {
+        pic_flow_flush(sums->sums[c], parts[c]);
+        silt_word_raise(&with->largest[c], largest[c]);
+    }
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): the library writes through it */
-bool pic_queue_reduction(pic_simulation *simulation, void *values, int components,
-                         silt_reduce reduce, double *results) {
-    context *ctx = simulation->ctx;
-    const silt_array own = {.data = values, .type = SILT_FLOAT64, .components = components};
-    const silt_array table = {.data = results, .type = SILT_FLOAT64, .components = components};
-    silt_options options = device_options(&simulation->device);
-    options.workspace = simulation->workspace;
-    options.reduce = reduce;
-    options.asynchronous = simulation->device.gpu;
-    TRY(fill_with_nan(simulation, pic_up_to(components), (reduced_numbers){results}));
-    const silt_status status =
-        silt_accumulate(&SILT_PARTICLES(.count = simulation->entries, .values = own), 1, &table,
-                        &options, context_report(ctx));
-    return is_not_finite(status) || context_check(ctx, status);
-}
-
-bool pic_finish_reductions(pic_simulation *simulation, int64_t step, int components,
-                           silt_reduce reduce, double *results) {
-    context *ctx = simulation->ctx;
-    const ranks_reduction how = reduce == SILT_SUM   ? RANKS_SUM_REALS
-                                : reduce == SILT_MIN ? RANKS_MIN_REALS
-                                                     : RANKS_MAX_REALS;
-    const silt_status status = silt_workspace_wait(simulation->workspace, context_report(ctx));
-    TRY(is_not_finite(status) || context_check(ctx, status));
-    for (int c = 0; c < components; c++)
-        if (!isfinite(results[c]))
-            return pic_stop_as_not_finite(simulation, step);
-    return !simulation->slab.cut || ranks_reduce(ctx, results, components, how);
-}
-
-bool pic_stop_as_not_finite(pic_simulation *simulation, int64_t step) {
-    return STOP(simulation->ctx, SILT_ERROR_OVERFLOW,
-                "an energy or a density is not finite at step %lld", (long long)step);
-}
-
-bool pic_reduce_grid(pic_simulation *simulation, void *values, int components, silt_reduce reduce,
-                     double *results) {
-    return pic_queue_reduction(simulation, values, components, reduce, simulation->reduced) &&
-           pic_copy(simulation, results, simulation->reduced,
-                    (size_t)components * sizeof *results) &&
-           pic_finish_reductions(simulation, simulation->step, components, reduce, results);
-}
-
-bool pic_clear_totals(pic_simulation *simulation) {
-    return pic_clear(simulation, simulation->mesh.totals,
-                     (size_t)simulation->entries * 3 * sizeof(double));
-}
-
-bool pic_reduce_totals(pic_simulation *simulation, double greatest[3], double sums[3]) {
-    void *totals = simulation->mesh.totals;
-    return (!sums || pic_reduce_grid(simulation, totals, 3, SILT_SUM, sums)) &&
-           pic_reduce_grid(simulation, totals, 3, SILT_MAX, greatest) &&
-           pic_clear_totals(simulation);
-}
+#if PIC_HOST
 
 /* ---- Flows ---- */
 
@@ -104,15 +67,16 @@ static bool add_flows_of_ranks(context *ctx, pic_flows *flows) {
     return true;
 }
 
-static bool sum_flows(pic_simulation *simulation, pic_flows *sum) {
+static bool sum_flows(pic_simulation *simulation, const pic_flows *copies, pic_flows *sum) {
     return pic_clear(simulation, sum, sizeof *sum) &&
            join_flows(simulation, pic_up_to((int64_t)PIC_FLOW_COPIES * WORDS_OF_FLOWS),
-                      (flow_copies){simulation->flows, sum});
+                      (flow_copies){copies, sum});
 }
 
 bool pic_read_flows(pic_simulation *simulation, pic_flows *flows) {
     pic_flows *sum = simulation->flows + PIC_FLOW_COPIES;
-    return sum_flows(simulation, sum) && pic_copy(simulation, flows, sum, sizeof *flows) &&
+    return sum_flows(simulation, simulation->flows, sum) &&
+           pic_copy(simulation, flows, sum, sizeof *flows) &&
            add_flows_of_ranks(simulation->ctx, flows);
 }
 
@@ -122,6 +86,49 @@ static double value_of(const uint64_t *sum) {
     for (int word = 0; word < PIC_FLOW_WORDS; word++)
         size += ldexp((double)(negative ? ~sum[word] : sum[word]), 64 * word + PIC_LEAST_EXPONENT);
     return negative ? -size : size;
+}
+
+/* ---- Over the grid ---- */
+
+bool pic_queue_grid_sums(pic_simulation *simulation, pic_grid_sums *own) {
+    enum { MOST_TOGETHER = 256, GPU_INDICES = 1 << 16 };
+    const bool gpu = simulation->device.gpu;
+    const uint32_t nodes = pic_nodes(simulation).count;
+    const uint32_t together =
+        gpu ? (uint32_t)silt_min(nodes / GPU_INDICES + 4, MOST_TOGETHER) : MOST_TOGETHER;
+    const uint32_t indices = (uint32_t)silt_divide_up(nodes, together);
+    pic_flows *copies = simulation->partial_sums;
+    return pic_clear(simulation, copies, PIC_FLOW_COPIES * sizeof *copies) &&
+           pic_clear(simulation, own->largest, sizeof own->largest) &&
+           sum_totals(simulation, (pic_range){indices, NULL, (int)together},
+                      (grid_summing){copies, own->largest, nodes, together, gpu ? 1 : together,
+                                     gpu ? indices : 1}) &&
+           sum_flows(simulation, copies, &own->sums);
+}
+
+bool pic_finish_grid_sums(pic_simulation *simulation, int64_t step, pic_grid_sums own,
+                          double largest[3], double sums[3]) {
+    TRY(!simulation->is_cut || (add_flows_of_ranks(simulation->ctx, &own.sums) &&
+                                ranks_reduce(simulation->ctx, own.largest, 3, RANKS_MAX_UNSIGNED)));
+    for (int c = 0; c < 3; c++) {
+        largest[c] = silt_bits_double(own.largest[c]);
+        sums[c] = value_of(own.sums.sums[c]);
+        if (!isfinite(largest[c]) || !isfinite(sums[c]))
+            return pic_stop_as_not_finite(simulation, step);
+    }
+    return true;
+}
+
+bool pic_reduce_totals(pic_simulation *simulation, double largest[3], double sums[3]) {
+    pic_grid_sums own;
+    return pic_queue_grid_sums(simulation, simulation->grid_sums) &&
+           pic_copy(simulation, &own, simulation->grid_sums, sizeof own) &&
+           pic_finish_grid_sums(simulation, simulation->step, own, largest, sums);
+}
+
+bool pic_stop_as_not_finite(pic_simulation *simulation, int64_t step) {
+    return STOP(simulation->ctx, SILT_ERROR_OVERFLOW,
+                "an energy or a density is not finite at step %lld", (long long)step);
 }
 
 /* ---- Measures ---- */
@@ -156,7 +163,7 @@ bool pic_queue_measures(pic_simulation *simulation) {
         TRY(sum_species(simulation, species, &sums->species[species]));
     }
     simulation->has_rho = true;
-    TRY(sum_flows(simulation, &sums->flows) &&
+    TRY(sum_flows(simulation, simulation->flows, &sums->flows) &&
         (simulation->mesh.width == 0 || pic_sum_fields(simulation, sums)));
     queue->steps[queue->end++] = simulation->step;
     return true;

@@ -13,13 +13,14 @@
  *
  *   F(theta) = F[0] + sum over the modes m of F[2m - 1] cos(m theta) + F[2m] sin(m theta).
  *
- * They have no guards, and lie between r and z in memory, so that a slab's planes stay whole. */
+ * They have no guards, and lie between r and z in memory. */
 #ifndef SILT_PIC_MESH_H
 #define SILT_PIC_MESH_H
 
 #include "deposit/numerics/cells.h"
 #include "pic/atomics.h"
 #include "pic/setup.h"
+#include "pic/shell.h"
 
 /* Charge and current are summed as integers, in which the species' largest term is this. */
 #define PIC_FULL_SCALE 0x1p27
@@ -27,11 +28,14 @@
 enum { PIC_GUARDS = 2 };
 
 typedef struct pic_axis {
-    int32_t cells, nodes, tiles; /* an upper wall adds a node */
-    int32_t first;               /* the number of cell 0 in the whole grid */
-    int64_t stride;              /* of its nodes; 0 where there is only one */
-    int first_bit, bits;         /* of its part of a packed cell */
-    uint32_t ring_start;         /* see pic_cell_along */
+    int32_t cells, nodes, tiles;    /* an upper wall adds a node */
+    int32_t first;                  /* the number of cell 0 in the whole grid */
+    int32_t grid_cells;             /* of the whole grid, */
+    pic_wall grid_walls[PIC_SIDES]; /* which has these for particles */
+    int32_t farthest;               /* see pic_cell_in_slab */
+    int64_t stride;                 /* of its nodes; 0 where there is only one */
+    int first_bit, bits;            /* of its part of a packed cell */
+    uint32_t ring_start;            /* see pic_cell_along */
     int tile_shift;
     /* A patch is a tile with the margins that its particles' fields and sums reach. */
     int field_margin, field_extent, sum_margin, sum_extent;
@@ -73,12 +77,6 @@ typedef struct pic_mesh {
     pic_faults *faults;
     uint32_t stamp; /* of the step that is being queued; never 0 */
 } pic_mesh;
-
-/* The matched layers' nodes: a box with a hole. See fields/pml.h. */
-typedef struct pic_shell {
-    int32_t first[3], extents[3], hole_first[3], hole_extents[3];
-    void *data;
-} pic_shell;
 
 /* In place of a node's background, these leave it out of the check of Gauss's law. */
 #define PIC_NEVER_CHECKED HUGE_VAL

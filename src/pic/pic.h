@@ -8,8 +8,8 @@
  * on the host unless they are said to be on the device. A call that fails stores its error in the
  * context that the simulation was created in.
  *
- * With several ranks, all make the same calls. A Yee grid that is long enough is cut into slabs,
- * and particles go to the ranks that have their cells. Any other grid is held whole by every rank,
+ * With several ranks, all make the same calls. A grid that is cut has a slab on each, with the
+ * particles in it, and the cuts move with the work. Any other grid is held whole by every rank,
  * particles stay, and their integer sums are added. */
 #ifndef SILT_PIC_PIC_H
 #define SILT_PIC_PIC_H
@@ -27,6 +27,8 @@ typedef struct pic_simulation pic_simulation;
  */
 double pic_yee_limit(const pic_setup *setup);
 
+/* A Yee grid is cut if it can be, and an electrostatic one if the setup also asks for that. */
+bool pic_can_be_cut(const pic_setup *setup);
 bool pic_is_cut(const pic_setup *setup);
 
 bool pic_has_window(const pic_setup *setup);
@@ -76,6 +78,15 @@ const pic_times *pic_stage_times(const pic_simulation *simulation);
 
 int64_t pic_step_number(const pic_simulation *simulation);
 
+/* Of a grid that is cut: its axis, each rank's cells along that, and how often steps moved them. */
+typedef struct pic_balance {
+    int axis;
+    const row_range *slabs;
+    int64_t moves;
+} pic_balance;
+
+pic_balance pic_balance_of(const pic_simulation *simulation);
+
 /* Of one species. The last three weigh each particle by the size of its weight. */
 typedef struct pic_moments {
     double charge, kinetic_energy;
@@ -122,6 +133,7 @@ typedef struct pic_field {
     bool axial;              /* or, like B, on their faces */
     bool saved;              /* a checkpoint needs it */
     bool saved_under_window; /* without one, it stays as it starts */
+    bool is_scratch;         /* it holds nothing from one step to the next */
     double time;             /* in steps, from the particles' positions */
     bool (*is_hidden)(const pic_setup *setup); /* from the output, despite its unit; may be NULL */
     void *data;
@@ -142,7 +154,8 @@ pic_field_set pic_fields_of(const pic_setup *setup);
 typedef struct pic_layout {
     int64_t samples[3];
     double offsets[3];
-    row_range planes; /* the samples along the first axis that this rank holds */
+    row_range
+        planes; /* along the first axis, that this rank reads and writes, wherever the cuts are */
     int64_t plane_samples;
 } pic_layout;
 
@@ -254,10 +267,10 @@ bool pic_read_flows(pic_simulation *simulation, pic_flows *flows);
 typedef struct pic_words_held {
     int64_t count; /* on all ranks; 0 without layers */
     row_range held;
-    uint64_t *words; /* on the device */
 } pic_words_held;
 
 pic_words_held pic_layer_words(const pic_simulation *simulation);
+bool pic_copy_layers(pic_simulation *simulation, uint64_t *held, bool restores);
 
 /* A checkpoint is the step number, the flows, each species' state, the saved fields and the layers'
  * words. To go on from one with the same bits: set up and start as at first, restore each species,

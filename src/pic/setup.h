@@ -29,8 +29,8 @@ SILT_INLINE int pic_terms_of(int modes) { return modes > 0 ? 2 * modes - 1 : 1; 
 /* The angles at which a given field is sampled to find its terms. */
 SILT_INLINE int pic_angles_of(int modes) { return 4 * modes; }
 
-/* In cells. A shorter first axis is not cut, since guard cells would reach past a slab. */
-enum { PIC_LEAST_SLAB = 8 };
+/* In cells. Guard cells would reach past a thinner one. */
+enum { PIC_LEAST_SLAB = 3 };
 
 /* Checkpoints hold these numbers. */
 typedef enum pic_solver_kind {
@@ -110,6 +110,7 @@ typedef struct pic_setup {
     /* For a run that release 0.1.0 began: all charge has the field that it would have at rest, and
      * an open wall neither holds a static field nor collects the clouds that cross it. */
     bool first_scheme;
+    bool in_slabs; /* the ranks share an electrostatic grid, and so agree only to rounding */
     pic_program potential; /* on the conductors, with the electrostatic solver */
     double dt, c, eps0;
     int species_count;

@@ -6,8 +6,6 @@
 #define pic_gpu_kernels() NULL /* no GPU opens */
 #endif
 
-enum { MOST_REDUCED = 3 };
-
 static int spline_width(silt_shape shape) {
     return shape == SILT_LINEAR ? 2 : shape == SILT_QUADRATIC ? 3 : shape == SILT_CUBIC ? 4 : 0;
 }
@@ -76,14 +74,19 @@ static bool make_frame(context *ctx, const pic_setup *setup, pic_frame *frame) {
     return true;
 }
 
-static pic_axis make_axis(const pic_simulation *simulation, int a) {
+static pic_axis make_axis(const pic_simulation *simulation, int a, bool is_cut, row_range slab) {
     const pic_frame *frame = &simulation->frame;
-    const pic_slab *slab = &simulation->slab;
-    const bool cut = slab->cut && a == pic_slab_axis(simulation);
-    pic_axis axis = {.cells = cut ? slab->cells : frame->cells[a], .first = cut ? slab->first : 0};
-    axis.cells *= a == 0 ? simulation->mesh.terms : 1;
+    const row_range own = is_cut ? slab : (row_range){0, frame->cells[a]};
+    pic_axis axis = {.cells = (int32_t)own.count * (a == 0 ? simulation->mesh.terms : 1),
+                     .first = (int32_t)own.first,
+                     .grid_cells = frame->cells[a],
+                     .farthest = is_cut && simulation->mesh.staggered ? (int32_t)own.count + 1
+                                                                      : frame->cells[a] - 1,
+                     .moved = simulation->mesh.axes[a].moved};
     for (int side = 0; side < PIC_SIDES; side++) {
-        const bool shared = cut && slab->neighbours[side] >= 0;
+        const bool ends = own.first + (side == PIC_ABOVE ? own.count - frame->cells[a] : 0) == 0;
+        const bool shared = is_cut && !(ends && pic_is_wall(frame->walls[a][side]));
+        axis.grid_walls[side] = frame->walls[a][side];
         axis.walls[side] = shared ? PIC_NEIGHBOUR : frame->walls[a][side];
         axis.field_walls[side] = shared ? PIC_NEIGHBOUR : frame->field_walls[a][side];
         axis.layers[side] = shared ? 0 : frame->layers[a][side];
@@ -97,27 +100,55 @@ static pic_axis make_axis(const pic_simulation *simulation, int a) {
     return axis;
 }
 
-/* Slabs send each other packed cells, so all count them as the largest does. Beyond its cells lie
- * those of its departures and, under a window, the rest of a tile. */
-static int64_t ring_cells(const pic_simulation *simulation, int a, bool moves) {
-    const bool cut = simulation->slab.cut && a == pic_slab_axis(simulation);
-    return silt_divide_up(simulation->frame.cells[a], cut ? ranks_count() : 1) +
-           (cut || moves ? PIC_SIDES : 0) + (moves ? 1 << simulation->mesh.axes[a].tile_shift : 0);
+int64_t pic_entries_of(const pic_mesh *mesh) {
+    int64_t entries = mesh->width > 0 ? mesh->terms : 0;
+    for (int a = 3 - mesh->dimensions; a < 3; a++)
+        entries *= mesh->axes[a].cells + 1 + 2 * PIC_GUARDS;
+    return entries;
 }
 
-static bool lay_out_axes(pic_simulation *simulation) {
+pic_mesh pic_mesh_of(const pic_simulation *simulation, int axis, row_range cells) {
+    pic_mesh mesh = simulation->mesh;
+    int64_t stride = mesh.width > 0;
+    mesh.origin = 0;
+    for (int a = 0; a < 3; a++)
+        mesh.axes[a] = make_axis(simulation, a, a == axis, cells);
+    for (int a = 2; a >= pic_first_axis(simulation); a--) {
+        mesh.axes[a].stride = stride;
+        mesh.origin += PIC_GUARDS * stride;
+        stride *= mesh.axes[a].cells + 1 + 2 * PIC_GUARDS;
+        if (a == 2 && mesh.cylindrical) {
+            mesh.axes[0].stride = stride;
+            stride *= mesh.terms;
+        }
+    }
+    return mesh;
+}
+
+/* Slabs send each other packed cells, so all count them as the largest does. Beyond its cells lie
+ * those of its departures and, under a window, the rest of a tile. */
+static int64_t ring_cells(const pic_simulation *simulation, partition cuts, int a, bool moves) {
+    const bool cut = a == cuts.axis && simulation->mesh.staggered;
+    int64_t cells = cut ? 0 : simulation->frame.cells[a];
+    for (int rank = 0; cut && rank < ranks_count(); rank++)
+        cells = silt_max(cells, cuts.slabs[rank].count);
+    return cells + (cut || moves ? PIC_SIDES : 0) +
+           (moves ? 1 << simulation->mesh.axes[a].tile_shift : 0);
+}
+
+static bool lay_out_axes(pic_simulation *simulation, partition cuts) {
     const pic_setup *setup = &simulation->setup;
     pic_mesh *mesh = &simulation->mesh;
     int bits = 0;
-    for (int a = 0; a < 3; a++)
-        mesh->axes[a] = make_axis(simulation, a);
+    *mesh = pic_mesh_of(simulation, cuts.axis, cuts.slabs[ranks_self()]);
+    simulation->entries = pic_entries_of(mesh);
     if (mesh->width > 0)
         simulation->kernels->shape_tiles(&simulation->device.queue, mesh);
     for (int a = 2; a >= 0; bits += mesh->axes[a--].bits) {
         pic_axis *axis = &mesh->axes[a];
         const bool moves =
-            pic_has_window(setup) && a == pic_slab_axis(simulation) + setup->window.axis;
-        while (1LL << axis->bits < ring_cells(simulation, a, moves))
+            pic_has_window(setup) && a == pic_first_axis(simulation) + setup->window.axis;
+        while (1LL << axis->bits < ring_cells(simulation, cuts, a, moves))
             axis->bits++;
         if (mesh->width == 0) /* there is nothing to gain from tiles, so one holds every particle */
             pic_shape_tiles(mesh, a, axis->bits);
@@ -133,16 +164,6 @@ static bool lay_out_axes(pic_simulation *simulation) {
                     "to a power of two%s it may have 2^%d cells, and it has 2^%d",
                     pic_has_window(setup) ? ", the window's after adding a tile," : "",
                     PIC_CELL_BITS, bits);
-    simulation->entries = mesh->width > 0;
-    for (int a = 2; a >= pic_slab_axis(simulation); a--) {
-        mesh->axes[a].stride = simulation->entries;
-        mesh->origin += PIC_GUARDS * simulation->entries;
-        simulation->entries *= mesh->axes[a].cells + 1 + 2 * PIC_GUARDS;
-        if (a == 2 && mesh->cylindrical) {
-            mesh->axes[0].stride = simulation->entries;
-            simulation->entries *= mesh->terms;
-        }
-    }
     return simulation->entries <= UINT32_MAX ||
            STOP(simulation->ctx, SILT_ERROR_TOO_LARGE,
                 "grid.cells: the grid is too large for a simulation: with its guard cells it may "
@@ -157,7 +178,7 @@ static bool describe(context *ctx, const device *on, const pic_setup *setup, pic
         .device = *on,
         .kernels = on->gpu ? pic_gpu_kernels() : pic_cpu_kernels(),
         .setup = *setup,
-        .slab = pic_slab_of(setup, ranks_self()),
+        .is_cut = pic_is_cut(setup),
         .set = pic_fields_of(setup),
         .mesh = {.dimensions = setup->grid.dimensions,
                  .width = setup->solver == PIC_NO_SOLVER ? 0 : spline_width(setup->grid.shape),
@@ -170,24 +191,50 @@ static bool describe(context *ctx, const device *on, const pic_setup *setup, pic
                  .c = setup->c,
                  .inverse_c = 1 / setup->c,
                  .eps0 = setup->eps0}};
-    return make_frame(ctx, setup, &made->frame) && lay_out_axes(made);
+    TRY(make_frame(ctx, setup, &made->frame));
+    made->cuts = partition_evenly(ctx, -1, 0);
+    if (made->is_cut) {
+        const workload cells = pic_open_workload(made);
+        made->cuts = partition_by_work(ctx, &cells);
+    }
+    return lay_out_axes(made, made->cuts);
 }
 
 static size_t counter_bytes(const pic_simulation *simulation) {
     return sizeof(pic_counters) + (size_t)simulation->setup.species_count * sizeof(pic_traffic);
 }
 
-/* Gives the bytes, or 0 after an error. */
-static size_t lay_out(pic_simulation *simulation, void *memory) {
-    pic_mesh *mesh = &simulation->mesh;
+/* What stays when the cuts move. Gives its bytes. */
+static size_t lay_out_sums(pic_simulation *simulation, void *memory) {
     silt_arena arena = {memory, 0};
     simulation->counters = silt_arena_take(&arena, 1, counter_bytes(simulation));
-    simulation->reduced = silt_arena_take(&arena, MOST_REDUCED, sizeof(double));
+    simulation->largest = silt_arena_take(&arena, 1, sizeof(pic_scales));
     simulation->moments =
         silt_arena_take(&arena, PIC_MOMENT_COPIES + 3, PIC_MOST_MOMENTS * sizeof(int64_t));
     simulation->measures.sums =
         silt_arena_take(&arena, PIC_MOST_QUEUED_MEASURES, pic_sums_bytes(simulation));
     simulation->flows = silt_arena_take(&arena, PIC_FLOW_COPIES + 1, sizeof(pic_flows));
+    simulation->grid_sums = silt_arena_take(&arena, 1, sizeof(pic_grid_sums));
+    simulation->partial_sums = silt_arena_take(&arena, PIC_FLOW_COPIES, sizeof(pic_flows));
+    simulation->placed_slabs = silt_arena_take(&arena, ranks_count(), sizeof(row_range));
+    simulation->places = silt_arena_take(&arena, ranks_count(), sizeof(uint32_t));
+    simulation->mesh.faults = (pic_faults *)simulation->counters;
+    return arena.used;
+}
+
+/* What goes with the mesh. Gives the bytes, or 0 after an error. */
+static size_t lay_out(pic_simulation *simulation, void *memory) {
+    pic_mesh *mesh = &simulation->mesh;
+    silt_arena arena = {memory, 0};
+    mesh->rings = silt_arena_take(&arena, mesh->cylindrical ? 2 * (mesh->axes[1].cells + 2LL) : 1,
+                                  sizeof(pic_ring));
+    for (int s = 0;
+         simulation->setup.solver == PIC_ELECTROSTATIC && s < simulation->setup.species_count;
+         s++) {
+        double *rho = silt_arena_take(&arena, simulation->entries, sizeof *rho);
+        if (rho)
+            simulation->populations[s].rho = rho;
+    }
     simulation->sweep_scratch = silt_arena_take(
         &arena, 1, simulation->kernels->sweep_scratch(&simulation->device.queue, mesh));
     for (pic_field *field = simulation->set.fields; field->name; field++)
@@ -195,7 +242,6 @@ static size_t lay_out(pic_simulation *simulation, void *memory) {
             silt_arena_take(&arena, simulation->entries, pic_entry_bytes(simulation, field));
     mesh->totals =
         silt_arena_take(&arena, 3 * simulation->entries * pic_words(mesh), sizeof(int64_t));
-    mesh->faults = (pic_faults *)simulation->counters;
     if (mesh->width > 0) {
         mesh->e = pic_field_named(simulation, "E")->data;
         mesh->b = pic_field_named(simulation, "B")->data;
@@ -211,6 +257,7 @@ bool pic_memory(context *ctx, const device *on, const pic_setup *setup, const in
     TRY(describe(ctx, on, setup, &simulation));
     *bytes = (double)lay_out(&simulation, NULL);
     TRY(*bytes > 0);
+    *bytes += (double)lay_out_sums(&simulation, NULL);
     int charges = setup->solver == PIC_ELECTROSTATIC;
     for (int species = 0; species < setup->species_count; species++) {
         TRY(pic_store_bytes(&simulation, species, counts[species], bytes));
@@ -225,22 +272,50 @@ bool pic_memory(context *ctx, const device *on, const pic_setup *setup, const in
 static void destroy(void *data) {
     pic_simulation *simulation = data;
     pic_release_poisson(simulation);
-    pic_release_links(simulation);
+    for (ranks_lane lane = 0; lane < RANKS_LANES; lane++)
+        pic_release_link(simulation, lane);
     for (int species = 0; species < simulation->setup.species_count; species++) {
         pic_population *population = &simulation->populations[species];
         pic_store_release(simulation, population);
         simulation->device.queue.runtime->release(population->entering.memory.data);
     }
-    silt_workspace_destroy(simulation->workspace);
+    simulation->device.queue.runtime->release(simulation->memory);
+}
+
+double pic_slab_bytes(const pic_simulation *simulation, partition cuts) {
+    context side = {0};
+    pic_simulation trial = *simulation;
+    trial.ctx = &side;
+    const double bytes = lay_out_axes(&trial, cuts) ? (double)lay_out(&trial, NULL) : 0;
+    context_discard(&side);
+    return bytes;
+}
+
+bool pic_make_slab(pic_simulation *simulation, partition cuts) {
+    const size_t slab_bytes = (size_t)ranks_count() * sizeof(row_range);
+    simulation->cuts.axis = cuts.axis;
+    memmove(simulation->cuts.slabs, cuts.slabs, slab_bytes);
+    TRY(lay_out_axes(simulation, cuts));
+    const size_t bytes = lay_out(simulation, NULL);
+    return bytes > 0 &&
+           device_resize(simulation->ctx, &simulation->device, &simulation->memory, 0, bytes) &&
+           pic_clear(simulation, simulation->memory, bytes) &&
+           lay_out(simulation, simulation->memory) &&
+           pic_copy(simulation, simulation->placed_slabs, cuts.slabs, slab_bytes) &&
+           (!simulation->mesh.cylindrical || pic_place_rings(simulation));
 }
 
 static bool allocate(pic_simulation *simulation) {
     context *ctx = simulation->ctx;
     const size_t species = (size_t)simulation->setup.species_count;
-    const size_t bytes = lay_out(simulation, NULL);
-    void *memory = bytes ? device_allocate(ctx, &simulation->device, (int64_t)bytes, 1) : NULL;
+    const size_t bytes = lay_out_sums(simulation, NULL), ranks = (size_t)ranks_count();
+    void *memory = device_allocate(ctx, &simulation->device, (int64_t)bytes, 1);
     TRY(memory && pic_clear(simulation, memory, bytes));
-    lay_out(simulation, memory);
+    lay_out_sums(simulation, memory);
+    simulation->crossings = context_allocate(ctx, 2 * ranks * species, sizeof(int64_t));
+    for (ranks_lane lane = 0; lane < RANKS_LANES; lane++)
+        simulation->links[lane].messages = context_allocate(
+            ctx, ranks * (lane == RANKS_PARTICLES ? 2 * species : 1), sizeof(pic_message));
     simulation->populations = context_allocate(ctx, species, sizeof(pic_population));
     simulation->counts = context_allocate(ctx, species, sizeof(int64_t));
     simulation->measures.moments = context_allocate(ctx, species, sizeof(pic_moments));
@@ -250,10 +325,9 @@ static bool allocate(pic_simulation *simulation) {
         context_allocate(ctx, PIC_MOST_QUEUED_MEASURES, pic_sums_bytes(simulation));
     simulation->host_counters = context_allocate(ctx, 1, counter_bytes(simulation));
     context_defer(ctx, destroy, simulation);
-    TRY(!simulation->mesh.cylindrical || pic_place_rings(simulation));
     for (int s = 0; s < (int)species; s++)
         TRY(pic_describe_species(simulation, s));
-    return context_check(ctx, silt_workspace_create(&simulation->workspace, context_report(ctx)));
+    return pic_make_slab(simulation, simulation->cuts);
 }
 
 pic_simulation *pic_create(context *ctx, const device *on, const pic_setup *setup) {
@@ -267,6 +341,10 @@ int64_t pic_step_number(const pic_simulation *simulation) { return simulation->s
 
 bool pic_copy(pic_simulation *simulation, void *to, const void *from, size_t bytes) {
     return device_copy(simulation->ctx, &simulation->device, to, from, bytes);
+}
+
+bool pic_queue_copy(pic_simulation *simulation, void *to, const void *from, size_t bytes) {
+    return device_queue_copy(simulation->ctx, &simulation->device, to, from, bytes);
 }
 
 bool pic_clear(pic_simulation *simulation, void *memory, size_t bytes) {

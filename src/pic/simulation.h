@@ -16,25 +16,32 @@ typedef struct pic_frame {
     double handedness, volume;
 } pic_frame;
 
-/* A rank's cells along the grid's first axis. A grid that is not cut is one slab. */
-typedef struct pic_slab {
-    bool cut;
-    int32_t first, cells;
-    int neighbours[PIC_SIDES]; /* -1 where there is none */
-} pic_slab;
-
 /* It only grows. */
 typedef struct pic_buffer {
     void *data;
     size_t bytes;
 } pic_buffer;
 
-/* The messages of one kind to and from one neighbour. */
+/* Bytes to one rank, and others from one. Either may be none. */
+typedef struct pic_message {
+    int to, from;
+    pic_buffer out, in;    /* on the device */
+    void *sent, *received; /* where MPI has them */
+    pic_shell boxes[2];    /* the nodes that they stand for, if they are an array's */
+} pic_message;
+
+/* The messages of one lane. */
 typedef struct pic_link {
-    pic_buffer out, in;               /* on the device, for those that have no other place */
-    pic_buffer staged_out, staged_in; /* on the host, for an MPI that cannot reach the device */
-    pic_buffer awaited;
+    pic_message *messages;
+    int count;
+    pic_buffer out, in, staged; /* the room for them on the device, and on the host */
 } pic_link;
+
+/* Its nodes are numbered as in the whole grid. */
+typedef struct pic_array {
+    pic_shell nodes;
+    size_t node_bytes;
+} pic_array;
 
 /* The spectrum of the free-space Green's function, for charge that moves with `velocity`. */
 typedef struct pic_green {
@@ -66,7 +73,7 @@ typedef struct pic_population {
     pic_scales scales;
     double charge, mass; /* 1 where each particle has its own */
     int64_t count, capacity;
-    int64_t departures[PIC_SIDES], arrivals[PIC_SIDES]; /* between slabs, in this step */
+    int64_t departures[PIC_SIDES]; /* in this step; see store.h */
     void *allocations[PIC_ALLOCATIONS];
     void *centred;                       /* see pic_sweep */
     const struct pic_injector *injector; /* NULL if a window brings none of them */
@@ -88,10 +95,17 @@ typedef struct pic_species_sums {
     uint64_t extremes[PIC_MOST_MOMENTS], moments[PIC_MOST_MOMENTS];
 } pic_species_sums;
 
-/* The same of all measures at one step. */
+/* Of three numbers a node: their exact sums, in the place of the first flows, and the bits of their
+ * largest magnitudes. */
+typedef struct pic_grid_sums {
+    pic_flows sums;
+    uint64_t largest[3];
+} pic_grid_sums;
+
+/* What it leaves of all measures at one step. */
 typedef struct pic_sums {
     pic_flows flows;
-    double field_sums[3], field_greatest[3];
+    pic_grid_sums fields;
     pic_species_sums species[];
 } pic_sums;
 
@@ -111,8 +125,8 @@ struct pic_simulation {
     const pic_kernels *kernels;
     pic_setup setup;
     pic_frame frame;
-    pic_slab slab;
     pic_mesh mesh;
+    void *memory;    /* of all that goes with the mesh */
     int64_t entries; /* of each array on the mesh */
     pic_field_set set;
     pic_population *populations;
@@ -128,11 +142,11 @@ struct pic_simulation {
     double peak_density;
 
     pic_counters *counters, *host_counters;
-    pic_link links[RANKS_LANES][PIC_SIDES];
-    silt_workspace *workspace;
-    double *reduced;  /* three numbers on their way to the host */
-    int64_t *moments; /* where sums over particles arrive: see moments.c */
-    pic_flows *flows; /* PIC_FLOW_COPIES of them, and one for their sum */
+    uint64_t *largest;        /* three numbers on their way to the host */
+    pic_grid_sums *grid_sums; /* likewise, */
+    pic_flows *partial_sums;  /* from PIC_FLOW_COPIES of these */
+    int64_t *moments;         /* where sums over particles arrive: see moments.c */
+    pic_flows *flows;         /* PIC_FLOW_COPIES of them, and one for their sum */
     void *sweep_scratch;
     pic_transform transform;
     const pic_expressions *potential; /* on the device; NULL if the conductors are grounded */
@@ -142,11 +156,25 @@ struct pic_simulation {
     void *spare_layer;
     struct pic_antenna *antennas; /* one a laser */
     pic_measure_queue measures;
+
+    bool is_cut;
+    partition cuts;          /* across an axis of the mesh */
+    row_range *placed_slabs; /* its slabs, on the device */
+    uint32_t *places;        /* there too, one a rank */
+    int64_t *crossings;      /* see domain/exchange.c */
+    pic_link links[RANKS_LANES];
+    double forgone; /* the steps that better cuts would have saved */
+    int64_t cut_moves;
 };
 
 /* The axis of the mesh that is the grid's first. */
-static inline int pic_slab_axis(const pic_simulation *simulation) {
+static inline int pic_first_axis(const pic_simulation *simulation) {
     return 3 - simulation->mesh.dimensions;
+}
+
+/* An electrostatic particle may land in any slab, so its charge waits until it has arrived. */
+static inline bool pic_deposits_later(const pic_simulation *simulation) {
+    return simulation->is_cut && !simulation->mesh.staggered;
 }
 
 /* ---- step.c ---- */
@@ -156,7 +184,16 @@ bool pic_add_sources(pic_simulation *simulation, bool magnetic, double steps);
 
 /* ---- simulation.c ---- */
 
+/* The mesh, but for its tiles, of some cells along an axis. With an axis of -1 it is the whole. */
+pic_mesh pic_mesh_of(const pic_simulation *simulation, int axis, row_range cells);
+int64_t pic_entries_of(const pic_mesh *mesh);
+
+/* Gives the rank a new mesh, with fields of 0. Its bytes are 0 if it would be too large. */
+bool pic_make_slab(pic_simulation *simulation, partition cuts);
+double pic_slab_bytes(const pic_simulation *simulation, partition cuts);
+
 bool pic_copy(pic_simulation *simulation, void *to, const void *from, size_t bytes);
+bool pic_queue_copy(pic_simulation *simulation, void *to, const void *from, size_t bytes);
 bool pic_clear(pic_simulation *simulation, void *memory, size_t bytes);
 
 /* A copy on the device, which the context owns; NULL after an error. */
@@ -178,23 +215,14 @@ bool pic_add_over_ranks(pic_simulation *simulation, void *array, int64_t count,
 
 /* ---- measures.c ---- */
 
-/* Queues the sum, the least or the greatest over the rank's grid of each of up to 3 components.
- * They are float64 numbers on the mesh, whose guard cells are 0. The results, on the device, become
- * NaN if a number is not finite. */
-bool pic_queue_reduction(pic_simulation *simulation, void *values, int components,
-                         silt_reduce reduce, double *results);
-
-/* Takes those results on the host, and gives those of the whole grid. */
-bool pic_finish_reductions(pic_simulation *simulation, int64_t step, int components,
-                           silt_reduce reduce, double *results);
+/* Of what pic_put_in_totals has left, which it clears. The rank's sums are on the device for the
+ * first, and on the host for the second, which gives those of the whole grid. */
+bool pic_queue_grid_sums(pic_simulation *simulation, pic_grid_sums *own);
+bool pic_finish_grid_sums(pic_simulation *simulation, int64_t step, pic_grid_sums own,
+                          double largest[3], double sums[3]);
 
 /* Both at once. */
-bool pic_reduce_grid(pic_simulation *simulation, void *values, int components, silt_reduce reduce,
-                     double *results);
-
-/* Of what pic_put_in_totals has left, which it then clears. `sums` may be NULL. */
-bool pic_reduce_totals(pic_simulation *simulation, double greatest[3], double sums[3]);
-bool pic_clear_totals(pic_simulation *simulation);
+bool pic_reduce_totals(pic_simulation *simulation, double largest[3], double sums[3]);
 
 bool pic_stop_as_not_finite(pic_simulation *simulation, int64_t step);
 
@@ -257,6 +285,9 @@ bool pic_is_periodic(const pic_simulation *simulation);
 /* Adds the field of the charge to E and B, on a Yee grid at step 0. */
 bool pic_add_space_charge(pic_simulation *simulation);
 
+/* Whether a grid that is cut has its FFT shared among the ranks too. */
+bool pic_fft_is_distributed(const pic_setup *setup);
+
 /* What the Poisson solver borrows, for so many charges that each move in their own way. */
 double pic_poisson_bytes(const pic_simulation *simulation, int charges);
 void pic_release_poisson(pic_simulation *simulation);
@@ -278,7 +309,7 @@ bool pic_measure_fields(pic_simulation *simulation, const pic_sums *own, pic_mea
 
 /* The sizes of a cylindrical grid's samples, by the node's number in the whole grid. */
 pic_ring pic_ring_of(const pic_setup *setup, int mode, int64_t node);
-bool pic_place_rings(pic_simulation *simulation);
+bool pic_place_rings(pic_simulation *simulation); /* fills the mesh's */
 
 /* The greatest eigenvalue of its transverse Laplacian, in cells. */
 double pic_radial_stiffness(const pic_setup *setup);
@@ -289,6 +320,8 @@ bool pic_has_filter(const pic_setup *setup);
 bool pic_filter_scalar(pic_simulation *simulation, double *scalar);
 
 bool pic_lay_out_layers(pic_simulation *simulation, silt_arena *arena);
+pic_shell pic_all_layers(const pic_simulation *simulation);
+pic_array pic_own_layers(const pic_simulation *simulation);
 
 /* Moves the layers' fields a cell down an axis. Their former array holds until the next call. */
 bool pic_shift_layers(pic_simulation *simulation, int axis);
@@ -304,19 +337,22 @@ bool pic_store_bytes(const pic_simulation *simulation, int species, int64_t coun
 bool pic_reserve(pic_simulation *simulation, pic_population *population, int64_t count);
 void pic_store_release(const pic_simulation *simulation, pic_population *population);
 
+/* It also releases the pool. */
+bool pic_store_empty(pic_simulation *simulation, pic_population *population);
+
 /* Makes the scales cover the rank's new particles, whose largest are given as in a pic_scales. So
  * the quanta may grow between steps. */
 bool pic_widen_scales(pic_simulation *simulation, int species, double largest[3]);
 bool pic_scale_weights(pic_simulation *simulation, const pic_population *population, double factor);
 
-/* Queues the entry of particles, which may lie on the host or the device. */
+/* Queues the entry of particles, which may lie on the device or in the host's ordinary memory. */
 bool pic_store_append(pic_simulation *simulation, pic_population *population, pic_batch from,
                       int64_t count);
 
-/* Queues a copy of some particles to a batch on the device. They are numbered as in an observation,
- * and then come those that depart. `along`, unless negative, replaces the first axis's cell. */
+/* Queues a copy of some particles to a batch on the device. They are numbered as in an observation.
+ */
 bool pic_store_pack(pic_simulation *simulation, const pic_population *population, row_range numbers,
-                    int32_t along, pic_batch to);
+                    pic_batch to);
 bool pic_drop_departures(pic_simulation *simulation, const pic_population *population);
 
 /* Queues the move of the outbox's particles to their tiles. Those that it had no room for wait for
@@ -368,18 +404,65 @@ extern const pic_stage PIC_PUSH_AND_DEPOSIT;
 
 /* ---- domain/ ---- */
 
-pic_slab pic_slab_of(const pic_setup *setup, int rank);
-int pic_slab_owner(const pic_setup *setup, int64_t cell); /* along the first axis */
+/* The rank beyond that side of this one's slab, if the grid goes on there. */
+static inline int pic_neighbour(int side) {
+    return (ranks_self() + (side == PIC_ABOVE ? 1 : ranks_count() - 1)) % ranks_count();
+}
 
 /* Room for so many bytes on the device; NULL after an error. */
 void *pic_buffer_room(pic_simulation *simulation, pic_buffer *buffer, size_t bytes);
+void pic_release_buffer(const pic_simulation *simulation, pic_buffer *buffer);
 
-/* Starts a message to the neighbour on that side, and one from it. Both arrays are on the device,
- * and must be left alone until pic_await has returned for that lane. */
-bool pic_post(pic_simulation *simulation, ranks_lane lane, int side, pic_buffer out, pic_buffer in);
+/* Starts the messages of the lane's link. Their arrays must be left alone until it is awaited. */
+bool pic_post(pic_simulation *simulation, ranks_lane lane);
 bool pic_await(pic_simulation *simulation, ranks_lane lane);
-void pic_release_links(pic_simulation *simulation);
+void pic_release_link(pic_simulation *simulation, ranks_lane lane);
 
-extern const pic_stage PIC_SEND_PARTICLES, PIC_RECEIVE_PARTICLES;
+pic_array pic_array_on(const pic_mesh *mesh, void *data, size_t node_bytes);
+pic_shell pic_grid_nodes(const pic_simulation *simulation);
+
+/* So many guard planes on each side get the neighbours' nodes, or are folded onto them as integer
+ * sums. The plane at a slab's upper end is a guard too. A grid that is not cut has none. */
+typedef struct pic_halo {
+    pic_array array;
+    int guards[PIC_SIDES];
+    bool folds;
+} pic_halo;
+
+bool pic_send_halo(pic_simulation *simulation, pic_halo halo);
+bool pic_receive_halo(pic_simulation *simulation, pic_halo halo);
+
+/* A slab at an end of the grid also has the nodes beyond its cells. The context owns the slabs. */
+row_range pic_nodes_of_slab(const pic_simulation *simulation, int axis, row_range cells);
+partition pic_node_slabs(const pic_simulation *simulation, partition cells);
+
+/* Each rank has the `nodes` of its former slab in one array, and gets those of its next in another.
+ * The next slabs may overlap. */
+bool pic_redistribute(pic_simulation *simulation, pic_shell nodes, pic_array from, partition former,
+                      pic_array to, partition next);
+
+/* Ranks read and write even slabs across the first axis, wherever the cuts are. */
+row_range pic_even_slab(const pic_setup *setup);
+
+/* From the rank's own array to one of that slab, or back. They are one if the grid is not cut. */
+bool pic_copy_evenly(pic_simulation *simulation, pic_shell nodes, pic_array own, pic_array even,
+                     bool is_back);
+
+/* Sends the departures or, if `from` is the simulation as it was on a former mesh, all particles.
+ * Once their lane has been awaited, they can be received. */
+bool pic_send_particles(pic_simulation *simulation, pic_simulation *from);
+bool pic_receive_particles(pic_simulation *simulation);
+
+/* All of that at once, for the departures. */
+bool pic_exchange_particles(pic_simulation *simulation);
+
+/* That of the cells, to which each rank may add particles. The context owns it. */
+workload pic_open_workload(const pic_simulation *simulation);
+void pic_add_work(const workload *work, const int64_t cell[3], int64_t particles);
+
+/* Moves the cuts if that helps, before those particles are added. */
+bool pic_make_way(pic_simulation *simulation, const workload *coming, bool *moved);
+
+extern const pic_stage PIC_SEND_PARTICLES, PIC_RECEIVE_PARTICLES, PIC_BALANCE;
 
 #endif

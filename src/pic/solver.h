@@ -19,7 +19,7 @@ typedef struct pic_stage {
 
 typedef struct pic_solver {
     const char *name;
-    bool staggered; /* a Yee grid: it takes J, limits dt, and may be cut into slabs */
+    bool staggered; /* a Yee grid: it takes J, and limits dt */
     pic_stage stage;
 } pic_solver;
 

@@ -19,7 +19,8 @@ static const pic_stage *stage_of(const pic_setup *setup, int number) {
         &PIC_SOLVERS[setup->solver]->stage, /* E and B to t + dt, */
         &PIC_LASERS,                        /* with these sources */
         &PIC_RECEIVE_PARTICLES,
-        &PIC_WINDOW, /* shifts it all by a cell, and makes new plasma */
+        &PIC_WINDOW,  /* shifts it all by a cell, and makes new plasma */
+        &PIC_BALANCE, /* moves the cuts between the ranks' slabs */
         NULL,
     };
     for (const pic_stage *const *next = stages; *next; next++)

@@ -43,14 +43,20 @@ typedef struct gpu_place {
 static bool share_gpu(context *ctx, const gpu_place *own, device *opened) {
     const gpu_place *all = ranks_gather(ctx, own, sizeof *own);
     silt_device_info info = {.size = sizeof info};
-    int sharing = 0;
     TRY(all);
     for (int rank = 0; rank < ranks_count(); rank++)
-        sharing += memcmp(&all[rank], own, sizeof *own) == 0;
+        opened->sharing += memcmp(&all[rank], own, sizeof *own) == 0;
     if (silt_gpu_describe(opened->queue.device, &info, context_report(ctx)) != SILT_OK)
         return FAIL(ctx, "cannot use the GPU: %s; try --backend cpu", ctx->report.message);
     opened->description = context_format(ctx, "gpu (%s)", info.name);
-    opened->free_bytes = (double)info.free_bytes / sharing;
+    return true;
+}
+
+bool device_free_bytes(context *ctx, const device *on, double *bytes) {
+    silt_device_info info = {.size = sizeof info};
+    TRY(!on->gpu ||
+        context_check(ctx, silt_gpu_describe(on->queue.device, &info, context_report(ctx))));
+    *bytes = on->gpu ? (double)info.free_bytes / on->sharing : INFINITY;
     return true;
 }
 
@@ -159,6 +165,12 @@ bool device_copy(context *ctx, const device *on, void *to, const void *from, siz
     return to == from || bytes == 0 || context_check(ctx, silt_copy(&queue, to, from, bytes));
 }
 
+bool device_queue_copy(context *ctx, const device *on, void *to, const void *from, size_t bytes) {
+    const silt_queue queue = device_queue(ctx, on);
+    return to == from || bytes == 0 ||
+           context_check(ctx, queue.runtime->start_copy(&queue, to, from, bytes));
+}
+
 bool device_wait(context *ctx, const device *on) {
     const silt_queue queue = device_queue(ctx, on);
     return context_check(ctx, queue.runtime->wait(&queue));
@@ -172,6 +184,25 @@ void *device_upload(context *ctx, const device *on, void *host, int64_t count, s
 void *device_download(context *ctx, const device *on, void *array, int64_t count, size_t size) {
     void *copy = on->gpu ? context_allocate_array(ctx, count, size) : array;
     return copy && device_copy(ctx, on, copy, array, (size_t)count * size) ? copy : NULL;
+}
+
+bool device_pin(context *ctx, const device *on, void **memory, size_t bytes) {
+    silt_queue queue = device_queue(ctx, on);
+    if (!on->gpu)
+        return device_resize(ctx, on, memory, 0, bytes);
+    TRY(device_wait(ctx, on));
+    device_unpin(on, *memory);
+    *memory = NULL;
+    const silt_status status = queue.runtime->open_transfers(&queue, bytes ? bytes : 1, memory);
+    queue.runtime->close_transfers(&queue, NULL); /* its copies keep to the kernels' stream */
+    return context_check(ctx, status);
+}
+
+void device_unpin(const device *on, void *memory) {
+    if (on->gpu)
+        on->queue.runtime->close_transfers(&on->queue, memory);
+    else
+        on->queue.runtime->release(memory);
 }
 
 static void close_transfers(void *data) {

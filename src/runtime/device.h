@@ -10,7 +10,7 @@ typedef struct device {
     silt_queue queue;
     bool gpu;
     const char *description;
-    double free_bytes; /* of the GPU, that fall to this rank */
+    int sharing; /* the ranks that have this GPU */
     struct kept_scratch *kept;
 } device;
 
@@ -46,6 +46,9 @@ bool device_clear(context *ctx, const device *on, void *memory, size_t bytes);
 
 /* Either array may be on the host. It waits for the kernels, unless there is nothing to copy. */
 bool device_copy(context *ctx, const device *on, void *to, const void *from, size_t bytes);
+
+/* It waits for nothing. A pinned array must be left alone until the device has been waited for. */
+bool device_queue_copy(context *ctx, const device *on, void *to, const void *from, size_t bytes);
 bool device_wait(context *ctx, const device *on);
 
 /* The host array itself on the CPU, a copy of it on the GPU; NULL with the error stored. */
@@ -53,6 +56,13 @@ void *device_upload(context *ctx, const device *on, void *host, int64_t count, s
 
 /* The reverse. */
 void *device_download(context *ctx, const device *on, void *array, int64_t count, size_t size);
+
+/* Replaces host memory that the device copies at its best speed. It starts as NULL. */
+bool device_pin(context *ctx, const device *on, void **memory, size_t bytes);
+void device_unpin(const device *on, void *memory);
+
+/* Those that now fall to this rank; infinite on the CPU. */
+bool device_free_bytes(context *ctx, const device *on, double *bytes);
 
 /* A buffer that the host fills and the device reads. On the CPU, its two sides are one. */
 typedef struct copy_buffer {

@@ -94,9 +94,9 @@ static bool vote(int *ballot, double patience) {
     return done;
 }
 
-static void post(ranks_lane lane, int tag, int rank, void *data, size_t bytes, bool sends) {
+static void post(ranks_lane lane, int rank, void *data, size_t bytes, bool sends) {
     struct pending *own = &lanes[lane];
-    tag += RANKS_TAGS * (int)lane;
+    const int tag = (int)lane;
     for (size_t done = 0; done < bytes; done += MOST_BYTES) {
         const int piece = bytes - done < MOST_BYTES ? (int)(bytes - done) : MOST_BYTES;
         if (own->count == own->room) {
@@ -148,8 +148,12 @@ static void broadcast(void *data, size_t bytes, int from) {
     MPI_Bcast(data, (int)bytes, MPI_BYTE, from, MPI_COMM_WORLD);
 }
 
-static void exchange_counts(const int64_t *sent, int64_t *received) {
-    MPI_Alltoall(sent, 1, MPI_INT64_T, received, 1, MPI_INT64_T, MPI_COMM_WORLD);
+static void trade(const int64_t *sent, int64_t *received, int each) {
+    MPI_Alltoall(sent, each, MPI_INT64_T, received, each, MPI_INT64_T, MPI_COMM_WORLD);
+}
+
+static void scan(int64_t *numbers, int64_t count) {
+    MPI_Scan(MPI_IN_PLACE, numbers, (int)count, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
 }
 
 /* The counts by rank, and then where each rank's records start. */
@@ -184,9 +188,8 @@ static void share_h5_file(int64_t access_list) {
 }
 
 const transport *transport_of_build(void) {
-    static const transport table = {start,    stop,   abort_all, vote,
-                                    reduce,   gather, broadcast, exchange_counts,
-                                    exchange, post,   wait_for,  share_h5_file};
+    static const transport table = {start, stop, abort_all, vote, reduce,   gather,       broadcast,
+                                    trade, scan, exchange,  post, wait_for, share_h5_file};
     return &table;
 }
 

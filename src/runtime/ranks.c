@@ -205,22 +205,18 @@ bool ranks_batch_allocate(context *ctx, ranks_batch *batch) {
 
 bool ranks_exchange(context *ctx, const ranks_batch *sent, ranks_batch *received) {
     *received = ranks_several() ? ranks_batch_open(ctx, sent->size) : *sent;
-    if (!ranks_agree(ctx, true) || !ranks_several())
+    if (!ranks_several())
         return !ctx->message;
-    run.mpi->exchange_counts(sent->counts, received->counts);
-    if (!ranks_agree(ctx, ranks_batch_allocate(ctx, received)))
-        return false;
+    TRY(ranks_trade(ctx, sent->counts, received->counts, 1) &&
+        ranks_agree(ctx, ranks_batch_allocate(ctx, received)));
     run.mpi->exchange(sent, received);
     return true;
 }
 
 bool ranks_exchange_onto(context *ctx, const ranks_batch *sent, ranks_batch *kept) {
     ranks_batch received = ranks_batch_open(ctx, sent->size);
-    if (!ranks_agree(ctx, true))
-        return false;
-    run.mpi->exchange_counts(sent->counts, received.counts);
-    if (!ranks_agree(ctx, count_records(ctx, &received)))
-        return false;
+    TRY(ranks_trade(ctx, sent->counts, received.counts, 1) &&
+        ranks_agree(ctx, count_records(ctx, &received)));
     received.records = ranks_batch_at(kept, kept->count);
     kept->count += received.count;
     run.mpi->exchange(sent, &received);
@@ -246,21 +242,32 @@ bool ranks_route(context *ctx, char **records, int64_t *count, size_t size, rank
     return true;
 }
 
+bool ranks_trade(context *ctx, const int64_t *sent, int64_t *received, int each) {
+    TRY(ranks_agree(ctx, true));
+    run.mpi->trade(sent, received, each);
+    return true;
+}
+
+bool ranks_scan(context *ctx, int64_t *numbers, int64_t count) {
+    TRY(ranks_agree(ctx, true));
+    if (ranks_several())
+        run.mpi->scan(numbers, count);
+    return true;
+}
+
 bool ranks_line_up(context *ctx, row_range *own, int64_t *total) {
-    const int64_t *counts = ranks_gather(ctx, &own->count, sizeof *counts);
-    *total = 0;
-    for (int rank = 0; counts && rank < ranks_count(); *total += counts[rank++])
-        if (rank == ranks_self())
-            own->first = *total;
-    return counts != NULL;
+    *total = own->first = own->count;
+    TRY(ranks_scan(ctx, &own->first, 1));
+    own->first -= own->count;
+    return ranks_reduce(ctx, total, 1, RANKS_SUM_INTEGERS);
 }
 
-void ranks_send(ranks_lane lane, int tag, int to, const void *data, size_t bytes) {
-    run.mpi->post(lane, tag, to, (void *)data, bytes, true);
+void ranks_send(ranks_lane lane, int to, const void *data, size_t bytes) {
+    run.mpi->post(lane, to, (void *)data, bytes, true);
 }
 
-void ranks_receive(ranks_lane lane, int tag, int from, void *data, size_t bytes) {
-    run.mpi->post(lane, tag, from, data, bytes, false);
+void ranks_receive(ranks_lane lane, int from, void *data, size_t bytes) {
+    run.mpi->post(lane, from, data, bytes, false);
 }
 
 void ranks_wait(ranks_lane lane) { run.mpi->wait(lane); }

@@ -7,11 +7,7 @@
 #ifndef SILT_RUNTIME_RANKS_H
 #define SILT_RUNTIME_RANKS_H
 
-#include "runtime/context.h"
-
-typedef struct row_range {
-    int64_t first, count;
-} row_range;
+#include "runtime/partition.h"
 
 /* This rank among those on its machine. */
 typedef struct ranks_machine {
@@ -95,24 +91,27 @@ typedef int ranks_owner(const void *record, const void *data);
 bool ranks_route(context *ctx, char **records, int64_t *count, size_t size, ranks_owner *owner,
                  const void *data);
 
-/* A prefix sum over the ranks: where this rank's items start, and the total. */
+/* Gives each rank so many numbers, and takes as many from each. */
+bool ranks_trade(context *ctx, const int64_t *sent, int64_t *received, int each);
+
+/* Replaces numbers by their sums over this rank and those below it. */
+bool ranks_scan(context *ctx, int64_t *numbers, int64_t count);
+
+/* Finds where this rank's items start, and the total. */
 bool ranks_line_up(context *ctx, row_range *own, int64_t *total);
 
-/* Messages between two ranks, which travel while both go on working. Those of one lane and tag
+/* Messages between two ranks, which travel while both go on working. Those of one lane
  * arrive in order. They hold no vote: a rank that fails among them ends the others by force. */
 typedef enum ranks_lane {
     RANKS_SUMS,
-    RANKS_COUNTS,
     RANKS_PARTICLES,
     RANKS_FIELDS,
     RANKS_OUTPUT,
     RANKS_LANES
 } ranks_lane;
 
-enum { RANKS_TAGS = 2 };
-
-void ranks_send(ranks_lane lane, int tag, int to, const void *data, size_t bytes);
-void ranks_receive(ranks_lane lane, int tag, int from, void *data, size_t bytes);
+void ranks_send(ranks_lane lane, int to, const void *data, size_t bytes);
+void ranks_receive(ranks_lane lane, int from, void *data, size_t bytes);
 void ranks_wait(ranks_lane lane);
 
 /* Has a file access list of parallel HDF5 open one file for all ranks. It is collective, but holds

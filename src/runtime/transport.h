@@ -20,9 +20,10 @@ typedef struct transport {
     void (*reduce)(void *numbers, int64_t count, ranks_reduction how);
     void (*gather)(const void *own, size_t bytes, void *all);
     void (*broadcast)(void *data, size_t bytes, int from);
-    void (*exchange_counts)(const int64_t *sent, int64_t *received);
+    void (*trade)(const int64_t *sent, int64_t *received, int each);
+    void (*scan)(int64_t *numbers, int64_t count);
     void (*exchange)(const ranks_batch *sent, const ranks_batch *received);
-    void (*post)(ranks_lane lane, int tag, int rank, void *data, size_t bytes, bool sends);
+    void (*post)(ranks_lane lane, int rank, void *data, size_t bytes, bool sends);
     void (*wait)(ranks_lane lane);
     void (*share_h5_file)(int64_t access_list);
 } transport;

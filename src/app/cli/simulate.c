@@ -298,6 +298,7 @@ static void print_closing(context *ctx, const runner *of, double started) {
            step_of(of), simulation_time(&of->run), last->particles,
            last->kinetic_energy + last->electric_energy + last->magnetic_energy,
            last->gauss_residual);
+    summary_print_balance(&of->run);
     printf("time: %.3f s (start %.3f), ", omp_get_wtime() - started,
            of->progress.started - started);
     progress_print_rate(&of->progress, step_of(of));

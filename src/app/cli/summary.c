@@ -172,12 +172,31 @@ void summary_print_setup(const job *work) {
     printf(", %" PRId64 " steps of dt = %.9g\n", settings->steps, settings->setup.dt);
 }
 
+static const char *name_of_cut(const simulation *run) {
+    return run->work.settings->grid.coordinates[pic_balance_of(run->core).axis].text;
+}
+
 void summary_print_sharing(const simulation *run) {
-    if (ranks_several())
-        puts(pic_is_cut(&run->setup) ? "each rank has a slab of the grid, and the particles in it"
-             : run->setup.solver == PIC_NO_SOLVER
+    if (pic_is_cut(&run->setup))
+        printf("each rank has a slab of the grid across %s, and the particles in it%s\n",
+               name_of_cut(run),
+               run->setup.solver == PIC_ELECTROSTATIC ? "; results equal one rank's to rounding"
+                                                      : "");
+    else if (ranks_several())
+        puts(run->setup.solver == PIC_NO_SOLVER
                  ? "each rank has a share of the particles"
                  : "each rank has the whole grid, and a share of the particles");
+}
+
+void summary_print_balance(const simulation *run) {
+    const pic_balance balance = pic_balance_of(run->core);
+    if (!pic_is_cut(&run->setup))
+        return;
+    printf("the cuts moved %" PRId64 " time%s; cells of each slab across %s:", balance.moves,
+           balance.moves == 1 ? "" : "s", name_of_cut(run));
+    for (int rank = 0; rank < ranks_count(); rank++)
+        printf(" %" PRId64, balance.slabs[rank].count);
+    putchar('\n');
 }
 
 bool compute_with_progress(context *ctx, job *work, bool only_check, bool quiet) {

@@ -35,6 +35,7 @@ void progress_print_rate(const progress *of, int64_t step);
 /* The back end, and a simulation's grid and steps, on standard output. */
 void summary_print_setup(const job *work);
 void summary_print_sharing(const simulation *run);
+void summary_print_balance(const simulation *run); /* at the end */
 
 /* What one would work out by hand: of each laser, of the plasma and of the window. */
 void summary_print_scales(const simulation *run);

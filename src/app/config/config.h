@@ -146,7 +146,7 @@ typedef struct fields_config {
     laser_config *lasers;
     expression external[6], initial[6]; /* E, then B */
     expression potential;
-    bool self_field;
+    bool self_field, has_in_slabs;
 } fields_config;
 
 typedef struct config {

@@ -56,13 +56,14 @@ bool read_fields(json object, config *settings) {
     fields_config *fields = &settings->fields;
     const json self_field = json_member(object, "self_field");
     const json relativistic = json_member(object, "relativistic");
+    const json in_slabs = json_member(object, "in_slabs");
     const char *names[PIC_SOLVER_KINDS + 1] = {0};
     int solver = PIC_NO_SOLVER;
     for (int kind = 0; kind < PIC_SOLVER_KINDS; kind++)
         names[kind] = PIC_SOLVERS[kind]->name;
     if (!json_object(object,
                      NAMES("solver", "boundary", "potential", "external", "initial", "self_field",
-                           "relativistic", "lasers", "filter", "pml_cells")) ||
+                           "relativistic", "lasers", "filter", "pml_cells", "in_slabs")) ||
         !json_choice(json_member(object, "solver"), names, &solver))
         return false;
     fields->self_field = true;
@@ -70,6 +71,9 @@ bool read_fields(json object, config *settings) {
     settings->setup.relativistic = solver != PIC_ELECTROSTATIC || !settings->normalized;
     settings->has_self_field = self_field.item != NULL;
     settings->has_relativistic = relativistic.item != NULL;
+    fields->has_in_slabs = in_slabs.item != NULL;
+    if (in_slabs.item && solver != PIC_ELECTROSTATIC)
+        return JSON_REFUSE(in_slabs, "is only for the electrostatic solver; remove it");
     return read_field_walls(object, settings) &&
            read_filter(json_member(object, "filter"), settings) &&
            read_lasers(json_member(object, "lasers"), settings) &&
@@ -77,6 +81,7 @@ bool read_fields(json object, config *settings) {
            read_e_and_b(json_member(object, "external"), fields->external) &&
            read_e_and_b(json_member(object, "initial"), fields->initial) &&
            json_bool(self_field, &fields->self_field) &&
+           json_bool(in_slabs, &settings->setup.in_slabs) &&
            json_bool(relativistic, &settings->setup.relativistic);
 }
 

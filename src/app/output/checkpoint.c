@@ -79,13 +79,13 @@ static stored_array flows_array(pic_flows *flows) {
 }
 
 static stored_array layers_array(const checkpoint *with, pic_words_held layers) {
-    return (stored_array){
-        "layers",
-        H5T_NATIVE_UINT64,
-        layers.count,
-        layers.held,
-        fields_are_written_here(&with->run->setup) ? layers.held : (row_range){0, 0},
-        device_download(with->ctx, &with->run->work.device, layers.words, layers.held.count, WORD)};
+    return (stored_array){"layers",
+                          H5T_NATIVE_UINT64,
+                          layers.count,
+                          layers.held,
+                          fields_are_written_here(&with->run->setup) ? layers.held
+                                                                     : (row_range){0, 0},
+                          context_allocate_array(with->ctx, layers.held.count, WORD)};
 }
 
 static stored_array rows_array(const checkpoint *with, int index, const pic_state *state,
@@ -152,7 +152,8 @@ static bool write_layers(const checkpoint *with) {
     if (layers.count == 0)
         return true;
     const stored_array array = layers_array(with, layers);
-    return array.data && write_array(with, array);
+    return array.data && pic_copy_layers(with->run->core, array.data, false) &&
+           write_array(with, array);
 }
 
 static bool fill_checkpoint(context *ctx, hid_t file, const void *contents) {
@@ -227,8 +228,7 @@ static bool read_layers(const checkpoint *with) {
     if (layers.count == 0)
         return true;
     const stored_array array = layers_array(with, layers);
-    return read_array(with, array) && device_copy(with->ctx, &with->run->work.device, layers.words,
-                                                  array.data, (size_t)layers.held.count * WORD);
+    return read_array(with, array) && pic_copy_layers(with->run->core, array.data, true);
 }
 
 /* A rank's share of the particles, with the attributes that the run which saved them had. */

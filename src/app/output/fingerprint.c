@@ -145,7 +145,7 @@ static const char *const EXEMPT_KEYS[][2] = {
     {"", " $schema accumulate constants deposits memory_limit output precision shape units "},
     {"time", " steps dt cfl "},
     {"grid", " axes boundary cells centering geometry lower units upper "},
-    {"fields", " external initial relativistic self_field solver "},
+    {"fields", " external in_slabs initial relativistic self_field solver "},
     {"species", " amplitude charge mass name on_invalid weight "},
     {"source", " center columns count density displace drift file generate group iteration lower"
                " per_cell placement seed sigma species thermal total units upper "}};

@@ -103,7 +103,7 @@ static bool write_for_all(hid_t dataset, hid_t type, size_t bytes, const h5_cut 
     int error = 0;
     bool written = true;
     for (int rank = 1; rank < ranks_count(); rank++) {
-        ranks_receive(RANKS_OUTPUT, 0, rank, buffer, (size_t)cuts[rank].planes.count * bytes);
+        ranks_receive(RANKS_OUTPUT, rank, buffer, (size_t)cuts[rank].planes.count * bytes);
         ranks_wait(RANKS_OUTPUT);
         errno = 0;
         if (written && !transfer_planes(dataset, type, cuts[rank], NULL, buffer)) {
@@ -127,7 +127,7 @@ static bool write_through_leader(context *ctx, hid_t dataset, hid_t type, size_t
         return false;
     if (ranks_leading())
         return write_for_all(dataset, type, bytes, all, buffer);
-    ranks_send(RANKS_OUTPUT, 0, 0, data, (size_t)own.planes.count * bytes);
+    ranks_send(RANKS_OUTPUT, 0, data, (size_t)own.planes.count * bytes);
     ranks_wait(RANKS_OUTPUT);
     return true;
 }

@@ -20,7 +20,7 @@ static bool place_samples(context *ctx, simulation *run, pic_layout layout) {
         double *positions = context_allocate_array(ctx, count, sizeof *positions);
         if (!positions)
             return false;
-        stride /= layout.samples[axis];
+        stride /= silt_max(layout.samples[axis], 1); /* a rank may have no plane */
 #pragma omp parallel for schedule(static)
         for (int64_t sample = 0; sample < count; sample++) {
             const int64_t index = sample / stride % layout.samples[axis];

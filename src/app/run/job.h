@@ -58,6 +58,9 @@ snapshot job_snapshot(context *ctx, const job *work);
  * `memory_limit` and the machine. */
 bool job_check_memory(context *ctx, job *work);
 
+/* Whether that would take the job whole. */
+bool job_fits(context *ctx, const job *work, bool *does);
+
 /* The most that any deposit stages for so many rows. */
 double job_staged_bytes(const job *work, int64_t rows);
 

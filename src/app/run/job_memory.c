@@ -262,16 +262,33 @@ static bool refuse_size(context *ctx, const job *work, need bytes, double limit,
         who, format_bytes(ctx, bytes.gpu), format_bytes(ctx, most.gpu), advice);
 }
 
-bool job_check_memory(context *ctx, job *work) {
-    const config *settings = work->settings;
-    const double limit = settings->memory_limit > 0 ? (double)settings->memory_limit : INFINITY;
+static double limit_of(const job *work) {
+    return work->settings->memory_limit > 0 ? (double)work->settings->memory_limit : INFINITY;
+}
+
+/* The most that a rank can have, and the room that it may well use. */
+static bool find_room(context *ctx, const job *work, need *most, need *room) {
     const host_memory machine = machine_memory();
     const double sharing = ranks_on_machine().count;
-    need most = {machine.most / sharing, work->device.gpu ? work->device.free_bytes : INFINITY};
-    need room = {fmin(limit, USABLE_SHARE * machine.free / sharing),
-                 fmin(limit, USABLE_SHARE * most.gpu)};
-    if (!settle_need(ctx, &most, RANKS_MIN_REALS) || !settle_need(ctx, &room, RANKS_MIN_REALS))
-        return false;
+    most->host = machine.most / sharing;
+    TRY(device_free_bytes(ctx, &work->device, &most->gpu));
+    *room = (need){fmin(limit_of(work), USABLE_SHARE * machine.free / sharing),
+                   fmin(limit_of(work), USABLE_SHARE * most->gpu)};
+    return settle_need(ctx, most, RANKS_MIN_REALS) && settle_need(ctx, room, RANKS_MIN_REALS);
+}
+
+bool job_fits(context *ctx, const job *work, bool *does) {
+    need most, room, whole;
+    TRY(find_room(ctx, work, &most, &room) && estimate_whole(ctx, work, &whole));
+    *does = fits(whole, most) && fmax(whole.host, whole.gpu) <= limit_of(work);
+    return true;
+}
+
+bool job_check_memory(context *ctx, job *work) {
+    const config *settings = work->settings;
+    const double limit = limit_of(work);
+    need most, room;
+    TRY(find_room(ctx, work, &most, &room));
     const need allowed = {fmin(limit, most.host), fmin(limit, most.gpu)};
     need whole, bytes;
     if (!estimate_whole(ctx, work, &whole))

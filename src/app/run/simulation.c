@@ -182,18 +182,6 @@ static bool check_net_charge(context *ctx, const simulation *run) {
                   100 * fabs(net) / gross);
 }
 
-static void warn_if_not_cut(context *ctx, const simulation *run) {
-    const silt_grid *grid = &run->setup.grid;
-    if (!ranks_several() || !PIC_SOLVERS[run->setup.solver]->staggered || pic_is_cut(&run->setup))
-        return;
-    for (int axis = 1; axis < grid->dimensions && run->setup.modes == 0; axis++)
-        if (grid->axes[axis].cells >= (int64_t)PIC_LEAST_SLAB * ranks_count())
-            context_warn(ctx,
-                         "the grid's first axis is too short to be cut for %d ranks, so each holds "
-                         "the whole grid; list a longer axis first in grid.axes",
-                         ranks_count());
-}
-
 /* ---- Starting and looking ---- */
 
 /* A rank's particles, once a box has filled the window. */
@@ -231,11 +219,28 @@ static bool estimate_memory(context *ctx, simulation *run) {
     return true;
 }
 
+/* In slabs, the electrostatic solver's bits depend on the number of ranks. So unless the config
+ * decides, that is only for a grid which a rank cannot hold. */
+static bool plan_memory(context *ctx, simulation *run) {
+    const fields_config *fields = &run->work.settings->fields;
+    bool fits = true;
+    TRY(estimate_memory(ctx, run) &&
+        (fields->has_in_slabs || pic_is_cut(&run->setup) || !pic_can_be_cut(&run->setup) ||
+         job_fits(ctx, &run->work, &fits)));
+    if (run->setup.in_slabs && ranks_several() && !pic_can_be_cut(&run->setup))
+        context_warn(ctx,
+                     "fields.in_slabs: each rank holds the whole grid. Slabs need two or three "
+                     "axes, %d cells a rank on one, and a build with FFTW's MPI library",
+                     PIC_LEAST_SLAB);
+    run->setup.in_slabs |= !fits;
+    return fits || estimate_memory(ctx, run);
+}
+
 bool simulation_start(context *ctx, simulation *run, silt_backend wanted, bool resuming) {
     for (int s = 0; s < run->setup.species_count; s++)
         run->work.species[s].source.is_deferred =
             !resuming && moving_species_is_filled(&run->species[s]);
-    TRY(device_open(ctx, wanted, &run->work.device) && estimate_memory(ctx, run) &&
+    TRY(device_open(ctx, wanted, &run->work.device) && plan_memory(ctx, run) &&
         job_load(ctx, &run->work) && (run->core = pic_create(ctx, &run->work.device, &run->setup)));
     for (int s = 0; s < run->setup.species_count; s++)
         TRY(moving_species_load(ctx, &run->species[s], run->core) &&
@@ -243,7 +248,6 @@ bool simulation_start(context *ctx, simulation *run, silt_backend wanted, bool r
              fingerprints_take_of_species(ctx, run, &run->species[s])));
     TRY((resuming || check_net_charge(ctx, run)) && fields_write_initial(ctx, run) &&
         pic_start(run->core) && (!is_float32_due(run) || warn_of_float32(ctx, run)));
-    warn_if_not_cut(ctx, run);
     warn_of_lasers(ctx, &run->setup);
     warn_of_resolution(ctx, run);
     TRY(!resuming || checkpoint_restore(ctx, run));

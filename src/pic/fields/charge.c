@@ -30,6 +30,16 @@ PIC_LOOP(add_scalars, scalar_sum) {
                       with->factor * (with->added ? with->added[entry] : 1);
 }
 
+typedef struct densities {
+    const double *rho, *background;
+} densities;
+
+PIC_LOOP(put_densities, densities) {
+    const int64_t entry = pic_node_of(mesh, index).entry;
+    pic_put_in_totals(mesh, entry, 0, with->rho[entry]);
+    pic_put_in_totals(mesh, entry, 1, with->background[entry]);
+}
+
 #if PIC_HOST
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the loop writes through it */
@@ -94,24 +104,25 @@ bool pic_start_charge(pic_simulation *simulation) {
     const int32_t *cells = simulation->frame.cells;
     double *rho = pic_field_named(simulation, "rho")->data;
     double *background = pic_field_named(simulation, "background")->data;
-    double least, greatest, sum, cancelled;
+    const densities both = {rho, background};
+    double largest[3], sums[3];
     for (int species = 0; species < simulation->setup.species_count; species++) {
         pic_population *population = &simulation->populations[species];
         TRY(pic_deposit_species(simulation, species, false) &&
-            pic_reduce_grid(simulation, rho, 1, SILT_MIN, &least) &&
-            pic_reduce_grid(simulation, rho, 1, SILT_MAX, &greatest) &&
+            put_densities(simulation, pic_nodes(simulation), both) &&
+            pic_reduce_totals(simulation, largest, sums) &&
             (!population->neutralised ||
              pic_add_scalars(simulation, background, background, -1, rho)));
-        population->peak_density = fmax(-least, greatest);
+        population->peak_density = largest[0];
         simulation->peak_density = fmax(simulation->peak_density, population->peak_density);
     }
     simulation->has_rho = simulation->setup.species_count == 1;
     TRY(pic_update_rho(simulation));
     return !pic_is_periodic(simulation) ||
-           (pic_reduce_grid(simulation, rho, 1, SILT_SUM, &sum) &&
-            pic_reduce_grid(simulation, background, 1, SILT_SUM, &cancelled) &&
+           (put_densities(simulation, pic_nodes(simulation), both) &&
+            pic_reduce_totals(simulation, largest, sums) &&
             pic_add_scalars(simulation, background, background,
-                            -(sum + cancelled) / ((double)cells[0] * cells[1] * cells[2]), NULL));
+                            -(sums[0] + sums[1]) / ((double)cells[0] * cells[1] * cells[2]), NULL));
 }
 
 #endif

@@ -44,14 +44,11 @@ PIC_LOOP(diagnose, charge_fields) {
 #if PIC_HOST
 
 bool pic_sum_fields(pic_simulation *simulation, pic_sums *sums) {
-    void *totals = simulation->mesh.totals;
     const charge_fields charge = {
         pic_field_named(simulation, "rho")->data, pic_field_named(simulation, "background")->data,
         pic_field_named(simulation, "unsolved")->data, simulation->setup.first_scheme ? 2 : 1};
     return diagnose(simulation, pic_nodes(simulation), charge) &&
-           pic_queue_reduction(simulation, totals, 3, SILT_SUM, sums->field_sums) &&
-           pic_queue_reduction(simulation, totals, 3, SILT_MAX, sums->field_greatest) &&
-           pic_clear_totals(simulation);
+           pic_queue_grid_sums(simulation, &sums->fields);
 }
 
 /* Where the run began with no charge, the residual is over what would end the largest E in a cell.
@@ -59,10 +56,7 @@ bool pic_sum_fields(pic_simulation *simulation, pic_sums *sums) {
 bool pic_measure_fields(pic_simulation *simulation, const pic_sums *own, pic_measures *measures) {
     const pic_mesh *mesh = &simulation->mesh;
     double sums[3], greatest[3], scale = simulation->peak_density;
-    memcpy(sums, own->field_sums, sizeof sums);
-    memcpy(greatest, own->field_greatest, sizeof greatest);
-    TRY(pic_finish_reductions(simulation, measures->step, 3, SILT_SUM, sums) &&
-        pic_finish_reductions(simulation, measures->step, 3, SILT_MAX, greatest));
+    TRY(pic_finish_grid_sums(simulation, measures->step, own->fields, greatest, sums));
     const double per_square = 0.5 * mesh->eps0 * simulation->frame.volume;
     measures->electric_energy = sums[0] * per_square;
     measures->magnetic_energy = sums[1] * per_square * mesh->c * mesh->c;

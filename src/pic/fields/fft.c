@@ -1,11 +1,14 @@
-/* The Poisson solver's transforms: of the whole grid on the device, of slabs over the ranks, or
- * along a cylindrical grid's z. */
+/* The Poisson solver's transforms: of the whole grid on the device, of slabs by FFTW's MPI
+ * interface, or along a cylindrical grid's z. */
 #include "pic/fields/poisson.h"
 
 #if PIC_HOST
 
 #include <fftw3.h>
 #include <stdlib.h>
+#ifdef SILT_HAS_FFTW_MPI
+#include <fftw3-mpi.h>
+#endif
 
 /* ---- FFTW, for the CPU and for a GPU without an FFT of its own ---- */
 
@@ -23,7 +26,8 @@ static void destroy_on_host(void *memory) {
     fftw_destroy_plan(plan->forward);
     fftw_destroy_plan(plan->inverse);
     fftw_free(plan->real);
-    fftw_free(plan->spectrum);
+    if ((double *)plan->spectrum != plan->real)
+        fftw_free(plan->spectrum);
     free(plan);
 }
 
@@ -59,9 +63,61 @@ static silt_status transform_on_host(const silt_queue *queue, void *memory, doub
     return silt_copy(queue, spectrum, plan->spectrum, plan->spectrum_bytes);
 }
 
+/* ---- In slabs, on the host and in place ---- */
+
+#ifdef SILT_HAS_FFTW_MPI
+enum { HAS_FFTW_MPI = true };
+
+static bool plan_in_slabs(pic_simulation *simulation, const pic_extension *grid) {
+    const int dimensions = simulation->mesh.dimensions;
+    const ptrdiff_t sizes[3] = {grid->sizes[0], grid->sizes[1], grid->sizes[2]};
+    const ptrdiff_t modes[3] = {sizes[0], sizes[1], sizes[2] / 2 + 1};
+    const ptrdiff_t *own = sizes + 3 - dimensions;
+    ptrdiff_t planes, first;
+    host_plan *plan = simulation->transform.plan = calloc(1, sizeof *plan);
+    fftw_mpi_init();
+    const ptrdiff_t room =
+        fftw_mpi_local_size(dimensions, modes + 3 - dimensions, MPI_COMM_WORLD, &planes, &first);
+    if (plan) {
+        plan->real_bytes = plan->spectrum_bytes = (size_t)pic_points_of(grid) * sizeof *plan->real;
+        plan->spectrum = fftw_alloc_complex((size_t)room + 1);
+        plan->real = (double *)plan->spectrum;
+    }
+    TRY(ranks_agree(simulation->ctx,
+                    (plan && plan->real) || STOP(simulation->ctx, SILT_ERROR_MEMORY,
+                                                 "cannot allocate the FFT's host memory")) &&
+        plan);
+    plan->forward = fftw_mpi_plan_dft_r2c(dimensions, own, plan->real, plan->spectrum,
+                                          MPI_COMM_WORLD, FFTW_ESTIMATE);
+    plan->inverse = fftw_mpi_plan_dft_c2r(dimensions, own, plan->spectrum, plan->real,
+                                          MPI_COMM_WORLD, FFTW_ESTIMATE);
+    return (plan->forward && plan->inverse) || FAIL(simulation->ctx, "cannot plan an FFT");
+}
+#else
+enum { HAS_FFTW_MPI = false };
+#define plan_in_slabs(simulation, grid) false
+#endif
+
+bool pic_fft_is_distributed(const pic_setup *setup) {
+    return HAS_FFTW_MPI && setup->grid.dimensions > 1 && setup->modes == 0;
+}
+
+bool pic_shares_fft(const pic_simulation *simulation) {
+    return simulation->is_cut && pic_fft_is_distributed(&simulation->setup);
+}
+
+/* As FFTW shares them out. */
+row_range pic_fft_slab(const pic_simulation *simulation, int64_t planes, int rank) {
+    const int64_t each = silt_divide_up(planes, ranks_count()),
+                  first = silt_min(rank * each, planes);
+    return pic_shares_fft(simulation) ? (row_range){first, silt_min(planes - first, each)}
+                                      : (row_range){0, planes};
+}
+
 static const pic_fft *fft_of(const pic_simulation *simulation) {
     static const pic_fft on_host = {plan_on_host, transform_on_host, destroy_on_host};
-    return simulation->kernels->fft ? simulation->kernels->fft : &on_host;
+    return simulation->kernels->fft && !pic_shares_fft(simulation) ? simulation->kernels->fft
+                                                                   : &on_host;
 }
 
 void pic_release_fft(pic_simulation *simulation) {
@@ -69,12 +125,14 @@ void pic_release_fft(pic_simulation *simulation) {
     simulation->transform.plan = NULL;
 }
 
-bool pic_transform_whole(pic_simulation *simulation, const pic_extension *grid,
-                         pic_fft_arrays arrays, bool inverse) {
+bool pic_apply_fft(pic_simulation *simulation, const pic_extension *grid, pic_fft_arrays arrays,
+                   bool inverse) {
     context *ctx = simulation->ctx;
     const pic_fft *fft = fft_of(simulation);
     const silt_queue queue = device_queue(ctx, &simulation->device);
     void **plan = &simulation->transform.plan;
+    TRY(!pic_shares_fft(simulation) ||
+        (ranks_agree(ctx, true) && (*plan || plan_in_slabs(simulation, grid))));
     if (!*plan && simulation->device.gpu && !simulation->kernels->fft)
         context_warn(ctx, "this build has no hipFFT, so the Poisson solve runs on the host, which "
                           "is slower; install hipFFT and build again");
@@ -82,19 +140,10 @@ bool pic_transform_whole(pic_simulation *simulation, const pic_extension *grid,
            context_check(ctx, fft->transform(&queue, *plan, arrays.real, arrays.spectrum, inverse));
 }
 
-/* ---- In slabs, on the host. Each rank transforms its planes, and then takes a share of their
- * modes to transform along the first axis. ---- */
+/* ---- Along a cylindrical grid's z, on the host and a term at a time ---- */
 
 /* Plans must not depend on where the arrays happen to lie, or neither would the bits. */
 #define PLAN_FLAGS (FFTW_ESTIMATE | FFTW_UNALIGNED)
-
-typedef struct slab_spectrum {
-    const pic_simulation *simulation;
-    const pic_extension *grid;
-    int plane[2];         /* its cells; 1 along an axis that it lacks */
-    int modes;            /* of a plane */
-    fftw_complex *values; /* by own plane and mode */
-} slab_spectrum;
 
 static bool execute_once(context *ctx, fftw_plan plan) {
     if (!plan)
@@ -103,84 +152,6 @@ static bool execute_once(context *ctx, fftw_plan plan) {
     fftw_destroy_plan(plan);
     return true;
 }
-
-/* `lines` is by plane of the whole grid, and then by own mode. */
-static void divide_lines(const slab_spectrum *of, row_range own, fftw_complex *lines) {
-    const pic_simulation *simulation = of->simulation;
-    const int along = pic_slab_axis(simulation);
-#pragma omp parallel for schedule(static)
-    for (int64_t at = 0; at < of->grid->sizes[along] * own.count; at++) {
-        int32_t mode[3];
-        pic_unravel((uint32_t)(own.first + at % own.count), of->plane[0], of->plane[1] / 2 + 1,
-                    mode);
-        mode[along] = (int32_t)(at / own.count);
-        const double factor = pic_poisson_factor(&simulation->mesh, of->grid, mode);
-        lines[at][0] *= factor;
-        lines[at][1] *= factor;
-    }
-}
-
-static bool transform_lines(context *ctx, int cells, int count, fftw_complex *lines, int sign) {
-    return count == 0 ||
-           execute_once(ctx, fftw_plan_many_dft(1, &cells, count, lines, NULL, count, 1, lines,
-                                                NULL, count, 1, sign, PLAN_FLAGS));
-}
-
-/* Between the spectrum and a batch that has each rank's modes in turn. */
-static void regroup_modes(const slab_spectrum *of, const ranks_batch *batch, bool into_batch) {
-    fftw_complex *next = (fftw_complex *)batch->records;
-    for (int rank = 0; rank < ranks_count(); rank++) {
-        const row_range modes = ranks_share(of->modes, rank);
-        for (int64_t plane = 0; plane < of->simulation->slab.cells; plane++, next += modes.count) {
-            fftw_complex *own = of->values + plane * of->modes + modes.first;
-            memcpy(into_batch ? next : own, into_batch ? own : next,
-                   (size_t)modes.count * sizeof *own);
-        }
-    }
-}
-
-static bool solve_along_axis(context *ctx, const slab_spectrum *of) {
-    const int cells = (int)of->simulation->setup.grid.axes[0].cells;
-    const row_range own = ranks_share(of->modes, ranks_self());
-    ranks_batch sent = ranks_batch_open(ctx, sizeof(fftw_complex)), taken, returned;
-    for (int rank = 0; rank < ranks_count(); rank++)
-        sent.counts[rank] = of->simulation->slab.cells * ranks_share(of->modes, rank).count;
-    TRY(ranks_batch_allocate(ctx, &sent));
-    regroup_modes(of, &sent, true);
-    TRY(ranks_exchange(ctx, &sent, &taken));
-    fftw_complex *lines = (fftw_complex *)taken.records;
-    TRY(transform_lines(ctx, cells, (int)own.count, lines, FFTW_FORWARD));
-    divide_lines(of, own, lines);
-    TRY(transform_lines(ctx, cells, (int)own.count, lines, FFTW_BACKWARD) &&
-        ranks_exchange(ctx, &taken, &returned));
-    regroup_modes(of, &returned, false);
-    return true;
-}
-
-bool pic_solve_in_slabs(pic_simulation *simulation, const pic_extension *grid, double *packed) {
-    context *ctx = simulation->ctx;
-    const struct cleanup *mark = ctx->cleanups;
-    const int along = pic_slab_axis(simulation), planes = simulation->slab.cells;
-    const int32_t *cells = simulation->frame.cells;
-    slab_spectrum of = {
-        simulation, grid, {along < 1 ? cells[1] : 1, along < 2 ? cells[2] : 1}, 0, NULL};
-    const int nodes = of.plane[0] * of.plane[1];
-    const int64_t count = (int64_t)planes * nodes;
-    double *real = device_download(ctx, &simulation->device, packed, count, sizeof *real);
-    of.modes = of.plane[0] * (of.plane[1] / 2 + 1);
-    of.values = context_allocate_array(ctx, (int64_t)planes * of.modes, sizeof(fftw_complex));
-    TRY(real && of.values &&
-        execute_once(ctx, fftw_plan_many_dft_r2c(2, of.plane, planes, real, NULL, 1, nodes,
-                                                 of.values, NULL, 1, of.modes, PLAN_FLAGS)) &&
-        solve_along_axis(ctx, &of) &&
-        execute_once(ctx, fftw_plan_many_dft_c2r(2, of.plane, planes, of.values, NULL, 1, of.modes,
-                                                 real, NULL, 1, nodes, PLAN_FLAGS)) &&
-        pic_copy(simulation, packed, real, (size_t)count * sizeof *real));
-    context_release_to(ctx, mark);
-    return ranks_agree(ctx, true);
-}
-
-/* ---- Along a cylindrical grid's z, on the host and a term at a time ---- */
 
 static bool solve_term(pic_simulation *simulation, const pic_extension *grid, int term,
                        double *packed) {

@@ -218,7 +218,7 @@ bool pic_has_filter(const pic_setup *setup) {
 /* Gives false if no axis has a pass with that number. A cylindrical grid takes those along r first.
  */
 static bool choose_axes(const pic_simulation *simulation, int number, filter_pass *pass) {
-    const int lacking = pic_slab_axis(simulation);
+    const int lacking = pic_first_axis(simulation);
     for (int a = lacking; a < 3; a++)
         pass->along[a] = number < simulation->setup.filter[a - lacking];
     if (simulation->mesh.cylindrical)
@@ -237,6 +237,10 @@ static pic_range runs_of(const pic_simulation *simulation) {
     return (pic_range){across * (uint32_t)silt_divide_up(along, length), NULL, length};
 }
 
+static bool crosses_slabs(const pic_simulation *simulation, const filter_pass *pass) {
+    return simulation->is_cut && pass->along[simulation->cuts.axis];
+}
+
 static bool take_pass(pic_simulation *simulation, filter_pass pass, bool vector) {
     if (simulation->mesh.cylindrical && pass.along[1])
         return (vector ? filter_vectors_radially
@@ -249,7 +253,7 @@ bool pic_filter_scalar(pic_simulation *simulation, double *scalar) {
     filter_pass pass = {
         .from = scalar, .to = simulation->mesh.totals, .run = run_length(simulation)};
     for (int number = 0; choose_axes(simulation, number, &pass); number++)
-        TRY((!pass.along[pic_slab_axis(simulation)] ||
+        TRY((!crosses_slabs(simulation, &pass) ||
              pic_exchange_halos(simulation, &(pic_field){.data = scalar})) &&
             take_pass(simulation, pass, false) &&
             pic_add_scalars(simulation, scalar, NULL, 1, pass.to) &&
@@ -266,14 +270,16 @@ static bool advance(pic_simulation *simulation) {
          number++) {
         pass.from = current->data;
         pass.to = pic_field_named(simulation, "spare")->data;
-        TRY((!pass.along[pic_slab_axis(simulation)] || pic_exchange_halos(simulation, current)) &&
+        TRY((!crosses_slabs(simulation, &pass) || pic_exchange_halos(simulation, current)) &&
             take_pass(simulation, pass, true));
         pic_swap_fields(simulation, "J", "spare");
     }
     return true;
 }
 
-static const pic_field FIELDS[] = {{.name = "one rho"}, {.name = "spare", .vector = true}, {0}};
+static const pic_field FIELDS[] = {{.name = "one rho", .is_scratch = true},
+                                   {.name = "spare", .is_scratch = true, .vector = true},
+                                   {0}};
 
 const pic_stage PIC_FILTER = {
     .name = "filter", .applies = pic_has_filter, .fields = FIELDS, .advance = advance};

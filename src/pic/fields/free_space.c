@@ -41,8 +41,14 @@ SILT_INLINE double corner_term(const green_making *with, int dimensions, const d
     return 0.5 * sum;
 }
 
+/* Points past the middle of the padded grid stand for negative distances. So the corners of the
+ * rank's points start from the first one's, and may start again at the lowest. */
 SILT_INLINE int32_t corners_along(const pic_mesh *mesh, const pic_extension *grid, int a) {
-    return grid->sizes[a] + pic_has_axis(mesh, a);
+    return grid->held[a] + 2 * pic_has_axis(mesh, a);
+}
+
+SILT_INLINE int32_t first_corner(const pic_extension *grid, int a) {
+    return (grid->first[a] + grid->cells[a]) % grid->sizes[a];
 }
 
 PIC_LOOP(integrate_to_corners, green_making) {
@@ -51,20 +57,23 @@ PIC_LOOP(integrate_to_corners, green_making) {
     double place[3];
     pic_unravel(index, corners_along(mesh, grid, 1), corners_along(mesh, grid, 2), at);
     SILT_UNROLL
-    for (int a = 0; a < 3; a++)
-        place[a] = pic_has_axis(mesh, a) ? at[a] - grid->cells[a] - 0.5 : 0;
+    for (int a = 0; a < 3; a++) {
+        const int32_t corner = (first_corner(grid, a) + at[a]) % (grid->sizes[a] + 1);
+        place[a] = pic_has_axis(mesh, a) ? corner - grid->cells[a] - 0.5 : 0;
+    }
     with->arrays.spectrum[index] = corner_term(with, mesh->dimensions, place);
 }
 
-/* Points past the middle of the padded grid stand for negative distances. */
 PIC_LOOP(integrate_over_cells, green_making) {
     const pic_extension *grid = &with->grid;
     const int64_t row = corners_along(mesh, grid, 2), plane = row * corners_along(mesh, grid, 1);
     int32_t at[3];
-    pic_unravel(index, grid->sizes[1], grid->sizes[2], at);
+    pic_unravel(index, grid->held[1], grid->row, at);
+    if (at[2] >= grid->held[2])
+        return;
     SILT_UNROLL
     for (int a = 0; a < 3; a++)
-        at[a] = (at[a] + grid->cells[a]) % grid->sizes[a];
+        at[a] += first_corner(grid, a) + at[a] >= grid->sizes[a];
     const double *low = with->arrays.spectrum + at[0] * plane + at[1] * row + at[2];
     double integral = (low[row + 1] - low[row]) - (low[1] - low[0]);
     if (mesh->dimensions == 3)
@@ -133,7 +142,8 @@ static void describe_cell(const pic_simulation *simulation, const double *u, gre
 bool pic_update_green(pic_simulation *simulation, const pic_extension *grid, pic_fft_arrays arrays,
                       pic_green *green) {
     const pic_mesh *mesh = &simulation->mesh;
-    const int64_t points = pic_points_of(grid), modes = pic_modes_of(grid);
+    const int64_t modes = pic_modes_of(grid);
+    const double points = (double)grid->sizes[0] * grid->sizes[1] * grid->sizes[2];
     double u[3];
     round_velocity(mesh, grid->beta, u);
     bool is_kept = green->spectrum.data != NULL;
@@ -147,12 +157,12 @@ bool pic_update_green(pic_simulation *simulation, const pic_extension *grid, pic
         .grid = *grid,
         .arrays = arrays,
         .green = pic_buffer_room(simulation, &green->spectrum, (size_t)modes * sizeof(double)),
-        .factor = 1 / ((mesh->dimensions == 3 ? 4 : 2) * PIC_PI * mesh->eps0 * (double)points)};
+        .factor = 1 / ((mesh->dimensions == 3 ? 4 : 2) * PIC_PI * mesh->eps0 * points)};
     describe_cell(simulation, u, &cell);
     return cell.green &&
            integrate_to_corners(simulation, pic_up_to(pic_corners_of(simulation, grid)), cell) &&
-           integrate_over_cells(simulation, pic_up_to(points), cell) &&
-           pic_transform_whole(simulation, grid, arrays, false) &&
+           integrate_over_cells(simulation, pic_up_to(pic_points_of(grid)), cell) &&
+           pic_apply_fft(simulation, grid, arrays, false) &&
            keep_green(simulation, pic_up_to(modes), cell);
 }
 

@@ -179,13 +179,6 @@ PIC_HOT_LOOP(fold_guards, folding) {
         fold_component(mesh, &node, (int)a, with->currents);
 }
 
-typedef struct halo_sums {
-    int64_t *own;
-    const int64_t *neighbours;
-} halo_sums;
-
-PIC_LOOP(add_halo, halo_sums) { with->own[index] += with->neighbours[index]; }
-
 #if PIC_HOST
 
 /* An index takes all of a node's numbers on the CPU. On a GPU, each would wait for the last. */
@@ -200,26 +193,12 @@ static pic_range boundary(const pic_simulation *simulation, int guards, uint32_t
     return range;
 }
 
-/* The planes that a halo covers on one side: the slab's guards, or else its own planes that the
- * neighbour's guards stand for. The node at a slab's upper end is a guard too. */
-static pic_buffer halo_of(const pic_simulation *simulation, void *array, size_t entry_bytes,
-                          int guards, int side, bool own) {
-    const pic_axis *axis = &simulation->mesh.axes[pic_slab_axis(simulation)];
-    const size_t plane_bytes = (size_t)axis->stride * entry_bytes;
-    const bool over_face = (side == PIC_BELOW) == own;
-    const int32_t first = (side == PIC_BELOW ? 0 : axis->cells) - (over_face ? 0 : guards);
-    return (pic_buffer){(char *)array + (size_t)(PIC_GUARDS + first) * plane_bytes,
-                        (size_t)(guards + over_face) * plane_bytes};
-}
-
 bool pic_exchange_halos(pic_simulation *simulation, const pic_field *field) {
-    const size_t size = pic_entry_bytes(simulation, field);
-    for (int side = 0; side < PIC_SIDES; side++)
-        if (simulation->slab.neighbours[side] >= 0)
-            TRY(pic_post(simulation, RANKS_FIELDS, side,
-                         halo_of(simulation, field->data, size, FIELD_GUARDS, side, true),
-                         halo_of(simulation, field->data, size, FIELD_GUARDS, side, false)));
-    return pic_await(simulation, RANKS_FIELDS);
+    const pic_halo halo = {
+        pic_array_on(&simulation->mesh, field->data, pic_entry_bytes(simulation, field)),
+        {FIELD_GUARDS, FIELD_GUARDS + 1},
+        false};
+    return pic_send_halo(simulation, halo) && pic_receive_halo(simulation, halo);
 }
 
 static bool fill_own(pic_simulation *simulation, guarded_fields fields) {
@@ -255,41 +234,23 @@ bool pic_fill_odd_guards(pic_simulation *simulation, const char *name) {
     return fill(simulation, pic_field_named(simulation, name), true);
 }
 
-static pic_buffer halo_of_totals(const pic_simulation *simulation, int side, bool own) {
-    const size_t size = 3 * (size_t)pic_words(&simulation->mesh) * sizeof(int64_t);
-    return halo_of(simulation, simulation->mesh.totals, size, PIC_GUARDS, side, own);
+static pic_halo halo_of_totals(const pic_mesh *mesh) {
+    const size_t size = 3 * (size_t)pic_words(mesh) * sizeof(int64_t);
+    return (pic_halo){pic_array_on(mesh, mesh->totals, size), {PIC_GUARDS, PIC_GUARDS + 1}, true};
 }
 
 bool pic_start_folding(pic_simulation *simulation, bool currents) {
     const folding what = {currents, indices_a_node(simulation, currents ? 3 : 1)};
-    TRY(fold_guards(simulation, boundary(simulation, PIC_GUARDS, what.indices), what));
-    for (int side = 0; side < PIC_SIDES; side++) {
-        if (simulation->slab.neighbours[side] < 0)
-            continue;
-        pic_buffer in = halo_of_totals(simulation, side, true);
-        in.data = pic_buffer_room(simulation, &simulation->links[RANKS_SUMS][side].in, in.bytes);
-        TRY(in.data &&
-            pic_post(simulation, RANKS_SUMS, side, halo_of_totals(simulation, side, false), in));
-    }
-    return true;
+    return fold_guards(simulation, boundary(simulation, PIC_GUARDS, what.indices), what) &&
+           pic_send_halo(simulation, halo_of_totals(&simulation->mesh));
 }
 
 bool pic_finish_folding(pic_simulation *simulation) {
-    if (!simulation->slab.cut)
-        return pic_add_over_ranks(simulation, simulation->mesh.totals,
-                                  3 * simulation->entries * pic_words(&simulation->mesh),
-                                  RANKS_SUM_INTEGERS);
-    TRY(pic_await(simulation, RANKS_SUMS));
-    for (int side = 0; side < PIC_SIDES; side++) {
-        if (simulation->slab.neighbours[side] < 0)
-            continue;
-        const pic_buffer own = halo_of_totals(simulation, side, true);
-        const pic_buffer guards = halo_of_totals(simulation, side, false);
-        TRY(add_halo(simulation, pic_up_to((int64_t)(own.bytes / sizeof(int64_t))),
-                     (halo_sums){own.data, simulation->links[RANKS_SUMS][side].in.data}) &&
-            pic_clear(simulation, guards.data, guards.bytes));
-    }
-    return true;
+    const pic_mesh *mesh = &simulation->mesh;
+    return simulation->is_cut
+               ? pic_receive_halo(simulation, halo_of_totals(mesh))
+               : pic_add_over_ranks(simulation, mesh->totals,
+                                    3 * simulation->entries * pic_words(mesh), RANKS_SUM_INTEGERS);
 }
 
 #endif

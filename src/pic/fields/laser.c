@@ -273,9 +273,9 @@ static bool describe_pulse(const pic_simulation *simulation, int number, pic_ant
 static bool describe_antenna(pic_simulation *simulation, int number, pic_antenna *made) {
     const pic_laser *given = &simulation->setup.lasers[number];
     const pic_frame *frame = &simulation->frame;
-    const int n = pic_slab_axis(simulation) + given->axis;
+    const int n = pic_first_axis(simulation) + given->axis;
     *made = (pic_antenna){.normal = n, .last_time = INFINITY};
-    for (int a = pic_slab_axis(simulation); a < 3; a++) {
+    for (int a = pic_first_axis(simulation); a < 3; a++) {
         made->direction[a] = given->direction[frame->directions[a]];
         made->origin[a] = a == n ? given->plane : given->center[frame->directions[a]];
         made->corner[a] = frame->lower[a] - made->origin[a];

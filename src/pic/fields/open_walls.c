@@ -331,7 +331,7 @@ bool pic_start_open_walls(pic_simulation *simulation, bool is_wave) {
 bool pic_hold_fields(pic_simulation *simulation, const double beta[3], double factor) {
     if (!simulation->held)
         return true;
-    int axis = pic_slab_axis(simulation);
+    int axis = pic_first_axis(simulation);
     for (int a = axis + 1; a < 3; a++)
         axis = fabs(beta[a]) > fabs(beta[axis]) ? a : axis;
     if (fabs(beta[axis]) < LEAST_MOVING_SPEED)
@@ -346,7 +346,7 @@ bool pic_hold_fields(pic_simulation *simulation, const double beta[3], double fa
 /* A drive may travel to any slab, so every rank has all of them. */
 bool pic_finish_holding(pic_simulation *simulation) {
     const int count = simulation->held_count;
-    return count == 0 || ((!simulation->slab.cut ||
+    return count == 0 || ((!simulation->is_cut ||
                            pic_add_over_ranks(simulation, simulation->held[0].drives,
                                               count * drive_count(simulation), RANKS_SUM_REALS)) &&
                           (simulation->held = pic_place(simulation, simulation->held, count,
@@ -354,7 +354,7 @@ bool pic_finish_holding(pic_simulation *simulation) {
 }
 
 bool pic_absorb_waves(pic_simulation *simulation) {
-    const bool counts = simulation->slab.cut || ranks_leading(); /* not each copy of a whole grid */
+    const bool counts = simulation->is_cut || ranks_leading(); /* not each copy of a whole grid */
     const absorbing walls = {faces_of(simulation),
                              simulation->held,
                              simulation->held_count,

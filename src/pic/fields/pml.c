@@ -12,27 +12,6 @@
  * higher one reflects more from the layer's cells, and a lower one from its back. */
 #define GREATEST_LOSS 2.4
 
-SILT_INLINE void node_in_shell(const pic_shell *shell, int64_t number, int32_t at[3]) {
-    bool in_hole = true;
-    SILT_UNROLL
-    for (int a = 0; a < 3; a++) {
-        const int64_t whole = pic_slice_nodes(shell->extents, a);
-        const int64_t ring = whole - pic_slice_nodes(shell->hole_extents, a);
-        const int64_t before = (shell->hole_first[a] - shell->first[a]) * whole;
-        const int64_t after = before + shell->hole_extents[a] * ring;
-        const bool is_past = in_hole && number >= after;
-        in_hole &= number >= before && number < after;
-        number -= is_past ? after : in_hole ? before : 0;
-        const uint32_t each = (uint32_t)(in_hole ? ring : whole);
-        /* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): the ring has this node */
-        at[a] = (int32_t)((uint32_t)number / each) +
-                (is_past   ? shell->hole_first[a] + shell->hole_extents[a]
-                 : in_hole ? shell->hole_first[a]
-                           : shell->first[a]);
-        number = (uint32_t)number % each;
-    }
-}
-
 /* Where a node lies along one axis. Index 1 is for the samples that are staggered along it. */
 typedef struct layer_place {
     int layer;          /* the cells of the one on its side */
@@ -84,9 +63,18 @@ SILT_INLINE layer_loss loss_at(const pic_axis *axis, const layer_place *place, b
     return loss;
 }
 
+SILT_INLINE bool is_guard(const pic_mesh *mesh, const int32_t at[3]) {
+    bool is = false;
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++)
+        is |= (at[a] < 0 && mesh->axes[a].walls[PIC_BELOW] == PIC_NEIGHBOUR) ||
+              (at[a] == mesh->axes[a].cells && mesh->axes[a].walls[PIC_ABOVE] == PIC_NEIGHBOUR);
+    return is;
+}
+
 typedef struct layer_update {
     pic_shell shell;
-    int64_t first, end; /* of the rank's own nodes */
+    int64_t nodes;
     const void *j;
 } layer_update;
 
@@ -128,7 +116,7 @@ SILT_INLINE layer_node locate_node(const pic_mesh *mesh, const pic_shell *shell,
                                    bool electric) {
     layer_node node;
     node.number = number;
-    node_in_shell(shell, number, node.at);
+    pic_node_in_shell(shell, number, node.at);
     SILT_UNROLL
     for (int n = 0; n < 3; n++) {
         node.places[n] = place_along(&mesh->axes[n], node.at[n]);
@@ -199,12 +187,14 @@ SILT_INLINE bool row_goes_on(const pic_mesh *mesh, const layer_place places[3], 
 
 SILT_INLINE void advance_run(const pic_mesh *mesh, const layer_update *with, uint32_t index,
                              bool electric) {
-    const int64_t first = with->first + (int64_t)index * LAYER_RUN;
-    for (int64_t number = first; number < silt_min(first + LAYER_RUN, with->end); number++) {
+    const int64_t first = (int64_t)index * LAYER_RUN;
+    for (int64_t number = first; number < silt_min(first + LAYER_RUN, with->nodes); number++) {
         layer_node node = locate_node(mesh, &with->shell, number, electric);
+        if (is_guard(mesh, node.at))
+            continue;
         for (;; node.number = ++number, node.at[2]++) {
             advance_node(mesh, with, &node, electric);
-            if (number + 1 >= silt_min(first + LAYER_RUN, with->end) || LAYER_RUN == 1 ||
+            if (number + 1 >= silt_min(first + LAYER_RUN, with->nodes) || LAYER_RUN == 1 ||
                 !row_goes_on(mesh, node.places, node.at[2]))
                 break;
             SILT_UNROLL
@@ -221,7 +211,7 @@ PIC_HOT_LOOP(advance_layer_e, layer_update) { advance_run(mesh, with, index, tru
 
 typedef struct layer_shift {
     pic_shell shell;
-    int64_t first, end;
+    int64_t nodes;
     void *shifted;
     int axis;
 } layer_shift;
@@ -251,7 +241,9 @@ SILT_INLINE int64_t shift_nodes(const pic_mesh *mesh, const layer_shift *with, i
     int32_t from[3];
     layer_place here[3], there[3];
     bool is_deep = false, is_at_front = false, is_at_edge = false;
-    node_in_shell(&with->shell, number, from);
+    pic_node_in_shell(&with->shell, number, from);
+    if (is_guard(mesh, from))
+        return 1;
     SILT_UNROLL
     for (int n = 0; n < 3; n++) {
         here[n] = place_along(&mesh->axes[n], from[n]);
@@ -290,17 +282,17 @@ SILT_INLINE int64_t shift_nodes(const pic_mesh *mesh, const layer_shift *with, i
 }
 
 PIC_HOT_LOOP(shift_layer, layer_shift) {
-    const int64_t first = with->first + (int64_t)index * LAYER_RUN,
-                  end = silt_min(first + LAYER_RUN, with->end);
+    const int64_t first = (int64_t)index * LAYER_RUN,
+                  end = silt_min(first + LAYER_RUN, with->nodes);
     for (int64_t number = first; number < end;)
         number += shift_nodes(mesh, with, number, end);
 }
 
 #if PIC_HOST
 
-static pic_range runs_over(const pic_simulation *simulation, row_range nodes) {
+static pic_range runs_over(const pic_simulation *simulation, int64_t nodes) {
     const int run = simulation->device.gpu ? 1 : CPU_RUN;
-    return (pic_range){(uint32_t)silt_divide_up(nodes.count, run), NULL, PIC_LAYER_VECTORS * run};
+    return (pic_range){(uint32_t)silt_divide_up(nodes, run), NULL, PIC_LAYER_VECTORS * run};
 }
 
 bool pic_has_layers(const pic_setup *setup) {
@@ -324,34 +316,14 @@ static pic_shell shell_of(const pic_axis axes[3]) {
     return shell;
 }
 
-/* The nodes before a plane across the grid's first axis. */
-static int64_t nodes_before(const pic_simulation *simulation, const pic_shell *shell,
-                            int32_t plane) {
-    int32_t at[3] = {shell->first[0], shell->first[1], shell->first[2]};
-    at[pic_slab_axis(simulation)] = plane;
-    return pic_shell_number(shell, at);
-}
-
-static int64_t node_count(const pic_simulation *simulation, const pic_shell *shell) {
-    const int a = pic_slab_axis(simulation);
-    return nodes_before(simulation, shell, shell->first[a] + shell->extents[a]);
-}
-
-static int64_t node_bytes(const pic_simulation *simulation) {
-    return (int64_t)PIC_LAYER_VECTORS * 3 * pic_real_size(&simulation->mesh);
-}
-
-static row_range own_nodes(const pic_simulation *simulation) {
-    const pic_axis *axis = &simulation->mesh.axes[pic_slab_axis(simulation)];
-    const int64_t first = nodes_before(simulation, &simulation->layer, -axis->layers[PIC_BELOW]);
-    const int32_t end = axis->nodes + axis->layers[PIC_ABOVE];
-    return (row_range){first, nodes_before(simulation, &simulation->layer, end) - first};
+static size_t node_bytes(const pic_simulation *simulation) {
+    return (size_t)PIC_LAYER_VECTORS * 3 * (size_t)pic_real_size(&simulation->mesh);
 }
 
 bool pic_lay_out_layers(pic_simulation *simulation, silt_arena *arena) {
     simulation->layer = shell_of(simulation->mesh.axes);
-    const int64_t nodes = node_count(simulation, &simulation->layer);
-    const size_t size = (size_t)node_bytes(simulation);
+    const int64_t nodes = pic_shell_nodes(&simulation->layer);
+    const size_t size = node_bytes(simulation);
     simulation->layer.data = silt_arena_take(arena, nodes, size);
     simulation->spare_layer =
         silt_arena_take(arena, pic_has_window(&simulation->setup) ? nodes : 0, size);
@@ -360,58 +332,70 @@ bool pic_lay_out_layers(pic_simulation *simulation, silt_arena *arena) {
                 "fields.pml_cells: the matched layers are too large; they may have 2^32 nodes");
 }
 
-pic_words_held pic_layer_words(const pic_simulation *simulation) {
-    const pic_frame *frame = &simulation->frame;
-    const pic_axis *own = &simulation->mesh.axes[pic_slab_axis(simulation)];
-    const int64_t words = node_bytes(simulation) / (int64_t)sizeof(uint64_t);
-    const row_range nodes = own_nodes(simulation);
-    if (!simulation->layer.data)
-        return (pic_words_held){0};
-    pic_axis axes[3] = {0};
-    for (int a = 0; a < 3; a++) {
-        axes[a].cells = frame->cells[a];
-        axes[a].nodes = frame->cells[a] + pic_is_wall(frame->walls[a][PIC_ABOVE]);
-        memcpy(axes[a].layers, frame->layers[a], sizeof axes[a].layers);
-    }
-    const pic_shell whole = shell_of(axes);
-    const int64_t first = nodes_before(simulation, &whole, own->first - own->layers[PIC_BELOW]);
-    return (pic_words_held){node_count(simulation, &whole) * words,
-                            {first * words, nodes.count * words},
-                            (uint64_t *)simulation->layer.data + nodes.first * words};
+pic_shell pic_all_layers(const pic_simulation *simulation) {
+    const pic_mesh whole = pic_mesh_of(simulation, -1, (row_range){0, 0});
+    return shell_of(whole.axes);
 }
 
-static pic_buffer plane_of(const pic_simulation *simulation, int32_t plane) {
-    const int64_t first = nodes_before(simulation, &simulation->layer, plane);
-    const int64_t count = nodes_before(simulation, &simulation->layer, plane + 1) - first;
-    return (pic_buffer){(char *)simulation->layer.data + first * node_bytes(simulation),
-                        (size_t)(count * node_bytes(simulation))};
+pic_array pic_own_layers(const pic_simulation *simulation) {
+    pic_array own = {simulation->layer, node_bytes(simulation)};
+    for (int a = 0; a < 3; a++) {
+        own.nodes.first[a] += simulation->mesh.axes[a].first;
+        own.nodes.hole_first[a] += simulation->mesh.axes[a].first;
+    }
+    return own;
+}
+
+/* The nodes that this rank saves, or with `before` those of the ranks below it. */
+static pic_shell saved_layers(const pic_simulation *simulation, bool before) {
+    const int a = pic_first_axis(simulation);
+    const row_range own = pic_nodes_of_slab(simulation, a, pic_even_slab(&simulation->setup));
+    return pic_shell_within(pic_all_layers(simulation), a,
+                            before ? (row_range){-INT32_MAX, own.first + INT32_MAX} : own);
+}
+
+pic_words_held pic_layer_words(const pic_simulation *simulation) {
+    if (!simulation->layer.data)
+        return (pic_words_held){0};
+    const int64_t words = (int64_t)(node_bytes(simulation) / sizeof(uint64_t));
+    const pic_shell all = pic_all_layers(simulation), before = saved_layers(simulation, true),
+                    own = saved_layers(simulation, false);
+    return (pic_words_held){pic_shell_nodes(&all) * words,
+                            {pic_shell_nodes(&before) * words, pic_shell_nodes(&own) * words}};
+}
+
+bool pic_copy_layers(pic_simulation *simulation, uint64_t *held, bool restores) {
+    const pic_array own = pic_own_layers(simulation);
+    pic_array saved = {saved_layers(simulation, false), own.node_bytes};
+    const int64_t nodes = pic_shell_nodes(&saved.nodes);
+    const size_t bytes = (size_t)nodes * own.node_bytes;
+    saved.nodes.data = simulation->is_cut ? device_allocate(simulation->ctx, &simulation->device,
+                                                            nodes, own.node_bytes)
+                                          : own.nodes.data;
+    return saved.nodes.data && (!restores || pic_copy(simulation, saved.nodes.data, held, bytes)) &&
+           pic_copy_evenly(simulation, pic_all_layers(simulation), own, saved, restores) &&
+           (restores || pic_copy(simulation, held, saved.nodes.data, bytes));
 }
 
 static bool exchange_planes(pic_simulation *simulation) {
-    const int32_t cells = simulation->slab.cells;
-    for (int side = 0; side < PIC_SIDES; side++)
-        TRY(simulation->slab.neighbours[side] < 0 ||
-            pic_post(simulation, RANKS_FIELDS, side,
-                     plane_of(simulation, side == PIC_BELOW ? 0 : cells - 1),
-                     plane_of(simulation, side == PIC_BELOW ? -1 : cells)));
-    return pic_await(simulation, RANKS_FIELDS);
+    const pic_halo halo = {pic_own_layers(simulation), {1, 1}, false};
+    return pic_send_halo(simulation, halo) && pic_receive_halo(simulation, halo);
 }
 
 bool pic_shift_layers(pic_simulation *simulation, int axis) {
-    const row_range own = own_nodes(simulation);
-    const layer_shift shift = {simulation->layer, own.first, own.first + own.count,
+    const layer_shift shift = {simulation->layer, pic_shell_nodes(&simulation->layer),
                                simulation->spare_layer, axis};
-    TRY(exchange_planes(simulation) && shift_layer(simulation, runs_over(simulation, own), shift));
+    TRY(exchange_planes(simulation) &&
+        shift_layer(simulation, runs_over(simulation, shift.nodes), shift));
     simulation->spare_layer = simulation->layer.data;
     simulation->layer.data = shift.shifted;
     return true;
 }
 
 static bool advance(pic_simulation *simulation) {
-    const row_range own = own_nodes(simulation);
-    const pic_range nodes = runs_over(simulation, own);
-    const layer_update update = {simulation->layer, own.first, own.first + own.count,
+    const layer_update update = {simulation->layer, pic_shell_nodes(&simulation->layer),
                                  pic_field_named(simulation, "J")->data};
+    const pic_range nodes = runs_over(simulation, update.nodes);
     return pic_finish_current(simulation) && exchange_planes(simulation) &&
            advance_layer_b(simulation, nodes, update) && exchange_planes(simulation) &&
            advance_layer_e(simulation, nodes, update);

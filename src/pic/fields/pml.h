@@ -12,25 +12,6 @@
  * The part from the slope along the next axis is stored too. */
 enum { PIC_LAYER_E, PIC_LAYER_B, PIC_LAYER_E_PART, PIC_LAYER_B_PART, PIC_LAYER_VECTORS };
 
-/* The nodes in one step along axis a, of a box with these extents. */
-SILT_INLINE int64_t pic_slice_nodes(const int32_t extents[3], int a) {
-    return (int64_t)(a < 1 ? extents[1] : 1) * (a < 2 ? extents[2] : 1);
-}
-
-SILT_INLINE int64_t pic_shell_number(const pic_shell *shell, const int32_t at[3]) {
-    int64_t number = 0;
-    bool in_hole = true;
-    SILT_UNROLL
-    for (int a = 0; a < 3; a++) {
-        const int32_t past = at[a] - shell->hole_first[a];
-        const int64_t skipped = in_hole ? silt_max(silt_min(past, shell->hole_extents[a]), 0) : 0;
-        number += (at[a] - shell->first[a]) * pic_slice_nodes(shell->extents, a) -
-                  skipped * pic_slice_nodes(shell->hole_extents, a);
-        in_hole &= (uint32_t)past < (uint32_t)shell->hole_extents[a];
-    }
-    return number;
-}
-
 SILT_INLINE double pic_layer_get(const pic_mesh *mesh, const pic_shell *shell, const int32_t at[3],
                                  int vector, int component) {
     return pic_get(mesh, shell->data, PIC_LAYER_VECTORS * pic_shell_number(shell, at) + vector,

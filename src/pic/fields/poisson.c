@@ -10,7 +10,9 @@ typedef struct poisson_pass {
     const double *green;
     bool corrects; /* phi is not 0 any more */
     bool is_first;
-    bool in_slabs; /* the real array has only the rank's own nodes */
+    double *own;     /* a number for each of the rank's nodes: charge, and then what phi gains */
+    pic_shell taken; /* the charge that the rank's points stand for */
+    bool is_shared;  /* other ranks transform the points at its nodes */
 } poisson_pass;
 
 /* PIC_PERIODIC away from the walls. */
@@ -26,51 +28,64 @@ SILT_INLINE bool place_node(const pic_mesh *mesh, const poisson_pass *pass, cons
     bool is_free = true;
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
-        at[a] = node->at[a] + (pass->in_slabs ? 0 : mesh->axes[a].first);
+        at[a] = node->at[a] + mesh->axes[a].first;
         is_free &= wall_at(&pass->grid, a, at[a]) != PIC_CONDUCTOR;
     }
     return is_free;
 }
 
-SILT_INLINE double *point_at(const poisson_pass *pass, const int32_t at[3]) {
-    return pass->arrays.real +
-           ((int64_t)at[0] * pass->grid.sizes[1] + at[1]) * pass->grid.sizes[2] + at[2];
-}
-
-/* Packs the charge that phi does not yet account for, with its images in the conductors. */
-PIC_LOOP(pack_charge, poisson_pass) {
-    const pic_extension *grid = &with->grid;
+/* The charge that phi does not yet account for. */
+PIC_LOOP(find_charge, poisson_pass) {
     const pic_node node = pic_node_of(mesh, index);
-    int32_t at[3], images[3];
-    int mirrors = 0;
-    if (!place_node(mesh, with, &node, at))
-        return;
+    int32_t at[3];
+    const bool is_free = place_node(mesh, with, &node, at);
     double charge = with->rho[node.entry];
     if (!pic_is_inner(mesh, &node))
         charge = with->is_first ? charge : 0;
     else if (with->corrects)
-        charge -= mesh->eps0 * pic_poisson_operator(mesh, grid->beta, with->phi, &node);
+        charge -= mesh->eps0 * pic_poisson_operator(mesh, with->grid.beta, with->phi, &node);
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++)
+        charge *= pic_on_wall(&mesh->axes[a], node.at[a], PIC_REFLECT) ? 0.5 : 1;
+    with->own[node.entry] = is_free ? charge : 0;
+}
+
+SILT_INLINE int32_t nodes_along(const pic_extension *grid, int a) {
+    return grid->cells[a] + pic_is_wall(grid->walls[a][PIC_ABOVE]);
+}
+
+/* A node and its image in a conductor add up to this; 0 where there is none. */
+SILT_INLINE int32_t mirror_along(const pic_extension *grid, int a) {
+    return grid->walls[a][PIC_ABOVE] == PIC_CONDUCTOR   ? 2 * grid->cells[a]
+           : grid->walls[a][PIC_BELOW] == PIC_CONDUCTOR ? grid->sizes[a]
+                                                        : 0;
+}
+
+/* Each point is a node, a node's image, or padding. */
+PIC_LOOP(extend_charge, poisson_pass) {
+    const pic_extension *grid = &with->grid;
+    int32_t at[3];
+    bool is_image = false, is_padding = false;
+    pic_unravel(index, grid->held[1], grid->row, at);
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
-        const bool above =
-            grid->walls[a][PIC_ABOVE] == PIC_CONDUCTOR && (a == 2 || !mesh->cylindrical);
-        charge *= pic_on_wall(&mesh->axes[a], node.at[a], PIC_REFLECT) ? 0.5 : 1;
-        mirrors |= above || grid->walls[a][PIC_BELOW] == PIC_CONDUCTOR ? 1 << a : 0;
-        images[a] = (above ? 2 * grid->cells[a] : grid->sizes[a]) - at[a];
+        const int32_t point = grid->first[a] + at[a], nodes = nodes_along(grid, a);
+        at[a] = point < nodes ? point : mirror_along(grid, a) - point;
+        is_image ^= point >= nodes;
+        is_padding |= (uint32_t)at[a] >= (uint32_t)nodes || point >= grid->sizes[a];
     }
-    for (int mirrored = mirrors;; mirrored = (mirrored - 1) & mirrors) {
-        const int32_t image[3] = {mirrored & 1 ? images[0] : at[0],
-                                  mirrored & 2 ? images[1] : at[1],
-                                  mirrored & 4 ? images[2] : at[2]};
-        *point_at(with, image) = (mirrored ^ mirrored >> 1 ^ mirrored >> 2) & 1 ? -charge : charge;
-        if (mirrored == 0)
-            return;
-    }
+    const int32_t stored[3] = {mesh->cylindrical ? at[1] : at[0], mesh->cylindrical ? at[0] : at[1],
+                               at[2]};
+    const double charge =
+        is_padding ? 0 : ((const double *)with->taken.data)[pic_shell_number(&with->taken, stored)];
+    with->arrays.real[index] = is_image ? -charge : charge;
 }
 
 PIC_LOOP(multiply_modes, poisson_pass) {
     int32_t mode[3];
-    pic_unravel(index, with->grid.sizes[1], with->grid.sizes[2] / 2 + 1, mode);
+    pic_unravel(index, with->grid.held[1], with->grid.sizes[2] / 2 + 1, mode);
+    mode[0] += with->grid.first[0];
+    mode[1] += with->grid.first[1];
     const double factor =
         with->green ? with->green[index] : pic_poisson_factor(mesh, &with->grid, mode);
     with->arrays.spectrum[2 * (int64_t)index] *= factor;
@@ -80,7 +95,12 @@ PIC_LOOP(multiply_modes, poisson_pass) {
 PIC_LOOP(add_to_phi, poisson_pass) {
     const pic_node node = pic_node_of(mesh, index);
     int32_t at[3];
-    const double added = place_node(mesh, with, &node, at) ? *point_at(with, at) : 0;
+    const bool is_free = place_node(mesh, with, &node, at);
+    const int64_t point =
+        ((int64_t)at[0] * with->grid.sizes[1] + at[1]) * with->grid.sizes[2] + at[2];
+    const double added = !is_free          ? 0
+                         : with->is_shared ? with->own[node.entry]
+                                           : with->arrays.real[point];
     with->phi[node.entry] = (with->corrects ? with->phi[node.entry] : 0) + added;
 }
 
@@ -134,12 +154,10 @@ static pic_extension extend_cylinder(const pic_simulation *simulation) {
 
 /* Where several axes have an open wall and the grid is not in free space, only the shortest is
  * exact. The others have images a padded length away, or are closed by a second conductor. */
-static pic_extension extend(const pic_simulation *simulation) {
+static pic_extension extend_box(const pic_simulation *simulation) {
     const pic_frame *frame = &simulation->frame;
     pic_extension grid = {.unbounded = -1};
     double shortest = INFINITY;
-    if (simulation->mesh.cylindrical)
-        return extend_cylinder(simulation);
     for (int a = 0; a < 3; a++)
         if (count_sides(frame->field_walls[a], PIC_OPEN) > 0 &&
             frame->upper[a] - frame->lower[a] < shortest) {
@@ -160,6 +178,17 @@ static pic_extension extend(const pic_simulation *simulation) {
     return grid;
 }
 
+static pic_extension extend(const pic_simulation *simulation) {
+    pic_extension grid = (simulation->mesh.cylindrical ? extend_cylinder : extend_box)(simulation);
+    const int a = pic_first_axis(simulation);
+    const row_range own = pic_fft_slab(simulation, grid.sizes[a], ranks_self());
+    memcpy(grid.held, grid.sizes, sizeof grid.held);
+    grid.first[a] = (int32_t)own.first;
+    grid.held[a] = (int32_t)own.count;
+    grid.row = pic_shares_fft(simulation) ? grid.sizes[2] / 2 * 2 + 2 : grid.sizes[2];
+    return grid;
+}
+
 static int64_t spectrum_room(const pic_simulation *simulation, const pic_extension *grid) {
     const int64_t corners =
         is_free_space(&simulation->setup) ? pic_corners_of(simulation, grid) : 0;
@@ -167,16 +196,21 @@ static int64_t spectrum_room(const pic_simulation *simulation, const pic_extensi
                                         : silt_max(2 * pic_modes_of(grid), corners + corners % 2);
 }
 
-/* The FFT's library takes about as much again as its arrays. */
+/* A whole periodic grid's arrays fit in the totals, which are idle meanwhile. */
+static bool borrows_totals(const pic_simulation *simulation) {
+    return pic_is_periodic(simulation) && !simulation->is_cut;
+}
+
+/* The FFT's library takes about as much again as its arrays. The first rank has the most points. */
 double pic_poisson_bytes(const pic_simulation *simulation, int charges) {
-    const pic_extension grid = extend(simulation);
-    const double points = (double)grid.sizes[0] * grid.sizes[1] * grid.sizes[2];
-    const double on_mesh = (double)simulation->entries * (simulation->mesh.staggered ? 5 : charges);
+    pic_extension grid = extend(simulation);
+    const int a = pic_first_axis(simulation);
+    grid.held[a] = (int32_t)pic_fft_slab(simulation, grid.sizes[a], 0).count;
+    const double points = (double)grid.held[0] * grid.held[1] * grid.row;
+    const double on_mesh = simulation->mesh.staggered ? 5.0 * (double)simulation->entries : 0;
     const double greens = is_free_space(&simulation->setup) ? 0.5 * points * charges : 0;
-    return sizeof(double) * (on_mesh + greens +
-                             (pic_is_periodic(simulation)    ? 0
-                              : simulation->mesh.cylindrical ? points
-                                                             : 4 * points));
+    const double arrays = borrows_totals(simulation) ? 0 : simulation->mesh.cylindrical ? 1 : 4;
+    return sizeof(double) * (on_mesh + greens + (arrays + simulation->is_cut) * points);
 }
 
 void pic_release_poisson(pic_simulation *simulation) {
@@ -191,16 +225,17 @@ void pic_release_poisson(pic_simulation *simulation) {
     }
 }
 
-/* A periodic grid borrows the totals, which are idle and have room for both arrays. */
 static bool find_arrays(pic_simulation *simulation, poisson_pass *pass) {
     const pic_extension *grid = &pass->grid;
-    if ((double)grid->sizes[0] * grid->sizes[1] * grid->sizes[2] >= INT32_MAX && !pass->in_slabs)
+    if ((double)grid->held[0] * grid->held[1] * grid->row >= INT32_MAX)
         return STOP(simulation->ctx, SILT_ERROR_TOO_LARGE,
                     "grid.cells: the grid is too large for its Poisson solve: with each axis that "
-                    "has walls doubled, it may have 2^31 cells");
-    const int64_t before = pass->in_slabs ? 0 : spectrum_room(simulation, grid);
-    double *memory = pic_is_periodic(simulation)
-                         ? (double *)simulation->mesh.totals
+                    "has walls doubled, it may have 2^31 cells%s",
+                    pass->is_shared ? " a rank" : "");
+    const int64_t before = spectrum_room(simulation, grid);
+    pass->own = (double *)simulation->mesh.totals;
+    double *memory = borrows_totals(simulation)
+                         ? pass->own + (simulation->entries + 1) / 2 * 2
                          : pic_buffer_room(simulation, &simulation->transform.arrays,
                                            (size_t)(before + pic_points_of(grid)) * sizeof *memory);
     TRY(memory);
@@ -208,27 +243,77 @@ static bool find_arrays(pic_simulation *simulation, poisson_pass *pass) {
     return true;
 }
 
-/* Between walls, each rank of a cut grid transforms all of it. */
+/* The nodes that each rank's points lie on or, `with_images`, that they stand for. */
+static partition slabs_of_points(const pic_simulation *simulation, const pic_extension *grid,
+                                 bool with_images) {
+    const int a = pic_first_axis(simulation);
+    const partition made = partition_evenly(simulation->ctx, a, 0);
+    const int64_t nodes = nodes_along(grid, a), mirror = with_images ? mirror_along(grid, a) : 0;
+    for (int rank = 0; rank < ranks_count(); rank++) {
+        const row_range points = pic_fft_slab(simulation, grid->sizes[a], rank);
+        const int64_t past = points.first + points.count;
+        const int64_t first =
+            mirror > 0 ? silt_max(silt_min(points.first, mirror + 1 - past), 0) : points.first;
+        const int64_t end =
+            silt_min(points.first < nodes ? past : mirror + 1 - points.first, nodes);
+        made.slabs[rank] = (row_range){silt_min(first, nodes), silt_max(end - first, 0)};
+    }
+    return made;
+}
+
+static pic_array own_numbers(const pic_simulation *simulation, const poisson_pass *pass) {
+    return pic_array_on(&simulation->mesh, pass->own, sizeof *pass->own);
+}
+
+/* The slabs that a rank steps are not those that it transforms. */
+static bool take_charge(pic_simulation *simulation, poisson_pass *pass) {
+    const pic_array own = own_numbers(simulation, pass);
+    pass->taken = own.nodes;
+    if (!simulation->is_cut)
+        return true;
+    const partition wanted = slabs_of_points(simulation, &pass->grid, true);
+    const pic_shell nodes = pic_grid_nodes(simulation);
+    pass->taken = pic_shell_within(nodes, simulation->mesh.cylindrical ? 0 : wanted.axis,
+                                   wanted.slabs[ranks_self()]);
+    pass->taken.data = device_allocate(simulation->ctx, &simulation->device,
+                                       pic_shell_nodes(&pass->taken), own.node_bytes);
+    return pass->taken.data &&
+           pic_redistribute(simulation, nodes, own, pic_node_slabs(simulation, simulation->cuts),
+                            (pic_array){pass->taken, own.node_bytes}, wanted);
+}
+
+static bool return_potential(pic_simulation *simulation, const poisson_pass *pass) {
+    const pic_extension *grid = &pass->grid;
+    const pic_shell points = {.first = {grid->first[0], grid->first[1], 0},
+                              .extents = {grid->held[0], grid->held[1], grid->row},
+                              .data = pass->arrays.real};
+    return pic_redistribute(simulation, pic_grid_nodes(simulation),
+                            (pic_array){points, sizeof(double)},
+                            slabs_of_points(simulation, grid, false), own_numbers(simulation, pass),
+                            pic_node_slabs(simulation, simulation->cuts));
+}
+
 static bool convolve(pic_simulation *simulation, poisson_pass *pass) {
     const pic_extension *grid = &pass->grid;
     const pic_range nodes = pic_nodes(simulation);
-    const bool periodic = pic_is_periodic(simulation);
-    double *real = pass->arrays.real;
-    TRY((periodic || pic_clear(simulation, real, (size_t)pic_points_of(grid) * sizeof *real)) &&
-        pack_charge(simulation, nodes, *pass));
-    TRY(pass->in_slabs || !simulation->slab.cut ||
-        pic_add_over_ranks(simulation, real, pic_points_of(grid), RANKS_SUM_REALS));
-    if (pass->in_slabs)
-        TRY(pic_solve_in_slabs(simulation, grid, real));
-    else if (simulation->mesh.cylindrical)
-        TRY(pic_solve_in_rings(simulation, grid, real));
+    const struct cleanup *mark = simulation->ctx->cleanups;
+    TRY(find_charge(simulation, nodes, *pass) && take_charge(simulation, pass) &&
+        extend_charge(simulation, pic_up_to(pic_points_of(grid)), *pass) &&
+        (!simulation->is_cut || device_wait(simulation->ctx, &simulation->device)));
+    context_release_to(simulation->ctx, mark);
+    if (simulation->mesh.cylindrical)
+        TRY(pic_solve_in_rings(simulation, grid, pass->arrays.real));
     else
-        TRY(pic_transform_whole(simulation, grid, pass->arrays, false) &&
+        TRY(pic_apply_fft(simulation, grid, pass->arrays, false) &&
             multiply_modes(simulation, pic_up_to(pic_modes_of(grid)), *pass) &&
-            pic_transform_whole(simulation, grid, pass->arrays, true));
-    const size_t borrowed = (size_t)(real + nodes.count - pass->arrays.spectrum) * sizeof *real;
-    TRY(add_to_phi(simulation, nodes, *pass) &&
-        (!periodic || pic_clear(simulation, pass->arrays.spectrum, borrowed)));
+            pic_apply_fft(simulation, grid, pass->arrays, true));
+    const int64_t borrowed = borrows_totals(simulation)
+                                 ? pass->arrays.real + pic_points_of(grid) - pass->own
+                                 : simulation->entries;
+    TRY((!pass->is_shared || return_potential(simulation, pass)) &&
+        add_to_phi(simulation, nodes, *pass) &&
+        pic_clear(simulation, pass->own, (size_t)borrowed * sizeof *pass->own));
+    context_release_to(simulation->ctx, mark);
     pass->corrects = true;
     pass->is_first = false;
     return pic_fill_scalar_guards(simulation, pass->phi);
@@ -241,14 +326,14 @@ static bool start_in_free_space(pic_simulation *simulation, poisson_pass *pass, 
     TRY(convolve(simulation, pass));
     pass->green = NULL;
     pass->grid.unbounded = -1;
-    for (int a = pic_slab_axis(simulation); a < 3; a++)
+    for (int a = pic_first_axis(simulation); a < 3; a++)
         pass->grid.walls[a][PIC_BELOW] = pass->grid.walls[a][PIC_ABOVE] = PIC_CONDUCTOR;
     return true;
 }
 
 static int count_corrections(const pic_simulation *simulation, const pic_extension *grid) {
     double rate = 0; /* a bound on the share that each leaves */
-    for (int a = pic_slab_axis(simulation); a < 3; a++)
+    for (int a = pic_first_axis(simulation); a < 3; a++)
         for (int b = a + 1; b < 3; b++)
             if (pic_is_wall(grid->walls[a][PIC_BELOW]) || pic_is_wall(grid->walls[b][PIC_BELOW]))
                 rate += fabs(grid->beta[a] * grid->beta[b]) /
@@ -263,7 +348,7 @@ bool pic_solve_poisson(pic_simulation *simulation, const pic_poisson *problem) {
                          .phi = problem->phi,
                          .corrects = problem->has_potentials,
                          .is_first = true,
-                         .in_slabs = simulation->slab.cut && pic_is_periodic(simulation)};
+                         .is_shared = pic_shares_fft(simulation)};
     memcpy(pass.grid.beta, problem->beta, sizeof pass.grid.beta);
     TRY(find_arrays(simulation, &pass) &&
         (!pass.corrects || pic_fill_scalar_guards(simulation, pass.phi)) &&

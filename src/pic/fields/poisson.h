@@ -13,6 +13,8 @@
 /* The whole grid as the FFT takes it. */
 typedef struct pic_extension {
     int32_t cells[3], sizes[3];
+    int32_t first[3], held[3]; /* the points that this rank transforms, */
+    int32_t row;               /* and the numbers that a row of them takes */
     pic_wall walls[3][PIC_SIDES];
     int unbounded; /* the open axis on which the padding is made exact, or -1 */
     double beta[3];
@@ -85,12 +87,13 @@ SILT_INLINE double pic_poisson_factor(const pic_mesh *mesh, const pic_extension 
     return factor * (open_mode % 2 == 0 ? lost : 2 - lost);
 }
 
+/* Both are the rank's. */
 SILT_INLINE int64_t pic_points_of(const pic_extension *grid) {
-    return (int64_t)grid->sizes[0] * grid->sizes[1] * grid->sizes[2];
+    return (int64_t)grid->held[0] * grid->held[1] * grid->row;
 }
 
 SILT_INLINE int64_t pic_modes_of(const pic_extension *grid) {
-    return (int64_t)grid->sizes[0] * grid->sizes[1] * (grid->sizes[2] / 2 + 1);
+    return (int64_t)grid->held[0] * grid->held[1] * (grid->sizes[2] / 2 + 1);
 }
 
 /* The FFT's two arrays, on the device. */
@@ -113,15 +116,16 @@ bool pic_solve_poisson(pic_simulation *simulation, const pic_poisson *problem);
 
 /* ---- fft.c ---- */
 
+/* The planes across its first axis that a rank transforms, of so many. */
+row_range pic_fft_slab(const pic_simulation *simulation, int64_t planes, int rank);
+bool pic_shares_fft(const pic_simulation *simulation);
+
 /* All of a simulation's transforms have the same sizes. */
-bool pic_transform_whole(pic_simulation *simulation, const pic_extension *grid,
-                         pic_fft_arrays arrays, bool inverse);
+bool pic_apply_fft(pic_simulation *simulation, const pic_extension *grid, pic_fft_arrays arrays,
+                   bool inverse);
 void pic_release_fft(pic_simulation *simulation);
 
-/* Turns a slab's packed rho into phi, on a periodic grid. */
-bool pic_solve_in_slabs(pic_simulation *simulation, const pic_extension *grid, double *packed);
-
-/* The same in place, on a cylindrical grid. */
+/* Turns a cylindrical grid's packed rho into phi. */
 bool pic_solve_in_rings(pic_simulation *simulation, const pic_extension *grid, double *packed);
 
 /* ---- rings.c ---- */

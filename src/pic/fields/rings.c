@@ -73,7 +73,8 @@ bool pic_place_rings(pic_simulation *simulation) {
     TRY(rings);
     for (int64_t k = 0; k < count; k++)
         rings[k] = pic_ring_of(&simulation->setup, (int)(k % 2), axis->first + k / 2 - 1);
-    return (simulation->mesh.rings = pic_place(simulation, rings, count, sizeof *rings));
+    return pic_copy(simulation, (void *)simulation->mesh.rings, rings,
+                    (size_t)count * sizeof *rings);
 }
 
 /* One row of a tridiagonal Laplacian: -(inner*(x - x[-1]) + outer*(x - x[1]) + own*x)/size. */

@@ -32,7 +32,7 @@ size_t pic_entry_bytes(const pic_simulation *simulation, const pic_field *field)
 pic_layout pic_field_layout(const pic_setup *setup, const char *name, int component) {
     const pic_field_set set = pic_fields_of(setup);
     const pic_field *field = pic_field_in(&set, name);
-    const pic_slab slab = pic_slab_of(setup, ranks_self());
+    const row_range slab = pic_even_slab(setup);
     pic_layout layout = {.samples = {1, 1, pic_terms_of(setup->modes)}};
     for (int a = 0; a < setup->grid.dimensions; a++) {
         const bool staggered = field->vector && PIC_SOLVERS[setup->solver]->staggered &&
@@ -41,16 +41,15 @@ pic_layout pic_field_layout(const pic_setup *setup, const char *name, int compon
             setup->grid.axes[a].cells + (pic_is_wall(setup->walls[a][PIC_ABOVE]) && !staggered);
         layout.offsets[a] = staggered ? 0.5 : 0;
     }
-    const bool last = slab.first + slab.cells == setup->grid.axes[0].cells;
-    layout.planes = (row_range){slab.first, last ? layout.samples[0] - slab.first : slab.cells};
+    const bool last = slab.first + slab.count == setup->grid.axes[0].cells;
+    layout.planes = (row_range){slab.first, last ? layout.samples[0] - slab.first : slab.count};
     layout.plane_samples = layout.samples[1] * layout.samples[2];
     return layout;
 }
 
 /* Fills `to` from a copy of the field on the host or, without it, that copy from `from`. */
-static void convert(const pic_simulation *simulation, const pic_field *field, int component,
-                    void *copy, double *to, const double *from) {
-    const pic_mesh *mesh = &simulation->mesh;
+static void convert(const pic_simulation *simulation, const pic_mesh *mesh, const pic_field *field,
+                    int component, void *copy, double *to, const double *from) {
     const pic_layout layout = pic_field_layout(&simulation->setup, field->name, component);
     const double sign = field->axial ? simulation->frame.handedness : 1;
     int32_t samples[3];
@@ -60,7 +59,7 @@ static void convert(const pic_simulation *simulation, const pic_field *field, in
         samples[a] = (int32_t)layout.samples[(a + mesh->dimensions + turn) % 3];
         along = simulation->frame.directions[a] == component ? a : along;
     }
-    samples[pic_slab_axis(simulation) - turn] = (int32_t)layout.planes.count;
+    samples[pic_first_axis(simulation) - turn] = (int32_t)layout.planes.count;
     const int64_t count = layout.planes.count * layout.plane_samples;
 #pragma omp parallel for if (count > 65536)
     for (int64_t sample = 0; sample < count; sample++) {
@@ -88,10 +87,20 @@ static bool transfer(pic_simulation *simulation, const char *name, int component
     if (!field->name)
         return REFUSE(ctx, "this simulation has no field %s", name);
     const size_t size = pic_entry_bytes(simulation, field);
-    void *copy = device_download(ctx, &simulation->device, field->data, simulation->entries, size);
+    const pic_mesh even =
+        pic_mesh_of(simulation, simulation->is_cut ? pic_first_axis(simulation) : -1,
+                    pic_even_slab(&simulation->setup));
+    const int64_t entries = pic_entries_of(&even);
+    void *data =
+        simulation->is_cut ? device_allocate(ctx, &simulation->device, entries, size) : field->data;
+    const pic_array own = pic_array_on(&simulation->mesh, field->data, size),
+                    held = pic_array_on(&even, data, size);
+    TRY(data && pic_copy_evenly(simulation, pic_grid_nodes(simulation), own, held, false));
+    void *copy = device_download(ctx, &simulation->device, data, entries, size);
     TRY(copy);
-    convert(simulation, field, component, copy, to, from);
-    TRY(to || pic_copy(simulation, field->data, copy, (size_t)simulation->entries * size));
+    convert(simulation, &even, field, component, copy, to, from);
+    TRY(to || (pic_copy(simulation, data, copy, (size_t)entries * size) &&
+               pic_copy_evenly(simulation, pic_grid_nodes(simulation), own, held, true)));
     context_release_to(ctx, mark);
     return true;
 }

@@ -121,9 +121,10 @@ PIC_LOOP(set_potentials, conductors) {
     SILT_UNROLL
     for (int a = 0; a < 3; a++) {
         conducts |= pic_on_field_wall(&mesh->axes[a], node.at[a], PIC_CONDUCTOR);
-        probe.cells[a] = node.at[a] == mesh->axes[a].cells
-                             ? with->upper[a]
-                             : with->lower[a] + node.at[a] * with->spacing[a];
+        probe.cells[a] =
+            node.at[a] == mesh->axes[a].cells
+                ? with->upper[a]
+                : with->lower[a] + (mesh->axes[a].first + node.at[a]) * with->spacing[a];
     }
     const double potential = conducts ? pic_evaluate(with->potential, 0, probe) : 0;
     with->phi[node.entry] = potential;
@@ -260,8 +261,6 @@ static bool place_potential(pic_simulation *simulation) {
 static bool start(pic_simulation *simulation) {
     const pic_field *initial = pic_field_named(simulation, "initial E");
     const size_t bytes = (size_t)simulation->entries * pic_entry_bytes(simulation, initial);
-    for (int species = 0; species < simulation->setup.species_count; species++)
-        TRY(simulation->populations[species].rho = allocate_scalar(simulation));
     return pic_copy(simulation, initial->data, simulation->mesh.e, bytes) &&
            pic_copy(simulation, data_of(simulation, "initial B"), simulation->mesh.b, bytes) &&
            pic_fill_guards(simulation, "B") && place_potential(simulation) &&
@@ -290,7 +289,7 @@ static const pic_field FIELDS[] = {
     {.name = "initial E", .vector = true},
     {.name = "initial B", .vector = true, .axial = true},
     {.name = "background"},
-    {.name = "one phi"},
+    {.name = "one phi", .is_scratch = true},
     {.name = "unsolved"},
     {0}};
 

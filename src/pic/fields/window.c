@@ -121,7 +121,7 @@ int64_t pic_window_cells(const pic_setup *setup, int64_t step) {
 }
 
 static int axis_of_window(const pic_simulation *simulation) {
-    return pic_slab_axis(simulation) + simulation->setup.window.axis;
+    return pic_first_axis(simulation) + simulation->setup.window.axis;
 }
 
 /* A cloud reaches two nodes, and each pass of the filter one more. */
@@ -143,7 +143,8 @@ static bool shift_field(pic_simulation *simulation, const char *name, pic_shell 
                                field->axial,
                                layer,
                                repeats};
-    TRY((simulation->setup.window.axis > 0 || pic_exchange_halos(simulation, field)) &&
+    TRY((simulation->cuts.axis != axis_of_window(simulation) ||
+         pic_exchange_halos(simulation, field)) &&
         (field->vector ? shift_vectors(simulation, pic_current_nodes(simulation), shift)
                        : shift_background(simulation, pic_nodes(simulation), shift)));
     pic_swap_fields(simulation, name, spare);
@@ -170,15 +171,13 @@ static bool shift_fields(pic_simulation *simulation) {
 
 static bool shift_particles(pic_simulation *simulation) {
     const int species_count = simulation->setup.species_count;
-    const bool crosses_slabs = simulation->slab.cut && simulation->setup.window.axis == 0;
     TRY(pic_finish_migration(simulation));
     simulation->mesh.axes[axis_of_window(simulation)].ring_start++;
     for (int species = 0; species < species_count; species++)
         TRY(simulation->populations[species].count == 0 ||
             pic_evict(simulation, species, axis_of_window(simulation)));
-    TRY(!crosses_slabs ||
-        (PIC_SEND_PARTICLES.advance(simulation) && PIC_RECEIVE_PARTICLES.advance(simulation)));
-    TRY(pic_finish_migration(simulation));
+    TRY(simulation->cuts.axis == axis_of_window(simulation) ? pic_exchange_particles(simulation)
+                                                            : pic_finish_migration(simulation));
     for (int species = 0; species < species_count; species++)
         TRY(pic_inject(simulation, species));
     return true;
@@ -211,7 +210,7 @@ static bool resume(pic_simulation *simulation) {
     return true;
 }
 
-static const pic_field FIELDS[] = {{.name = "spare", .vector = true}, {0}};
+static const pic_field FIELDS[] = {{.name = "spare", .is_scratch = true, .vector = true}, {0}};
 
 const pic_stage PIC_WINDOW = {.name = "window",
                               .applies = pic_has_window,

@@ -135,7 +135,7 @@ double pic_yee_limit(const pic_setup *setup) {
 static bool advance(pic_simulation *simulation) {
     const pic_mesh *mesh = &simulation->mesh;
     const pic_range nodes = pic_nodes(simulation);
-    const bool wraps = pic_is_periodic(simulation) && !simulation->slab.cut;
+    const bool wraps = pic_is_periodic(simulation) && !simulation->is_cut;
     const yee_fields fields = {mesh->e,
                                mesh->b,
                                pic_field_named(simulation, "J")->data,
@@ -161,9 +161,9 @@ static bool advance(pic_simulation *simulation) {
  * amount to under a hundredth of the field. */
 static bool survey(pic_simulation *simulation, field_survey what, double *share) {
     const pic_frame *frame = &simulation->frame;
-    double greatest[3], length = 0;
+    double greatest[3], sums[3], length = 0;
     TRY(survey_field(simulation, pic_nodes(simulation), what) &&
-        pic_reduce_totals(simulation, greatest, NULL));
+        pic_reduce_totals(simulation, greatest, sums));
     for (int a = 0; a < 3; a++)
         length = fmax(length, frame->upper[a] - frame->lower[a]);
     *share = greatest[0] * length > 0.01 * greatest[2] ? greatest[0] / greatest[1] : 0;

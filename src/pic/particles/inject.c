@@ -28,15 +28,37 @@ typedef struct pic_injector {
     int64_t first_slice;        /* that the run did not start with, or has lost a part of */
 } pic_injector;
 
+/* The sites that a rank makes: runs of them, a period apart. Loops take them in groups, none of
+ * which spans two runs. */
+typedef struct site_runs {
+    int64_t first, length, period, count, end; /* the last run stops at `end` */
+    int64_t together, groups;                  /* the sites of a group, and the groups of a run */
+} site_runs;
+
+SILT_INLINE row_range sites_of(const site_runs *runs, int64_t group) {
+    const int64_t start = runs->first + group / runs->groups * runs->period;
+    const int64_t first = start + group % runs->groups * runs->together;
+    const row_range sites = {
+        first, silt_min(silt_min(start + runs->length, runs->end) - first, runs->together)};
+    return sites;
+}
+
+/* Where a group's first particle goes in a batch, and its number among all of the box's. */
+typedef struct group_start {
+    int64_t place, serial;
+} group_start;
+
 typedef struct injection {
     pic_injector box;
     int attribute_count, charges, masses, species;
     double charge, mass;
-    int64_t first_site, end_site; /* that a loop takes */
+    site_runs sites;
+    int64_t first_group; /* that a loop takes */
     /* Added to a site's number, and to a particle's, for their random numbers. */
     int64_t first_random, first_serial, quiet_points;
     double cell, fraction; /* of the mesh, where a window's slice now starts */
-    uint32_t *rows;        /* at the start: the particles in each group of sites, or before it */
+    uint8_t *counts;       /* at the start: the particles in each group, */
+    group_start *starts;   /* and then where they go */
     pic_batch made;
     double *weights; /* the scale that they are held over is known only afterwards */
     double scale;
@@ -145,9 +167,8 @@ SILT_INLINE void raise_largest(const injection *with, double weight, double char
 
 /* It leaves the place empty unless the particle is valid. */
 SILT_INLINE void make_particle(const pic_mesh *mesh, const injection *with, const box_site *site,
-                               double *variables, int64_t place) {
+                               double *variables, int64_t place, int64_t serial) {
     const pic_injector *box = &with->box;
-    const int64_t serial = with->first_serial + place;
     char *record = with->made.records + place * PIC_RECORD_REALS * pic_real_size(mesh);
     uint64_t *attributes = with->made.attributes + place * with->attribute_count;
     *pic_cell_in(mesh, record) = PIC_GONE;
@@ -185,35 +206,36 @@ SILT_INLINE void make_particle(const pic_mesh *mesh, const injection *with, cons
         pic_put_angle(mesh, record, site->fractions[0]);
     *pic_cell_in(mesh, record) = site->cell;
     with->weights[place] = weight;
-    if (!with->rows)
+    if (!with->starts)
         raise_largest(with, weight, charge, mass);
 }
 
 enum { GROUP_SITES = 16 };
 
 PIC_LOOP(count_particles, injection) {
-    const int64_t first = with->first_site + (int64_t)index * GROUP_SITES;
+    const row_range sites = sites_of(&with->sites, with->first_group + index);
     double variables[PIC_VARIABLES] = {0}, largest = 0;
-    uint32_t count = 0;
-    for (int64_t number = first; number < silt_min(first + GROUP_SITES, with->end_site); number++) {
+    int count = 0;
+    for (int64_t number = sites.first; number < sites.first + sites.count; number++) {
         const double share = open_site(mesh, with, number, variables).share;
         count += share != 0;
         largest = fmax(largest, share);
     }
-    with->rows[index] = count;
+    with->counts[index] = (uint8_t)count;
     raise_largest(with, largest, with->charge, with->mass);
 }
 
 /* At the start, a group's particles are packed. A window's slice has a place for every site. */
 PIC_LOOP(make_particles, injection) {
-    const int64_t together = with->rows ? GROUP_SITES : 1,
-                  first = with->first_site + index * together;
-    int64_t place = with->rows ? with->rows[index] : index;
+    const row_range sites = sites_of(&with->sites, with->first_group + index);
+    group_start next = {index, with->first_serial + sites.first};
     double variables[PIC_VARIABLES] = {0};
-    for (int64_t number = first; number < silt_min(first + together, with->end_site); number++) {
+    if (with->starts)
+        next = with->starts[index];
+    for (int64_t number = sites.first; number < sites.first + sites.count; number++) {
         const box_site site = open_site(mesh, with, number, variables);
-        if (site.share != 0 || !with->rows)
-            make_particle(mesh, with, &site, variables, place++);
+        if (site.share != 0 || !with->starts)
+            make_particle(mesh, with, &site, variables, next.place++, next.serial++);
     }
 }
 
@@ -256,7 +278,7 @@ static double cells_lost(const pic_simulation *simulation, const pic_injector *b
 static pic_injector describe_box(pic_simulation *simulation, int species, const pic_box *box) {
     const pic_population *population = &simulation->populations[species];
     const pic_frame *frame = &simulation->frame;
-    const int lacking = pic_slab_axis(simulation);
+    const int lacking = pic_first_axis(simulation);
     pic_injector made = {
         .programs = pic_place_programs(simulation, box->programs,
                                        PIC_BOX_OWN_WEIGHT + population->store.attribute_count),
@@ -293,7 +315,7 @@ bool pic_describe_injector(pic_simulation *simulation, int species) {
     *made = describe_box(simulation, species, box);
     made->first_id = box->first_id;
     made->skips_invalid = box->skips_invalid;
-    made->axis = pic_slab_axis(simulation) + simulation->setup.window.axis;
+    made->axis = pic_first_axis(simulation) + simulation->setup.window.axis;
     made->speed = box->speed;
     const int along = made->axis;
     const double kept = fmax((double)made->cells[along] - cells_lost(simulation, made), 0);
@@ -314,16 +336,43 @@ int32_t pic_injection_depth(const pic_simulation *simulation) {
     return (int32_t)fmin(depth, 1 << 30);
 }
 
-/* Where all ranks hold the whole grid, each makes a share. */
-static row_range own_sites(const pic_simulation *simulation, const injection *of, int64_t sites) {
-    const pic_slab *slab = &simulation->slab;
-    const int first_axis = pic_slab_axis(simulation);
-    if (!slab->cut)
-        return ranks_share(sites, ranks_self());
-    if (of->box.axis == first_axis)
-        return (row_range){0, of->cell >= -1 && of->cell < slab->cells ? sites : 0};
-    const int64_t each = sites / of->box.cells[first_axis];
-    return (row_range){slab->first * each, slab->cells * each};
+/* The box's sites in the rank's slab. Where all ranks hold the whole grid, they take turns, so that
+ * each gets a share of a small target too. */
+static site_runs own_sites(const pic_simulation *simulation, const injection *of, int together) {
+    enum { TURNS = 8 };
+    const pic_injector *box = &of->box;
+    const int along = simulation->cuts.axis;
+    site_runs own = {.end = box->cells[0] * box->cells[1] * box->cells[2] * box->per_cell,
+                     .together = together};
+    if (simulation->is_cut) {
+        const row_range slab = simulation->cuts.slabs[ranks_self()];
+        int64_t plane = box->per_cell, first = silt_max(slab.first - box->first[along], 0);
+        int64_t end = silt_min(slab.first + slab.count - box->first[along], box->cells[along]);
+        for (int a = along + 1; a < 3; a++)
+            plane *= box->cells[a];
+        if (along == box->axis) { /* a window's slice lies across up to two cells */
+            first = 0;
+            end = of->cell >= -1 && of->cell < (double)slab.count;
+        }
+        own.first = first * plane;
+        own.length = silt_max(end - first, 0) * plane;
+        own.period = box->cells[along] * plane;
+    } else {
+        own.length = silt_divide_up(own.end, ranks_several() ? TURNS * ranks_count() : 1);
+        own.first = own.length * ranks_self();
+        own.period = own.length * ranks_count();
+    }
+    own.count = own.end > 0 ? silt_divide_up(own.end, own.period) : 0;
+    own.groups = silt_divide_up(own.length, together);
+    return own;
+}
+
+/* Those that have a site. */
+static int64_t count_groups_of(const site_runs *own) {
+    const int64_t left = silt_max(own->end - own->first, 0);
+    return left == 0 ? 0
+                     : left / own->period * own->groups +
+                           silt_divide_up(silt_min(left % own->period, own->length), own->together);
 }
 
 static injection injection_of(const pic_simulation *simulation, int species,
@@ -337,7 +386,7 @@ static injection injection_of(const pic_simulation *simulation, int species,
                        .charge = population->charge,
                        .mass = population->mass,
                        .quiet_points = QUIET_POINTS,
-                       .largest = (uint64_t *)simulation->reduced};
+                       .largest = simulation->largest};
 }
 
 static size_t batch_bytes(const pic_store *store, int64_t count) {
@@ -350,36 +399,34 @@ static void lay_out_batch(const pic_store *store, char *memory, int64_t count, i
     into->made = (pic_batch){memory, (uint64_t *)(into->weights + count)};
 }
 
-static pic_range make_range(int64_t sites, int together) {
-    return (pic_range){(uint32_t)silt_divide_up(sites, together), NULL, 16 * together};
+static pic_range make_range(const injection *of, int64_t groups) {
+    return (pic_range){(uint32_t)groups, NULL, 16 * (int)of->sites.together};
 }
 
-static bool inject_slice(pic_simulation *simulation, injection slice, int64_t sites) {
+static bool inject_slice(pic_simulation *simulation, injection slice) {
     pic_population *population = &simulation->populations[slice.species];
     pic_emission *entering = &population->entering;
-    const row_range own = own_sites(simulation, &slice, sites);
+    slice.sites = own_sites(simulation, &slice, 1);
+    const int64_t count = count_groups_of(&slice.sites);
     char *memory =
-        pic_buffer_room(simulation, &entering->memory, batch_bytes(&population->store, own.count));
+        pic_buffer_room(simulation, &entering->memory, batch_bytes(&population->store, count));
     double largest[3];
     TRY(memory);
-    slice.first_site = own.first;
-    slice.end_site = own.first + own.count;
     slice.first_random = FIRST_RANDOM_INDEX + slice.first_serial;
-    slice.first_serial += own.first;
-    lay_out_batch(&population->store, memory, own.count, &slice);
+    lay_out_batch(&population->store, memory, count, &slice);
     TRY(pic_clear(simulation, slice.largest, sizeof largest) &&
-        make_particles(simulation, make_range(own.count, 1), slice) &&
+        make_particles(simulation, make_range(&slice, count), slice) &&
         pic_copy(simulation, largest, slice.largest, sizeof largest));
     const bool has_any = largest[0] > 0;
     TRY(pic_widen_scales(simulation, slice.species, largest));
     if (!has_any)
         return true;
     slice.scale = population->scales.weight;
-    *entering = (pic_emission){entering->memory, slice.made, own.count, -1, PIC_ABOVE};
-    TRY(weigh_particles(simulation, pic_up_to(own.count), slice) &&
+    *entering = (pic_emission){entering->memory, slice.made, count, -1, PIC_ABOVE};
+    TRY(weigh_particles(simulation, pic_up_to(count), slice) &&
         pic_account_entering(simulation, slice.species));
     entering->count = 0;
-    return pic_store_append(simulation, population, slice.made, own.count) &&
+    return pic_store_append(simulation, population, slice.made, count) &&
            pic_finish_migration(simulation);
 }
 
@@ -405,102 +452,105 @@ bool pic_inject(pic_simulation *simulation, int species) {
         next.first_serial = (slice - first) * sites;
         next.cell = (double)slice + floor(drift) - axis->moved - axis->first;
         TRY(x + 2 * box->spacing[a] < box->box_lower[a] || x > box->box_upper[a] ||
-            inject_slice(simulation, next, sites));
+            inject_slice(simulation, next));
     }
     return true;
 }
 
 /* ---- The start ---- */
 
-enum { MOST_ROUND_SITES = 1 << 20, LEAST_ROUNDS_A_RANK = 8 };
+enum { ROUND_GROUPS = 1 << 16 };
 
-/* The sites are taken in rounds. A slab's rounds follow one another. Where all ranks hold the whole
- * grid, they take turns, so that each gets a share of a small target too. */
+/* The rank's groups are counted, and then made, a round at a time. */
 typedef struct filling {
     injection with;
-    row_range sites;      /* the slab's, or all */
-    int64_t rounds, each; /* of one rank; sites in one */
-    int64_t *before;      /* the particles before each round of any rank, and then all of them */
-    uint32_t *rows;       /* the injection's, for all the rank's rounds, on the host */
+    int64_t groups, particles;
+    uint8_t *counts; /* by group, on the host */
+    int64_t *runs;   /* by run: its particles, and then the box's before it */
 } filling;
 
-static filling plan_filling(pic_simulation *simulation, int species, const pic_box *given) {
-    const pic_injector whole = describe_box(simulation, species, given);
-    const pic_slab *slab = &simulation->slab;
-    const int outer = pic_slab_axis(simulation);
-    filling plan = {.with = injection_of(simulation, species, &whole)};
-    pic_injector *box = &plan.with.box;
-    int64_t layer = box->per_cell;
-    for (int a = outer; a < 3; a++) {
-        const row_range cells = pic_box_cells(&simulation->setup.grid.axes[a - outer],
-                                              box->box_lower[a], box->box_upper[a]);
-        box->first[a] = cells.first;
-        box->cells[a] = cells.count;
-        layer *= a > outer ? cells.count : 1;
-    }
-    const int64_t first = silt_max(slab->first - box->first[outer], 0);
-    const int64_t end = silt_min(slab->first + slab->cells - box->first[outer], box->cells[outer]);
-    plan.sites = (row_range){first * layer, silt_max(end - first, 0) * layer};
-    const int64_t most =
-        slab->cut ? silt_min(silt_divide_up(simulation->frame.cells[outer], ranks_count()),
-                             box->cells[outer]) *
-                        layer
-                  : silt_divide_up(plan.sites.count, ranks_count());
-    const int64_t groups = most / (ranks_several() ? LEAST_ROUNDS_A_RANK : 1) / GROUP_SITES + 1;
-    plan.each = silt_min(groups * GROUP_SITES, MOST_ROUND_SITES);
-    plan.rounds = silt_divide_up(most, plan.each);
-    return plan;
+static pic_range open_round(filling *plan, int64_t first) {
+    plan->with.first_group = first;
+    return make_range(&plan->with, silt_min(plan->groups - first, ROUND_GROUPS));
 }
 
-/* Points the injection at one of the rank's rounds, and gives its number among all. */
-static int64_t open_round(const pic_simulation *simulation, filling *plan, int64_t round) {
-    const bool cut = simulation->slab.cut;
-    const int64_t number =
-        cut ? ranks_self() * plan->rounds + round : round * ranks_count() + ranks_self();
-    const int64_t end = plan->sites.first + plan->sites.count;
-    plan->with.first_site = silt_min(plan->sites.first + (cut ? round : number) * plan->each, end);
-    plan->with.end_site = silt_min(plan->with.first_site + plan->each, end);
-    return number;
-}
-
-static bool count_rounds(pic_simulation *simulation, filling *plan, int64_t *own) {
-    const int64_t all = plan->rounds * ranks_count(), groups = plan->each / GROUP_SITES;
-    double largest[3];
-    TRY(pic_clear(simulation, plan->with.largest, sizeof largest));
-    for (int64_t round = 0; round < plan->rounds; round++) {
-        int64_t *count = &plan->before[open_round(simulation, plan, round) + 1];
-        uint32_t *rows = plan->rows + round * groups;
-        const pic_range range =
-            make_range(plan->with.end_site - plan->with.first_site, GROUP_SITES);
-        TRY(count_particles(simulation, range, plan->with) &&
-            pic_copy(simulation, rows, plan->with.rows, range.count * sizeof *rows));
-        for (uint32_t group = 0; group < range.count; group++) {
-            *count += rows[group];
-            rows[group] = (uint32_t)*count - rows[group];
-        }
-        *own += *count;
-    }
-    TRY(ranks_reduce(simulation->ctx, plan->before, all + 1, RANKS_SUM_INTEGERS));
-    for (int64_t number = 0; number < all; number++)
-        plan->before[number + 1] += plan->before[number];
-    plan->with.quiet_points = plan->before[all];
-    return pic_copy(simulation, largest, plan->with.largest, sizeof largest) &&
-           pic_widen_scales(simulation, plan->with.species, largest);
-}
-
-static bool fill_rounds(pic_simulation *simulation, filling *plan) {
-    pic_population *population = &simulation->populations[plan->with.species];
+static bool count_groups(pic_simulation *simulation, filling *plan) {
+    context *ctx = simulation->ctx;
     injection *with = &plan->with;
+    with->sites = own_sites(simulation, with, GROUP_SITES);
+    plan->groups = count_groups_of(&with->sites);
+    plan->counts = context_allocate_array(ctx, plan->groups, 1);
+    plan->runs = context_allocate(ctx, (size_t)with->sites.count + 1, sizeof *plan->runs);
+    plan->particles = 0;
+    TRY(plan->counts && pic_clear(simulation, with->largest, sizeof(pic_scales)));
+    for (int64_t first = 0; first < plan->groups; first += ROUND_GROUPS) {
+        const pic_range round = open_round(plan, first);
+        TRY(count_particles(simulation, round, *with) &&
+            pic_copy(simulation, plan->counts + first, with->counts, round.count));
+    }
+    for (int64_t run = 0, group = 0; run < with->sites.count; plan->particles += plan->runs[run++])
+        for (; group < silt_min((run + 1) * with->sites.groups, plan->groups); group++)
+            plan->runs[run] += plan->counts[group];
+    return true;
+}
+
+/* A group's particles count in the cell of one of its sites, which changes from group to group. */
+static bool make_way(pic_simulation *simulation, filling *plan) {
+    const workload work = pic_open_workload(simulation);
+    const pic_injector *box = &plan->with.box;
+    bool moved;
+    for (int64_t group = 0; group < plan->groups && !box->frozen; group++) {
+        if (plan->counts[group] == 0)
+            continue;
+        const row_range sites = sites_of(&plan->with.sites, group);
+        int64_t rest = sites.first + ((uint32_t)group * 0x9e3779b9U >> 8) % sites.count, cell[3];
+        next_digit(&rest, box->per_cell);
+        for (int a = 2; a >= 0; a--)
+            cell[a] = box->first[a] + next_digit(&rest, box->cells[a]);
+        pic_add_work(&work, cell, plan->counts[group]);
+    }
+    return pic_make_way(simulation, &work, &moved) && (!moved || count_groups(simulation, plan));
+}
+
+/* In the order of the box's sites, all ranks' first runs come before their second ones. */
+static bool number_runs(pic_simulation *simulation, filling *plan) {
+    context *ctx = simulation->ctx;
+    const int64_t runs = plan->with.sites.count;
+    int64_t *up_to = context_allocate(ctx, 2 * (size_t)runs + 1, sizeof *up_to),
+            *all = up_to + runs;
+    memcpy(up_to, plan->runs, (size_t)runs * sizeof *up_to);
+    memcpy(all, plan->runs, (size_t)runs * sizeof *all);
+    TRY(ranks_scan(ctx, up_to, runs) && ranks_reduce(ctx, all, runs, RANKS_SUM_INTEGERS));
+    plan->with.quiet_points = 0;
+    for (int64_t run = 0; run < runs; plan->with.quiet_points += all[run++])
+        plan->runs[run] = plan->with.quiet_points + up_to[run] - plan->runs[run];
+    return true;
+}
+
+static bool fill_groups(pic_simulation *simulation, filling *plan) {
+    context *ctx = simulation->ctx;
+    injection *with = &plan->with;
+    pic_population *population = &simulation->populations[with->species];
+    const int64_t groups = silt_min(plan->groups, ROUND_GROUPS);
+    const int64_t most = silt_min(plan->particles, groups * GROUP_SITES);
+    char *memory =
+        device_allocate(ctx, &simulation->device, 1, batch_bytes(&population->store, most));
+    group_start *starts = context_allocate_array(ctx, groups, sizeof *starts);
+    with->starts = device_allocate(ctx, &simulation->device, groups, sizeof *starts);
     with->scale = population->scales.weight;
-    for (int64_t round = 0; round < plan->rounds; round++) {
-        const int64_t *before = &plan->before[open_round(simulation, plan, round)];
-        const int64_t count = before[1] - before[0];
-        const pic_range range = make_range(with->end_site - with->first_site, GROUP_SITES);
-        with->first_serial = before[0];
+    TRY(memory && starts && with->starts && pic_reserve(simulation, population, plan->particles));
+    lay_out_batch(&population->store, memory, most, with);
+    for (int64_t first = 0; first < plan->groups; first += ROUND_GROUPS) {
+        const pic_range round = open_round(plan, first);
+        int64_t count = 0;
+        for (uint32_t k = 0; k < round.count; count += plan->counts[first + k++]) {
+            int64_t *serial = &plan->runs[(first + k) / with->sites.groups];
+            starts[k] = (group_start){count, *serial};
+            *serial += plan->counts[first + k];
+        }
         TRY(count == 0 ||
-            (pic_copy(simulation, with->rows, plan->rows + round * plan->each / GROUP_SITES,
-                      range.count * sizeof *plan->rows) &&
-             make_particles(simulation, range, *with) &&
+            (pic_copy(simulation, with->starts, starts, round.count * sizeof *starts) &&
+             make_particles(simulation, round, *with) &&
              weigh_particles(simulation, pic_up_to(count), *with) &&
              pic_store_append(simulation, population, with->made, count)));
     }
@@ -509,9 +559,8 @@ static bool fill_rounds(pic_simulation *simulation, filling *plan) {
 
 /* So that the caller may load the species in another way. */
 static bool empty_again(pic_simulation *simulation, pic_population *population) {
-    pic_store_release(simulation, population);
     population->scales = (pic_scales){0};
-    return pic_clear(simulation, population->store.traffic, sizeof(pic_traffic)) &&
+    return pic_store_empty(simulation, population) &&
            pic_clear(simulation, simulation->mesh.faults, sizeof(pic_faults)) &&
            pic_reserve(simulation, population, 0);
 }
@@ -520,20 +569,22 @@ bool pic_fill(pic_simulation *simulation, int species, const pic_box *box, bool 
     context *ctx = simulation->ctx;
     pic_population *population = &simulation->populations[species];
     const struct cleanup *mark = ctx->cleanups;
-    filling plan = plan_filling(simulation, species, box);
-    const int64_t groups = plan.each / GROUP_SITES;
-    int64_t own = 0;
-    char *memory =
-        device_allocate(ctx, &simulation->device, 1, batch_bytes(&population->store, plan.each));
-    plan.with.rows = device_allocate(ctx, &simulation->device, groups, sizeof *plan.rows);
-    plan.rows = context_allocate_array(ctx, plan.rounds * groups, sizeof *plan.rows);
-    TRY(plan.with.box.programs && memory && plan.with.rows && plan.rows);
-    lay_out_batch(&population->store, memory, plan.each, &plan.with);
-    plan.before =
-        context_allocate(ctx, (size_t)(plan.rounds * ranks_count()) + 1, sizeof *plan.before);
+    const pic_injector whole = describe_box(simulation, species, box);
+    filling plan = {.with = injection_of(simulation, species, &whole)};
+    double largest[3];
+    for (int a = pic_first_axis(simulation); a < 3; a++) {
+        const row_range cells =
+            pic_box_cells(&simulation->setup.grid.axes[a - pic_first_axis(simulation)],
+                          whole.box_lower[a], whole.box_upper[a]);
+        plan.with.box.first[a] = cells.first;
+        plan.with.box.cells[a] = cells.count;
+    }
+    plan.with.counts = device_allocate(ctx, &simulation->device, ROUND_GROUPS, 1);
     simulation->has_rho = false;
-    TRY(count_rounds(simulation, &plan, &own) && pic_reserve(simulation, population, own) &&
-        fill_rounds(simulation, &plan));
+    TRY(whole.programs && plan.with.counts && count_groups(simulation, &plan) &&
+        (!simulation->is_cut || make_way(simulation, &plan)) && number_runs(simulation, &plan) &&
+        pic_copy(simulation, largest, simulation->largest, sizeof largest) &&
+        pic_widen_scales(simulation, species, largest) && fill_groups(simulation, &plan));
     int64_t faults = simulation->host_counters->faults.source;
     TRY(ranks_reduce(ctx, &faults, 1, RANKS_MAX_UNSIGNED));
     context_release_to(ctx, mark);

@@ -139,9 +139,9 @@ PIC_INLINE bool SILT_TYPED(pic_move)(const pic_mesh *mesh, const pic_patch *patc
         stencils[a] = SILT_TYPED(pic_stencil_at)(mesh, a, cell - patch->origin[a], reach - whole);
         if (pic_has_axis(mesh, a) && (!adjoins || (uint32_t)cell >= (uint32_t)axis->cells)) {
             const pic_landing landed =
-                pic_meet_walls(was + (double)whole, reach - whole, axis->cells,
-                               axis->walls[PIC_BELOW], axis->walls[PIC_ABOVE]);
-            cell = landed.cell;
+                pic_meet_walls(axis->first + was + (double)whole, reach - whole, axis->grid_cells,
+                               axis->grid_walls[PIC_BELOW], axis->grid_walls[PIC_ABOVE]);
+            cell = landed.cell < 0 ? -1 : pic_cell_in_slab(axis, landed.cell);
             particle->fraction[a] = (SILT_REAL)landed.fraction;
             if (!mesh->cylindrical || a == 2)
                 particle->momentum[a] =

@@ -30,7 +30,7 @@ static void encode(const pic_simulation *simulation, const pic_store *store, con
                    pic_batch to, int64_t place) {
     const pic_mesh *mesh = &simulation->mesh;
     const pic_frame *frame = &simulation->frame;
-    const int size = pic_real_size(mesh), lacking = pic_slab_axis(simulation);
+    const int size = pic_real_size(mesh), lacking = pic_first_axis(simulation);
     char *record = to.records + place * store->record_size;
     double reals[PIC_RECORD_REALS] = {[PIC_RECORD_WEIGHT] = row->weight};
     uint32_t cell = 0;
@@ -56,7 +56,7 @@ static void decode(const pic_simulation *simulation, const pic_store *store, pic
                    int64_t place, pic_row *row) {
     const pic_mesh *mesh = &simulation->mesh;
     const pic_frame *frame = &simulation->frame;
-    const int size = pic_real_size(mesh), lacking = pic_slab_axis(simulation);
+    const int size = pic_real_size(mesh), lacking = pic_first_axis(simulation);
     const char *record = from.records + place * store->record_size;
     const uint32_t cell = (uint32_t)silt_load(record + (ptrdiff_t)PIC_RECORD_CELL * size, 4);
     double reals[PIC_RECORD_REALS];
@@ -103,7 +103,7 @@ static void make_row(const loading *load, int64_t index, pic_row *row) {
     for (int i = 0; i < 3; i++)
         row->momentum[i] =
             population->frozen ? 0 : value_at(from->momentum[i], index, 0) / simulation->setup.c;
-    for (int a = pic_slab_axis(simulation); a < 3 && row->cell >= 0; a++) {
+    for (int a = pic_first_axis(simulation); a < 3 && row->cell >= 0; a++) {
         const int direction = frame->directions[a];
         const bool is_radial = frame->walls[a][PIC_BELOW] == PIC_AXIS;
         double x = value_at(from->position[direction], index, 0);
@@ -119,7 +119,7 @@ static void make_row(const loading *load, int64_t index, pic_row *row) {
             pic_meet_walls(floor(s), s - floor(s), frame->cells[a], frame->walls[a][PIC_BELOW],
                            frame->walls[a][PIC_ABOVE]);
         row->cell = landed.cell < 0 ? -1 : row->cell * frame->cells[a] + landed.cell;
-        row->fraction[a - pic_slab_axis(simulation)] = landed.fraction;
+        row->fraction[a - pic_first_axis(simulation)] = landed.fraction;
         if (!is_radial) {
             row->momentum[direction] *= landed.mirrored ? -1 : 1;
         } else if (landed.mirrored) {
@@ -150,33 +150,50 @@ static pic_state rows_from(const loading *load, int64_t first, int64_t most) {
     return some;
 }
 
-static int owner_of(const void *record, const void *data) {
-    const pic_setup *setup = data;
-    int64_t cell = ((const pic_row *)record)->cell;
-    if (cell < 0)
-        return -1;
-    for (int a = 1; a < setup->grid.dimensions; a++)
-        cell /= setup->grid.axes[a].cells;
-    return pic_slab_owner(setup, cell);
+static void cell_of(const pic_frame *frame, const pic_row *row, int64_t cell[3]) {
+    cell[2] = row->cell % frame->cells[2];
+    cell[1] = row->cell / frame->cells[2] % frame->cells[1];
+    cell[0] = row->cell / frame->cells[2] / frame->cells[1];
 }
 
-/* So that a slab's pool is made once, rather than grown in every round. */
+static int owner_of(const void *record, const void *data) {
+    const pic_simulation *simulation = data;
+    int64_t cell[3];
+    cell_of(&simulation->frame, record, cell);
+    return ((const pic_row *)record)->cell < 0
+               ? -1
+               : partition_owner(simulation->cuts.slabs, ranks_count(),
+                                 cell[simulation->cuts.axis]);
+}
+
+/* Has the cuts make way for the rows. It gives those that will fall to this rank, so that its pool
+ * is made once, rather than grown in every round. */
 static bool count_arrivals(const loading *load, int64_t rounds, int64_t *arrivals) {
-    context *ctx = load->simulation->ctx;
+    pic_simulation *simulation = load->simulation;
+    context *ctx = simulation->ctx;
     const struct cleanup *outer = ctx->cleanups;
-    int64_t *counts = context_allocate(ctx, (size_t)ranks_count(), sizeof *counts);
+    const workload work = pic_open_workload(simulation);
+    workload own = work;
+    own.particles = context_allocate(ctx, (size_t)workload_length(&own), sizeof(int64_t));
     const struct cleanup *mark = ctx->cleanups;
+    bool moved;
     for (int64_t round = 0; round < rounds; round++) {
         const pic_state some = rows_from(load, round * RANKS_ROWS_A_ROUND, RANKS_ROWS_A_ROUND);
         TRY(some.rows);
-        for (int64_t i = 0; i < some.count; i++) {
-            const int rank = owner_of(pic_row_at(&some, i), &load->simulation->setup);
-            counts[rank < 0 ? 0 : rank] += rank >= 0;
+        for (int64_t i = 0, cell[3]; i < some.count; i++) {
+            cell_of(&simulation->frame, pic_row_at(&some, i), cell);
+            if (pic_row_at(&some, i)->cell >= 0)
+                pic_add_work(&own, cell, 1);
         }
         context_release_to(ctx, mark);
     }
-    TRY(ranks_reduce(ctx, counts, ranks_count(), RANKS_SUM_INTEGERS));
-    *arrivals = counts[ranks_self()];
+    for (int64_t k = 0; k < workload_length(&own) && !simulation->populations[load->species].frozen;
+         k++)
+        work.particles[k] += own.particles[k];
+    TRY(pic_make_way(simulation, &work, &moved) &&
+        ranks_reduce(ctx, own.particles, workload_length(&own), RANKS_SUM_INTEGERS));
+    *arrivals = workload_within(&own, WORKLOAD_NOW, simulation->cuts.axis,
+                                simulation->cuts.slabs[ranks_self()]);
     context_release_to(ctx, outer);
     return true;
 }
@@ -186,9 +203,8 @@ static bool encode_rows(const loading *load, pic_state some, pic_batch *encoded,
     pic_simulation *simulation = load->simulation;
     const pic_store *store = &simulation->populations[load->species].store;
     context *ctx = simulation->ctx;
-    TRY(some.rows &&
-        (!simulation->slab.cut ||
-         ranks_route(ctx, &some.rows, &some.count, some.row_bytes, owner_of, &simulation->setup)));
+    TRY(some.rows && (!simulation->is_cut || ranks_route(ctx, &some.rows, &some.count,
+                                                         some.row_bytes, owner_of, simulation)));
     *count = some.count;
     *encoded = (pic_batch){
         context_allocate_array(ctx, some.count, (size_t)store->record_size),
@@ -218,7 +234,7 @@ static bool load_rows(const loading *load) {
     int64_t rounds = silt_divide_up(load->count, RANKS_ROWS_A_ROUND), arrivals = load->count;
     simulation->has_rho = false;
     TRY(ranks_reduce(simulation->ctx, &rounds, 1, RANKS_MAX_UNSIGNED) &&
-        (!simulation->slab.cut || count_arrivals(load, rounds, &arrivals)) &&
+        (!simulation->is_cut || count_arrivals(load, rounds, &arrivals)) &&
         pic_reserve(simulation, population, population->count + arrivals));
     for (int64_t round = 0; round < rounds; round++)
         TRY(load_round(load, round));
@@ -282,7 +298,7 @@ bool pic_emit(pic_simulation *simulation, int species, const pic_particles *from
     TRY(memory && pic_copy(simulation, memory, encoded.records, records) &&
         pic_copy(simulation, memory + records, encoded.attributes, attributes));
     entering->batch = (pic_batch){memory, (uint64_t *)(memory + records)};
-    entering->axis = pic_slab_axis(simulation) + axis;
+    entering->axis = pic_first_axis(simulation) + axis;
     entering->side = side;
     context_release_to(simulation->ctx, mark);
     return true;
@@ -304,9 +320,8 @@ bool pic_restore(pic_simulation *simulation, int species, const pic_state *from)
     for (int64_t i = 0; i < from->count; i++)
         if (!lies_on_grid(&simulation->frame, pic_row_at(from, i)))
             return REFUSE(simulation->ctx, "a saved particle lies outside the grid");
-    pic_store_release(simulation, population);
     population->scales = from->scales;
-    return pic_clear(simulation, population->store.traffic, sizeof(pic_traffic)) &&
+    return pic_store_empty(simulation, population) &&
            load_rows(&(loading){simulation, species, from->count, NULL, from});
 }
 
@@ -321,7 +336,7 @@ bool pic_save(pic_simulation *simulation, int species, pic_state *to) {
     const struct cleanup *mark = ctx->cleanups;
     for (int64_t first = 0; first < to->count; first += store->outbox_capacity) {
         const int64_t count = silt_min(to->count - first, store->outbox_capacity);
-        TRY(pic_store_pack(simulation, population, (row_range){first, count}, -1, store->outbox));
+        TRY(pic_store_pack(simulation, population, (row_range){first, count}, store->outbox));
         const pic_batch copy = {device_download(ctx, &simulation->device, store->outbox.records,
                                                 count, (size_t)store->record_size),
                                 device_download(ctx, &simulation->device, store->outbox.attributes,

@@ -2,19 +2,6 @@
 #include "pic/particles/store.h"
 #include "pic/loop.h"
 
-/* The tile that has the thing with that number, given how many the tiles before each have. */
-SILT_INLINE uint32_t tile_with(const pic_store *store, const uint32_t *before, uint32_t number) {
-    uint32_t tile = 0;
-    for (uint32_t above = store->tiles; above - tile > 1;) {
-        const uint32_t middle = tile + (above - tile) / 2;
-        if (before[middle] <= number)
-            tile = middle;
-        else
-            above = middle;
-    }
-    return tile;
-}
-
 /* ---- A migration, in order. Its loops run over the outbox, the tiles or the pages. ---- */
 
 /* For new particles, which have no ticket yet. Those that are posted have been counted. */
@@ -43,7 +30,7 @@ SILT_INLINE void reassign_page(const pic_store *with, uint32_t index) {
             place = next->first[with->tiles] + freed_before + (place - next->first[tile + 1]);
         }
     } else if (index - used < with->grown[with->tiles]) {
-        tile = tile_with(with, with->grown, index - used);
+        tile = pic_tile_with(with, with->grown, index - used);
         place = next->first[tile] + pic_pages_for(now->counts[tile]) +
                 (index - used - with->grown[tile]);
     }
@@ -103,31 +90,26 @@ typedef struct particle_choice {
     pic_store store;
     uint32_t first;
     pic_batch packed;
-    uint32_t kept_bits, new_bits; /* of a packed one's cell */
     const uint8_t *mask;
     double factor;
 } particle_choice;
 
-SILT_INLINE int64_t slot_of(const pic_store *store, uint32_t number) {
-    const uint32_t tile = tile_with(store, store->now.before, number);
-    return pic_slot(&store->now, tile, number - store->now.before[tile]);
-}
-
 PIC_LOOP(pack_particles, particle_choice) {
     const pic_store *store = &with->store;
-    pic_copy_particle(store, with->packed, index, store->pool, slot_of(store, with->first + index));
-    uint32_t *cell = pic_cell_in(mesh, pic_record_at(store, with->packed, index));
-    *cell = (*cell & with->kept_bits) | with->new_bits;
+    pic_copy_particle(store, with->packed, index, store->pool,
+                      pic_slot_of_number(store, with->first + index));
 }
 
 PIC_LOOP(mark_gone, particle_choice) {
     const pic_store *store = &with->store;
-    uint32_t *cell = pic_cell_in(mesh, pic_record_at(store, store->pool, slot_of(store, index)));
+    uint32_t *cell =
+        pic_cell_in(mesh, pic_record_at(store, store->pool, pic_slot_of_number(store, index)));
     *cell = with->mask[index] ? pic_gone_from(*cell) : *cell;
 }
 
 PIC_LOOP(scale_weights, particle_choice) {
-    char *record = pic_record_at(&with->store, with->store.pool, slot_of(&with->store, index));
+    char *record =
+        pic_record_at(&with->store, with->store.pool, pic_slot_of_number(&with->store, index));
     pic_put(mesh, record, 0, PIC_RECORD_WEIGHT,
             with->factor * pic_real_in(mesh, record, PIC_RECORD_WEIGHT));
 }
@@ -157,9 +139,8 @@ PIC_LOOP(post_strays, eviction) {
             continue;
         bits = pic_ring_mask(axis) << axis->first_bit;
         behind = pic_packed_along(axis, -1);
-        departing = axis->walls[PIC_BELOW] == PIC_NEIGHBOUR
-                        ? pic_packed_along(axis, axis->cells + PIC_BELOW)
-                        : PIC_GONE;
+        departing = axis->walls[PIC_BELOW] == PIC_NEIGHBOUR ? pic_packed_along(axis, axis->farthest)
+                                                            : PIC_GONE;
         if (pic_place_in_ring(axis, behind) >> axis->tile_shift != (uint32_t)at[a])
             return;
     }
@@ -254,7 +235,7 @@ static void lay_out(const pic_simulation *simulation, pic_population *population
 static bool choose_capacity(const pic_simulation *simulation, pic_population *population,
                             int64_t count) {
     const bool varies =
-        simulation->slab.cut || population->count > 0 || pic_has_window(&simulation->setup);
+        simulation->is_cut || population->count > 0 || pic_has_window(&simulation->setup);
     population->capacity =
         silt_min(count + (varies ? count / SPARE_FRACTION + LEAST_SPARE : 0), MOST_PARTICLES);
     return count <= MOST_PARTICLES ||
@@ -323,6 +304,13 @@ void pic_store_release(const pic_simulation *simulation, pic_population *populat
     population->count = 0;
 }
 
+bool pic_store_empty(pic_simulation *simulation, pic_population *population) {
+    TRY(pic_clear(simulation, population->store.traffic, sizeof(pic_traffic)) &&
+        device_wait(simulation->ctx, &simulation->device));
+    pic_store_release(simulation, population);
+    return true;
+}
+
 static bool migrate(pic_simulation *simulation, pic_store *store, pic_range outbox,
                     const pic_crossing *unattended) {
     context *ctx = simulation->ctx;
@@ -360,10 +348,11 @@ bool pic_store_append(pic_simulation *simulation, pic_population *population, pi
     population->count += count; /* an upper bound, until the migration is finished */
     for (int64_t first = 0; first < count; first += store->outbox_capacity) {
         const size_t some = (size_t)silt_min(count - first, store->outbox_capacity);
-        TRY(pic_copy(simulation, store->outbox.records, pic_record_at(store, from, first),
-                     some * (size_t)store->record_size) &&
-            pic_copy(simulation, store->outbox.attributes, pic_attributes_at(store, from, first),
-                     some * (size_t)store->attribute_count * sizeof(uint64_t)) &&
+        TRY(pic_queue_copy(simulation, store->outbox.records, pic_record_at(store, from, first),
+                           some * (size_t)store->record_size) &&
+            pic_queue_copy(simulation, store->outbox.attributes,
+                           pic_attributes_at(store, from, first),
+                           some * (size_t)store->attribute_count * sizeof(uint64_t)) &&
             count_arrivals(simulation, pic_up_to((int64_t)some), *store) &&
             migrate(simulation, store, pic_up_to((int64_t)some), NULL));
     }
@@ -371,15 +360,11 @@ bool pic_store_append(pic_simulation *simulation, pic_population *population, pi
 }
 
 bool pic_store_pack(pic_simulation *simulation, const pic_population *population, row_range numbers,
-                    int32_t along, pic_batch to) {
-    const pic_axis *axis = &simulation->mesh.axes[pic_slab_axis(simulation)];
-    return pack_particles(
-        simulation, pic_up_to(numbers.count),
-        (particle_choice){.store = population->store,
-                          .first = (uint32_t)numbers.first,
-                          .packed = to,
-                          .kept_bits = along < 0 ? ~0U : (1U << axis->first_bit) - 1,
-                          .new_bits = along < 0 ? 0 : pic_packed_along(axis, along)});
+                    pic_batch to) {
+    return pack_particles(simulation, pic_up_to(numbers.count),
+                          (particle_choice){.store = population->store,
+                                            .first = (uint32_t)numbers.first,
+                                            .packed = to});
 }
 
 bool pic_drop_departures(pic_simulation *simulation, const pic_population *population) {

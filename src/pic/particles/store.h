@@ -6,7 +6,8 @@
  * The pool suffices wherever the particles go, so a tile can always grow. If the outbox is full, a
  * particle stays where it is until a further round collects it.
  *
- * Two more tiles follow the grid's, for the particles that depart to the slabs below and above. */
+ * Two more tiles follow the grid's, for the particles that depart: to the cell above the slab, and
+ * to any other. */
 #ifndef SILT_PIC_PARTICLES_STORE_H
 #define SILT_PIC_PARTICLES_STORE_H
 
@@ -142,6 +143,21 @@ SILT_INLINE uint32_t pic_packed_along(const pic_axis *axis, int32_t cell) {
     return (((uint32_t)cell + axis->ring_start) & pic_ring_mask(axis)) << axis->first_bit;
 }
 
+/* The whole grid's cells are counted upwards from the slab's first, and on round the grid's end. A
+ * Yee grid's particles only reach the cells next to the slab, so its `farthest` is the one below.
+ */
+SILT_INLINE int32_t pic_cell_in_slab(const pic_axis *axis, int32_t cell) {
+    return silt_min32(cell - axis->first + (cell < axis->first ? axis->grid_cells : 0),
+                      axis->farthest);
+}
+
+/* The reverse, from a packed cell. */
+SILT_INLINE int32_t pic_cell_in_grid(const pic_axis *axis, uint32_t cell) {
+    const int32_t along = pic_cell_along(axis, cell), left = axis->grid_cells - axis->first;
+    const int32_t upwards = along == axis->farthest ? axis->grid_cells - 1 : along;
+    return upwards < left ? axis->first + upwards : upwards - left;
+}
+
 /* From where the whole grid's cell 0 lay at t = 0. */
 SILT_INLINE double pic_cells_from_start(const pic_axis *axis, uint32_t cell) {
     return axis->moved + (axis->first + pic_cell_along(axis, cell));
@@ -176,7 +192,7 @@ SILT_INLINE uint32_t pic_destination(const pic_mesh *mesh, const pic_store *stor
         const int32_t beyond = pic_cell_along(&mesh->axes[a], cell) - mesh->axes[a].cells;
         side = beyond > side && pic_has_axis(mesh, a) ? beyond : side;
     }
-    return side < 0 ? pic_tile_of(mesh, cell) : pic_grid_tiles(store) + (uint32_t)side;
+    return side < 0 ? pic_tile_of(mesh, cell) : pic_grid_tiles(store) + (side > 0);
 }
 
 SILT_INLINE bool pic_is_in_tile(const pic_mesh *mesh, const pic_store *store, uint32_t cell,
@@ -187,7 +203,7 @@ SILT_INLINE bool pic_is_in_tile(const pic_mesh *mesh, const pic_store *store, ui
 /* Where a coordinate ends up once it has been wrapped or mirrored. */
 typedef struct pic_landing {
     double fraction;
-    int32_t cell; /* -1 beyond an open wall, and cells + side in a neighbouring slab */
+    int32_t cell; /* -1 beyond an open wall */
     bool mirrored;
 } pic_landing;
 
@@ -198,8 +214,6 @@ SILT_RARE pic_landing pic_meet_walls(double cell, double fraction, int32_t cells
     pic_landing landed = {fraction, -1, false};
     if (cell >= 0 && cell < cells) {
         landed.cell = (int32_t)cell;
-    } else if (crossed == PIC_NEIGHBOUR) {
-        landed.cell = cells + (cell < 0 ? PIC_BELOW : PIC_ABOVE);
     } else if (pic_is_wall(above) && cell == cells && fraction == 0) {
         landed.cell = cells - 1;
         landed.fraction = 1;
@@ -217,6 +231,26 @@ SILT_RARE pic_landing pic_meet_walls(double cell, double fraction, int32_t cells
 SILT_INLINE int64_t pic_slot(const pic_paging *paging, uint32_t tile, uint32_t index) {
     return (int64_t)paging->pages[paging->first[tile] + index / PIC_PAGE] * PIC_PAGE +
            index % PIC_PAGE;
+}
+
+/* The tile that has the thing with that number, given how many the tiles before each have. */
+SILT_INLINE uint32_t pic_tile_with(const pic_store *store, const uint32_t *before,
+                                   uint32_t number) {
+    uint32_t tile = 0;
+    for (uint32_t above = store->tiles; above - tile > 1;) {
+        const uint32_t middle = tile + (above - tile) / 2;
+        if (before[middle] <= number)
+            tile = middle;
+        else
+            above = middle;
+    }
+    return tile;
+}
+
+/* Particles are numbered as in an observation, and then come those that depart. */
+SILT_INLINE int64_t pic_slot_of_number(const pic_store *store, uint32_t number) {
+    const uint32_t tile = pic_tile_with(store, store->now.before, number);
+    return pic_slot(&store->now, tile, number - store->now.before[tile]);
 }
 
 SILT_INLINE void pic_copy_particle(const pic_store *store, pic_batch to, int64_t place,

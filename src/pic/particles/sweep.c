@@ -75,7 +75,7 @@ bool pic_run_sweep(pic_simulation *simulation, int species, const pic_sweep *swe
 
 static bool can_change_tile(const pic_simulation *simulation) {
     const pic_axis *axes = simulation->mesh.axes;
-    return axes[0].tiles > 1 || axes[1].tiles > 1 || axes[2].tiles > 1 || simulation->slab.cut ||
+    return axes[0].tiles > 1 || axes[1].tiles > 1 || axes[2].tiles > 1 || simulation->is_cut ||
            pic_has_open_wall(&simulation->mesh);
 }
 
@@ -86,7 +86,7 @@ static bool advance_species(pic_simulation *simulation, int species, bool add) {
     pic_population *population = &simulation->populations[species];
     const pic_emission entering = population->entering;
     pic_sweep sweep = pic_sweep_for(simulation, species, PIC_ADVANCE, 1);
-    sweep.deposits = mesh->width > 0 && !population->frozen;
+    sweep.deposits = mesh->width > 0 && !population->frozen && !pic_deposits_later(simulation);
     const bool folds_late = sweep.deposits && pic_collects_clouds(simulation);
     TRY(pic_finish_current(simulation) && pic_run_sweep(simulation, species, &sweep) &&
         pic_account_entering(simulation, species));
@@ -106,12 +106,12 @@ static bool push_and_deposit(pic_simulation *simulation) {
         const pic_population *own = &simulation->populations[species];
         double *rho = pic_field_named(simulation, "rho")->data;
         TRY((own->frozen && !own->sweep.phase) || advance_species(simulation, species, add));
-        TRY(!own->frozen || !own->rho ||
+        TRY(!own->frozen || !own->rho || pic_deposits_later(simulation) ||
             (simulation->has_rho ? pic_add_scalars(simulation, rho, add ? rho : NULL, 1, own->rho)
                                  : pic_deposit_species(simulation, species, add)));
         add |= !own->frozen || own->rho;
     }
-    simulation->has_rho = !simulation->mesh.staggered;
+    simulation->has_rho = !simulation->mesh.staggered && !simulation->is_cut;
     return true;
 }
 

@@ -165,7 +165,7 @@ pic_crossing pic_crossing_of(const pic_simulation *simulation, int species) {
                           .mass_scale = own->scales.mass,
                           .flows = simulation->flows,
                           .entering = own->entering.batch,
-                          .axis = own->entering.axis,
+                          .axis = pic_deposits_later(simulation) ? -1 : own->entering.axis,
                           .side = own->entering.side,
                           .collects_clouds = pic_collects_clouds(simulation)};
 }

@@ -1,0 +1,67 @@
+/* How a grid is cut into slabs, one a rank, so that they share its work. Valid as C11 and as HIP.
+ */
+#ifndef SILT_RUNTIME_PARTITION_H
+#define SILT_RUNTIME_PARTITION_H
+
+#include "runtime/inline.h"
+
+typedef struct row_range {
+    int64_t first, count;
+} row_range;
+
+typedef struct partition {
+    int axis;
+    row_range *slabs; /* each rank's planes across that axis */
+} partition;
+
+/* Of slabs that follow one another. */
+SILT_INLINE int partition_owner(const row_range *slabs, int ranks, int64_t plane) {
+    int rank = 0;
+    for (int above = ranks; above - rank > 1;) {
+        const int middle = rank + (above - rank) / 2;
+        if (slabs[middle].first <= plane)
+            rank = middle;
+        else
+            above = middle;
+    }
+    return rank;
+}
+
+#ifndef __cplusplus
+
+#include "runtime/context.h"
+
+enum { WORKLOAD_NOW, WORKLOAD_SOON, WORKLOAD_TIMES };
+
+/* The work in each plane across each axis. Its unit is the work of one particle. */
+typedef struct workload {
+    int64_t planes[3];
+    int least;                            /* planes of a slab */
+    double plane_costs[3], slab_costs[3]; /* of a plane's cells, and of a slab's two faces */
+    int64_t *particles;                   /* by time, axis and plane */
+} workload;
+
+static inline int64_t workload_length(const workload *of) {
+    return WORKLOAD_TIMES * (of->planes[0] + of->planes[1] + of->planes[2]);
+}
+
+static inline int64_t *workload_along(const workload *of, int time, int axis) {
+    return of->particles + time * workload_length(of) / WORKLOAD_TIMES +
+           (axis > 0 ? of->planes[0] : 0) + (axis > 1 ? of->planes[1] : 0);
+}
+
+int64_t workload_within(const workload *of, int time, int axis, row_range planes);
+
+row_range partition_even_slab(int64_t planes, int rank); /* which may be empty */
+
+/* The context owns the slabs of these two. */
+partition partition_evenly(context *ctx, int axis, int64_t planes);
+
+/* Takes the axis that costs least. One must have the least planes for every rank. */
+partition partition_by_work(context *ctx, const workload *work);
+
+/* That of the busiest slab, as a mean over the times. */
+double partition_cost(const workload *work, partition of);
+
+#endif
+#endif
