@@ -30,7 +30,7 @@ build_cuda() {
 step "Running configs/beam.json and the quick tests on the CPU"
 "$build_dir/silt" run configs/beam.json --backend cpu --output "$build_dir/output" --overwrite
 SILT_TEST_QUICK=1 ctest --test-dir "$build_dir" --output-on-failure --no-tests=error \
-    --tests-regex '^(library|library_exports|example_.*|fuzz_.*)$'
+    --tests-regex '^(library|library_exports|example_.*|fuzz_.*|amd_kernels_.*)$'
 
 step "Versions"
 dpkg-query --show cmake gcc hipcc 'clang-[0-9]*' libamdhip64-dev 'libhipfft-de[v]' \

@@ -58,8 +58,7 @@ template <class Rows> class LoadedRow<Rows, true> {
     }
 
     SILT_ON_GPU silt_raw_row unpack() {
-        silt_raw_row row = {{}, {}, 0, selected};
-        memcpy(&row.weight, &words[WORDS], Rows::TERM_SIZE);
+        silt_raw_row row = {{}, {}, bits_at<Rows::TERM_SIZE>(WORDS), selected};
         SILT_UNROLL
         for (int step = 2; step > 0; step--)
             SILT_FOR_UP_TO (w, WORDS > 2 && WORDS % (2 * step) ? WORDS + step - 1 : 0, 4 * QUADS) {
@@ -69,14 +68,21 @@ template <class Rows> class LoadedRow<Rows, true> {
             }
         SILT_UNROLL
         for (int k = 0; k < Rows::KEYS; k++)
-            memcpy(&row.keys[3 - Rows::KEYS + k], &words[k * Rows::KEY_SIZE / 4], Rows::KEY_SIZE);
+            row.keys[3 - Rows::KEYS + k] = bits_at<Rows::KEY_SIZE>(k * Rows::KEY_SIZE / 4);
         SILT_UNROLL
         for (int c = 0; c < Rows::TERMS; c++)
-            memcpy(&row.values[c], &words[FIRST_TERM + c * Rows::TERM_SIZE / 4], Rows::TERM_SIZE);
+            row.values[c] = bits_at<Rows::TERM_SIZE>(FIRST_TERM + c * Rows::TERM_SIZE / 4);
         return row;
     }
 
   private:
+    // Copying straight into the row that is returned would crash clang 21.
+    template <int Size> SILT_ON_GPU uint64_t bits_at(int word) const {
+        uint64_t bits = 0;
+        memcpy(&bits, &words[word], Size);
+        return bits;
+    }
+
     static constexpr Record RECORD =
         make_record(Rows::KEY_SIZE, Rows::KEYS, Rows::TERM_SIZE, Rows::TERMS);
     static constexpr int WORDS = RECORD.size / 4, FIRST_TERM = RECORD.first_term / 4;

@@ -125,33 +125,32 @@ pic_mesh pic_mesh_of(const pic_simulation *simulation, int axis, row_range cells
     return mesh;
 }
 
-/* Slabs send each other packed cells, so all count them as the largest does. Beyond its cells lie
- * those of its departures and, under a window, the rest of a tile. */
-static int64_t ring_cells(const pic_simulation *simulation, partition cuts, int a, bool moves) {
-    const bool cut = a == cuts.axis && simulation->mesh.staggered;
-    int64_t cells = cut ? 0 : simulation->frame.cells[a];
-    for (int rank = 0; cut && rank < ranks_count(); rank++)
-        cells = silt_max(cells, cuts.slabs[rank].count);
-    return cells + (cut || moves ? PIC_SIDES : 0) +
-           (moves ? 1 << simulation->mesh.axes[a].tile_shift : 0);
+/* Beyond a slab's cells lie those of its departures and, under a window, the rest of a tile. */
+static int64_t ring_cells(const pic_axis *axis, bool moves) {
+    return axis->farthest + 1LL + (moves ? PIC_SIDES + (1 << axis->tile_shift) : 0);
 }
 
+/* Slabs send each other packed cells, so all have the tiles and the bits of the largest. */
 static bool lay_out_axes(pic_simulation *simulation, partition cuts) {
     const pic_setup *setup = &simulation->setup;
     pic_mesh *mesh = &simulation->mesh;
+    row_range most = cuts.slabs[0];
     int bits = 0;
+    for (int rank = 1; rank < ranks_count(); rank++)
+        most.count = silt_max(most.count, cuts.slabs[rank].count);
+    pic_mesh largest = pic_mesh_of(simulation, cuts.axis, most);
     *mesh = pic_mesh_of(simulation, cuts.axis, cuts.slabs[ranks_self()]);
     simulation->entries = pic_entries_of(mesh);
     if (mesh->width > 0)
-        simulation->kernels->shape_tiles(&simulation->device.queue, mesh);
+        simulation->kernels->shape_tiles(&simulation->device.queue, &largest);
     for (int a = 2; a >= 0; bits += mesh->axes[a--].bits) {
         pic_axis *axis = &mesh->axes[a];
         const bool moves =
             pic_has_window(setup) && a == pic_first_axis(simulation) + setup->window.axis;
-        while (1LL << axis->bits < ring_cells(simulation, cuts, a, moves))
+        while (1LL << axis->bits < ring_cells(&largest.axes[a], moves))
             axis->bits++;
-        if (mesh->width == 0) /* there is nothing to gain from tiles, so one holds every particle */
-            pic_shape_tiles(mesh, a, axis->bits);
+        /* Without fields there is nothing to gain from tiles, so one holds every particle. */
+        pic_shape_tiles(mesh, a, mesh->width == 0 ? axis->bits : largest.axes[a].tile_shift);
         axis->first_bit = bits;
         axis->tiles = !pic_has_axis(mesh, a)
                           ? 1

@@ -1,4 +1,4 @@
-# What can be checked of the gfx90a kernels without a card. It reads the objects of this build.
+# What can be checked of the kernels for gfx90a and gfx942 without a card. It reads the objects of this build.
 
 find_package(Python3 COMPONENTS Interpreter)
 # The tools must be those of hipcc's own LLVM, which its resource folder lies in.
@@ -17,7 +17,12 @@ target_link_libraries(silt_amd_launches PRIVATE silt_bench silt::static)
 silt_gpu_sources(silt_amd_launches pretend_gpu.hip)
 
 get_filename_component(llvm_tools ${SILT_LLVM_OBJDUMP} DIRECTORY)
-add_test(NAME amd_kernels
-         COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/check_kernels.py ${llvm_tools}
-                 $<TARGET_FILE:silt_amd_launches> $<TARGET_FILE:silt::static> $<TARGET_FILE:silt_pic>)
-set_tests_properties(amd_kernels PROPERTIES TIMEOUT 600)
+foreach(architecture gfx90a gfx942)
+  if("--offload-arch=${architecture}" IN_LIST SILT_HIP_FLAGS)
+    add_test(NAME amd_kernels_${architecture}
+             COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/check_kernels.py
+                     ${architecture} ${llvm_tools} $<TARGET_FILE:silt_amd_launches>
+                     $<TARGET_FILE:silt::static> $<TARGET_FILE:silt_pic>)
+    set_tests_properties(amd_kernels_${architecture} PROPERTIES TIMEOUT 600)
+  endif()
+endforeach()

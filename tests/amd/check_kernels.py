@@ -1,6 +1,6 @@
-"""Usage: check_kernels.py LLVM_TOOLS LAUNCHES_PROGRAM ARCHIVE...
+"""Usage: check_kernels.py ARCHITECTURE LLVM_TOOLS LAUNCHES_PROGRAM ARCHIVE...
 
-Prints what each gfx90a kernel uses, and fails if one breaks a rule that it is not excused from.
+Prints what each kernel uses, and fails if one breaks a rule that it is not excused from.
 """
 
 import re
@@ -95,8 +95,8 @@ def source_faults():
             yield f"{file.name}: '{found[0]}' may assume 32 lanes; see vendor.h"
 
 
-def main(tools, program, *archives):
-    kernels, launches = read_kernels(Path(tools), archives), read_launches(program)
+def main(architecture, tools, program, *archives):
+    kernels, launches = read_kernels(Path(tools), archives, architecture), read_launches(program)
     faults = list(source_faults())
     print("registers  scratch  shared  kernel (shared is - if it was not launched)")
     for symbol, kernel in kernels.items():

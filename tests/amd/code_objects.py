@@ -1,4 +1,4 @@
-"""Reads the gfx90a kernels out of files that hipcc compiled."""
+"""Reads one architecture's kernels out of files that hipcc compiled."""
 
 import re
 import struct
@@ -22,7 +22,7 @@ class Kernel:
         return sum(n for mnemonic, n in self.instructions.items() if re.search(pattern, mnemonic))
 
 
-def code_objects(file):
+def code_objects(file, architecture):
     data = Path(file).read_bytes()
     for bundle in re.finditer(BUNDLE, data):
         (entries,) = struct.unpack_from("<Q", data, bundle.end())
@@ -30,7 +30,7 @@ def code_objects(file):
         for _ in range(entries):
             offset, size, id_size = struct.unpack_from("<3Q", data, at)
             at += 24 + id_size
-            if b"gfx90a" in data[at - id_size : at]:
+            if architecture.encode() in data[at - id_size : at]:
                 yield data[bundle.start() + offset :][:size]
 
 
@@ -56,11 +56,11 @@ def readable(tools, symbols):
     return [re.sub(r"\([^()]*\)$", "", name) for name in text.splitlines()]
 
 
-def kernels_in(tools, code):
+def kernels_in(tools, code, architecture):
     with NamedTemporaryFile() as file:
         Path(file.name).write_bytes(code)
         notes = output_of(tools / "llvm-readelf", "--notes", file.name)
-        listing = output_of(tools / "llvm-objdump", "-d", "--mcpu=gfx90a", file.name)
+        listing = output_of(tools / "llvm-objdump", "-d", f"--mcpu={architecture}", file.name)
     _, *parts = re.split(r"^[0-9a-f]+ <(\S+)>:$", listing, flags=re.MULTILINE)
     bodies = dict(zip(parts[::2], parts[1::2], strict=True))
     entries = re.split(r"^  - (?=\.)", notes, flags=re.MULTILINE)[1:]
@@ -74,7 +74,9 @@ def kernels_in(tools, code):
         )
 
 
-def read_kernels(tools, files):
+def read_kernels(tools, files, architecture):
     """By symbol. `tools` is the folder of LLVM's programs."""
-    codes = (code for file in files for code in code_objects(file))
-    return {symbol: kernel for code in codes for symbol, kernel in kernels_in(tools, code)}
+    codes = (code for file in files for code in code_objects(file, architecture))
+    return {
+        symbol: kernel for code in codes for symbol, kernel in kernels_in(tools, code, architecture)
+    }
