@@ -108,13 +108,13 @@ static silt_status describe_slab(const silt_grid *grid, const silt_particles *pa
                                  silt_reduction *reduction) {
     silt_geometry whole;
     silt_grid held = *grid;
-    held.axes[0].cells = slab->held_cells;
-    held.axes[0].lower = 0;
-    held.axes[0].upper = (double)slab->held_cells;
+    held.axes[slab->axis].cells = slab->held_cells;
+    held.axes[slab->axis].lower = 0;
+    held.axes[slab->axis].upper = (double)slab->held_cells;
     SILT_TRY(silt_geometry_build(grid, false, &whole, &call->report));
     SILT_TRY(silt_reduction_on_grid(&held, particles, result, call, reduction));
     /* A layer may start in the middle of a cell, and rounding may put the upper edge past it. */
-    silt_grid_axis *grid_axis = &reduction->geometry.axes[3 - grid->dimensions];
+    silt_grid_axis *grid_axis = &reduction->geometry.axes[3 - grid->dimensions + slab->axis];
     grid_axis->least -= 1;
     grid_axis->greatest += 1;
     reduction->model.least_quanta =

@@ -2,11 +2,12 @@
 
 #include "deposit/grid.h"
 
-silt_status silt_slab_axis(const silt_grid *grid, silt_reduce reduce, silt_grid_axis *grid_axis,
+silt_status silt_slab_axes(const silt_grid *grid, silt_reduce reduce, silt_grid_axis axes[3],
                            silt_report *report) {
     silt_geometry geometry;
     SILT_TRY(silt_geometry_build(grid, reduce > SILT_MEAN, &geometry, report));
-    *grid_axis = geometry.axes[3 - geometry.dimensions];
+    memcpy(axes, geometry.axes + 3 - geometry.dimensions,
+           (size_t)geometry.dimensions * sizeof *axes);
     return SILT_OK;
 }
 
@@ -34,16 +35,15 @@ static void add_folded_layers(silt_slab *slab) {
             silt_max(grid_axis->anchors - grid_axis->width, 0) >> SILT_REGION_SHIFT, slab->end);
 }
 
-silt_slab silt_slab_of(const silt_grid_axis *grid_axis, int slabs, int number) {
-    const int64_t layers = silt_slab_layers(grid_axis), parts = silt_min(slabs, layers);
-    silt_slab slab = {
-        .grid_axis = *grid_axis, .tail = grid_axis->regions, .first_sample = grid_axis->samples};
-    if (number >= parts)
+silt_slab silt_slab_of(const silt_grid_axis axes[3], int axis, int32_t own, int32_t layers) {
+    const silt_grid_axis *grid_axis = &axes[axis];
+    silt_slab slab = {axis, *grid_axis, .tail = grid_axis->regions,
+                      .first_sample = grid_axis->samples};
+    if (layers == 0)
         return slab;
-    const int32_t own = (int32_t)(layers * number / parts);
     /* Without a layer below, the first sample would count as one on a wall. */
     slab.first = own - (own > 0 && (grid_axis->width > 1 || grid_axis->boundary == SILT_REFLECT));
-    slab.end = (int32_t)(layers * (number + 1) / parts);
+    slab.end = own + layers;
     slab.first_sample = first_sample_of(grid_axis, own);
     slab.samples = first_sample_of(grid_axis, slab.end) - slab.first_sample;
     add_folded_layers(&slab);

@@ -1,4 +1,4 @@
-/* A slab of a grid's first axis, whose samples get the bits that they have in the whole grid.
+/* A slab across one of a grid's axes, whose samples get the bits that they have in the whole grid.
  *
  * Those depend on the regions that reach them. So a slab is deposited on a shorter grid of just
  * those layers of regions, in their order, with cells of length 1: there a position can be given
@@ -9,6 +9,7 @@
 #include "deposit/numerics/geometry.h"
 
 typedef struct silt_slab {
+    int axis;
     silt_grid_axis grid_axis; /* of the whole axis */
     /* It takes the layers below `head`, from `first` to before `end`, and from `tail` on. */
     int32_t head, first, end, tail;
@@ -17,14 +18,15 @@ typedef struct silt_slab {
     int64_t own_place; /* of its first sample among those held */
 } silt_slab;
 
-/* The grid's first axis for that kind of reduction. */
-silt_status silt_slab_axis(const silt_grid *grid, silt_reduce reduce, silt_grid_axis *grid_axis,
+/* For that kind of reduction. */
+silt_status silt_slab_axes(const silt_grid *grid, silt_reduce reduce, silt_grid_axis axes[3],
                            silt_report *report);
 
 /* The most slabs that the axis can be cut into. */
 int32_t silt_slab_layers(const silt_grid_axis *grid_axis);
 
-silt_slab silt_slab_of(const silt_grid_axis *grid_axis, int slabs, int number);
+/* That of so many layers from `own` on. */
+silt_slab silt_slab_of(const silt_grid_axis axes[3], int axis, int32_t own, int32_t layers);
 
 /* For a position that a deposit would use. */
 static inline silt_coordinate silt_slab_coordinate(const silt_grid_axis *grid_axis, double x) {

@@ -27,6 +27,8 @@ typedef struct pic_simulation pic_simulation;
  */
 double pic_yee_limit(const pic_setup *setup);
 
+bool pic_has_distributed_fft(void); /* in this build */
+
 /* A Yee grid is cut if it can be, and an electrostatic one if the setup also asks for that. */
 bool pic_can_be_cut(const pic_setup *setup);
 bool pic_is_cut(const pic_setup *setup);

@@ -292,8 +292,7 @@ double pic_slab_bytes(const pic_simulation *simulation, partition cuts) {
 
 bool pic_make_slab(pic_simulation *simulation, partition cuts) {
     const size_t slab_bytes = (size_t)ranks_count() * sizeof(row_range);
-    simulation->cuts.axis = cuts.axis;
-    memmove(simulation->cuts.slabs, cuts.slabs, slab_bytes);
+    partition_copy(&simulation->cuts, cuts);
     TRY(lay_out_axes(simulation, cuts));
     const size_t bytes = lay_out(simulation, NULL);
     return bytes > 0 &&

@@ -133,25 +133,43 @@ char *context_format(context *ctx, const char *format, ...) {
     return text;
 }
 
-void *context_allocate_array(context *ctx, int64_t count, size_t size) {
-    const size_t bytes = (size_t)count * size;
-    void *memory = malloc(bytes ? bytes : 1);
+static struct cleanup *holder_of(const context *ctx, const void *array) {
+    struct cleanup *held = ctx->cleanups;
+    while (held && held->resource != array)
+        held = held->previous;
+    return held;
+}
+
+static void *own_array(context *ctx, void *memory, size_t bytes, struct cleanup *held) {
     if (!memory) {
         context_stop(ctx, SILT_ERROR_MEMORY, "out of memory: could not allocate %zu bytes", bytes);
         return NULL;
     }
     silt_advise_huge_pages(memory, bytes);
-    context_defer(ctx, free, memory);
+    if (held)
+        held->resource = memory;
+    else
+        context_defer(ctx, free, memory);
     return memory;
 }
 
+void *context_allocate_array(context *ctx, int64_t count, size_t size) {
+    const size_t bytes = (size_t)count * size;
+    return own_array(ctx, malloc(bytes ? bytes : 1), bytes, NULL);
+}
+
+void *context_resize_array(context *ctx, void *array, int64_t count, size_t size) {
+    const size_t bytes = (size_t)count * size;
+    struct cleanup *held = holder_of(ctx, array);
+    return own_array(ctx, realloc(array, bytes ? bytes : 1), bytes, held);
+}
+
 void context_free_early(context *ctx, const void *array) {
-    for (struct cleanup *held = ctx->cleanups; held && array; held = held->previous)
-        if (held->resource == array) {
-            held->release(held->resource);
-            *held = (struct cleanup){held->previous, free, NULL};
-            return;
-        }
+    struct cleanup *held = array ? holder_of(ctx, array) : NULL;
+    if (!held)
+        return;
+    held->release(held->resource);
+    *held = (struct cleanup){held->previous, free, NULL};
 }
 
 void context_release_to(context *ctx, const struct cleanup *mark) {

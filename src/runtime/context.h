@@ -67,6 +67,9 @@ char *context_format(context *ctx, const char *format, ...) PRINTF_LIKE(2)
 /* Uninitialised memory for particles and grids; NULL, with the error stored, if there is none. */
 void *context_allocate_array(context *ctx, int64_t count, size_t size);
 
+/* The same for one that it owns already, which keeps its contents and its turn. */
+void *context_resize_array(context *ctx, void *array, int64_t count, size_t size);
+
 /* Releases an array that the context owns ahead of its turn, and ignores any other. */
 void context_free_early(context *ctx, const void *array);
 

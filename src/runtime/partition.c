@@ -16,6 +16,11 @@ partition partition_evenly(context *ctx, int axis, int64_t planes) {
     return made;
 }
 
+void partition_copy(partition *to, partition from) {
+    to->axis = from.axis;
+    memmove(to->slabs, from.slabs, (size_t)ranks_count() * sizeof *from.slabs);
+}
+
 int64_t workload_within(const workload *of, int time, int axis, row_range planes) {
     int64_t particles = 0;
     for (int64_t k = 0; k < planes.count; k++)

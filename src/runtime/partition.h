@@ -27,6 +27,10 @@ SILT_INLINE int partition_owner(const row_range *slabs, int ranks, int64_t plane
     return rank;
 }
 
+/* Work is judged by a sample. This varies a sample's place in its stride, which would otherwise
+ * beat with the order of a lattice. */
+SILT_INLINE uint32_t partition_scatter(uint32_t number) { return number * 0x9e3779b9U >> 8; }
+
 #ifndef __cplusplus
 
 #include "runtime/context.h"
@@ -59,6 +63,8 @@ partition partition_evenly(context *ctx, int axis, int64_t planes);
 
 /* Takes the axis that costs least. One must have the least planes for every rank. */
 partition partition_by_work(context *ctx, const workload *work);
+
+void partition_copy(partition *to, partition from);
 
 /* That of the busiest slab, as a mean over the times. */
 double partition_cost(const workload *work, partition of);

@@ -180,54 +180,45 @@ void *ranks_gather(context *ctx, const void *own, size_t bytes) {
     return all;
 }
 
-ranks_batch ranks_batch_open(context *ctx, size_t record_size) {
-    return (ranks_batch){.size = record_size,
+ranks_batch ranks_batch_open(context *ctx, size_t record_size, int64_t room) {
+    return (ranks_batch){.records = context_allocate_array(ctx, room, record_size),
+                         .size = record_size,
+                         .room = room,
                          .counts = context_allocate(ctx, (size_t)ranks_count(), sizeof(int64_t)),
                          .cursors = context_allocate(ctx, (size_t)ranks_count(), sizeof(int64_t))};
 }
 
-static bool count_records(context *ctx, ranks_batch *batch) {
+bool ranks_batch_extend(context *ctx, ranks_batch *batch) {
+    const int64_t had = batch->count;
     for (int rank = 0; rank < ranks_count(); batch->count += batch->counts[rank++])
         batch->cursors[rank] = batch->count;
-    return batch->count <= INT_MAX ||
-           FAIL(ctx,
-                "a rank would exchange %lld particles at once, and MPI takes up to %d; "
-                "use more ranks",
-                (long long)batch->count, INT_MAX);
-}
-
-bool ranks_batch_allocate(context *ctx, ranks_batch *batch) {
-    if (!count_records(ctx, batch))
-        return false;
-    batch->records = context_allocate_array(ctx, batch->count, batch->size);
+    if (batch->count - had > INT_MAX)
+        return FAIL(ctx,
+                    "a rank would exchange %lld particles at once, and MPI takes up to %d; "
+                    "use more ranks",
+                    (long long)(batch->count - had), INT_MAX);
+    if (batch->records && batch->count > batch->room) {
+        batch->room = batch->count + had / 4;
+        batch->records = context_resize_array(ctx, batch->records, batch->room, batch->size);
+    }
     return batch->records != NULL;
 }
 
 bool ranks_exchange(context *ctx, const ranks_batch *sent, ranks_batch *received) {
-    *received = ranks_several() ? ranks_batch_open(ctx, sent->size) : *sent;
-    if (!ranks_several())
-        return !ctx->message;
+    const int64_t had = received->count;
     TRY(ranks_trade(ctx, sent->counts, received->counts, 1) &&
-        ranks_agree(ctx, ranks_batch_allocate(ctx, received)));
-    run.mpi->exchange(sent, received);
-    return true;
-}
-
-bool ranks_exchange_onto(context *ctx, const ranks_batch *sent, ranks_batch *kept) {
-    ranks_batch received = ranks_batch_open(ctx, sent->size);
-    TRY(ranks_trade(ctx, sent->counts, received.counts, 1) &&
-        ranks_agree(ctx, count_records(ctx, &received)));
-    received.records = ranks_batch_at(kept, kept->count);
-    kept->count += received.count;
-    run.mpi->exchange(sent, &received);
+        ranks_agree(ctx, ranks_batch_extend(ctx, received)));
+    ranks_batch added = *received;
+    added.records = ranks_batch_at(received, had);
+    run.mpi->exchange(sent, &added);
     return true;
 }
 
 bool ranks_route(context *ctx, char **records, int64_t *count, size_t size, ranks_owner *owner,
                  const void *data) {
-    ranks_batch sent = ranks_batch_open(ctx, size), received;
+    ranks_batch sent = ranks_batch_open(ctx, size, 0), received = ranks_batch_open(ctx, size, 0);
     for (int pass = 0; pass < 2; pass++) { /* the first only counts */
-        TRY(pass == 0 || ranks_batch_allocate(ctx, &sent));
+        TRY(pass == 0 || ranks_batch_extend(ctx, &sent));
         for (const char *next = *records; next < *records + (size_t)*count * size; next += size) {
             const int rank = owner(next, data);
             if (rank >= 0 && pass == 0)

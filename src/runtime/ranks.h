@@ -63,15 +63,17 @@ void *ranks_gather(context *ctx, const void *own, size_t bytes);
 typedef struct ranks_batch {
     char *records;
     size_t size;
-    int64_t count;
-    int64_t *counts; /* by rank */
-    int64_t *cursors;
+    int64_t count, room;
+    int64_t *counts;  /* by rank */
+    int64_t *cursors; /* where each rank's records start */
 } ranks_batch;
 
-/* Once its counts are set, a batch is allocated, and `cursors` are where each rank's records start.
- * The context owns it. */
-ranks_batch ranks_batch_open(context *ctx, size_t record_size);
-bool ranks_batch_allocate(context *ctx, ranks_batch *batch);
+/* The context owns a batch. It grows as it must, so its records may move. */
+ranks_batch ranks_batch_open(context *ctx, size_t record_size, int64_t room);
+
+/* Once its counts are set, makes room for those records after its `count`, and adds them to that.
+ */
+bool ranks_batch_extend(context *ctx, ranks_batch *batch);
 
 static inline void *ranks_batch_at(const ranks_batch *batch, int64_t index) {
     return batch->records + (size_t)index * batch->size;
@@ -80,10 +82,8 @@ static inline void *ranks_batch_at(const ranks_batch *batch, int64_t index) {
 /* Many rows are exchanged in rounds, so that the batches take little memory. */
 enum { RANKS_ROWS_A_ROUND = 1 << 18 };
 
+/* Among several ranks. What arrives follows the records that were received before. */
 bool ranks_exchange(context *ctx, const ranks_batch *sent, ranks_batch *received);
-
-/* The same among several ranks, but after the records of a batch that is known to have the room. */
-bool ranks_exchange_onto(context *ctx, const ranks_batch *sent, ranks_batch *kept);
 
 /* Sends each record to the rank that `owner` gives, or nowhere if that is negative. It replaces the
  * records and their count by those that arrive, which the context owns. */

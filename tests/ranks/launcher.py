@@ -41,6 +41,13 @@ def require_mpi():
         (pytest.fail if os.environ.get("SILT_REQUIRE_MPI") == "1" else pytest.skip)("no MPI")
 
 
+def require_fftw_mpi():
+    require_mpi()
+    version = subprocess.run([PROGRAM, "--version"], capture_output=True, text=True, check=True)
+    if "distributed FFT" not in version.stdout:
+        pytest.skip("this build lacks FFTW's MPI library")
+
+
 def command_for(ranks, config, output, *options, verb="run", backend=BACKEND):
     """With no ranks, there is no mpirun."""
     require_mpi()

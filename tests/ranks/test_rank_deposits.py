@@ -42,6 +42,7 @@ def every_geometry():
             own = {"shape": shape, "value": "a", "per_volume": True}
             yield {**own, "grid": grid([cells, WIDE], boundary, centering)}
         yield {**own, "grid": grid([cells], boundary, centering)}
+        yield {**own, "grid": grid([WIDE, cells], boundary, centering, axes=["1e-3*y", "x"])}
     round_grid = grid([49, WIDE], "open", geometry="cylindrical", modes=2)
     yield {"value": ["a", "x", "z"], "shape": "cubic", "per_volume": True, "grid": round_grid}
 
@@ -52,6 +53,7 @@ def every_reduction():
         grid([70, 24, 20], ["periodic", "open", "reflect"]),
         grid([20, 20, 18], ["reflect", "periodic", "open"]),
         grid([40_000], "periodic"),
+        grid([14, 15, 170], ["open", "periodic", "reflect"]),
         grid([98, WIDE], "open", **automatic),
         grid([30, 30], "open", **automatic),
     ]
@@ -115,6 +117,25 @@ def test_clouds_with_a_radius_have_the_same_bits(tmp_path, precision):
     assert_same_bits(tmp_path / "alone", tmp_path / "shared")
     *exact, lost = summary(shared)
     assert lost.expected and (*exact, lost.expected) == summary(alone)
+
+
+@pytest.mark.parametrize(
+    ("sigma", "cells", "shared_by"),
+    [
+        ([0.002, 0.3], [400, 400], "in slabs across y"),
+        ([0.05, 0.002], [800, 200], "in slabs across x"),
+        ([0.002, 0.002], [200, 170], ""),
+    ],
+    ids=["foil", "bunch", "point"],
+)
+def test_crowded_rows_are_shared_in_the_way_that_costs_least(tmp_path, sigma, cells, shared_by):
+    source = {"generate": "gaussian", "count": 300_000, "center": [0.2] * 3, "sigma": [*sigma, 0]}
+    config = {"species": [{"name": "p", "source": source}], "grid": grid(cells, "periodic")}
+    config["deposits"] = [{"name": "mean", "value": ["x", "y"], "reduce": "mean"}]
+    run(0, config, tmp_path / "alone", "--backend=cpu")
+    report = run(RANK_COUNTS[-1], config, tmp_path / "shared", "--backend=cpu").stdout
+    assert ("in slabs" in report) == ("slabs" in shared_by) and shared_by in report
+    assert_same_bits(tmp_path / "alone", tmp_path / "shared")
 
 
 def test_one_rank_is_a_plain_run(tmp_path):

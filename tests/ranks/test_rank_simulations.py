@@ -1,6 +1,7 @@
 """A simulation on several ranks gives a single process's output, and resumes on any number."""
 
 import copy
+import re
 import shutil
 
 import pytest
@@ -14,6 +15,7 @@ from launcher import (
     contents,
     history,
     own_lines,
+    require_fftw_mpi,
     run,
 )
 
@@ -63,7 +65,7 @@ def with_columns(config):
 
 
 def beam():
-    """It starts in one slab, so the others start empty, outgrow their memory and empty again."""
+    """The cuts follow it round the grid, and slabs outgrow their memory and empty again."""
     config = plasma([96], "periodic", "quadratic", steps=150)
     source = {"generate": "gaussian", "count": 5000, "total": 0.01, "center": [10, 0, 0]}
     config["species"][0]["source"] = {**source, "sigma": [2, 0, 0], "drift": [5, 0, 0]}
@@ -108,7 +110,10 @@ def cylinder(config, modes):
 EXACT = {
     "cylinder": cylinder(plasma([33, 9], ["reflect", "periodic"], "quadratic"), 3),
     "window_in_a_cylinder": cylinder(accelerator(["x", "z"], [26, 24], "open"), 2),
-    "window_along_slabs": accelerator(["x", "z"], [26, 24], "pml"),
+    "window_along_slabs": accelerator(["x", "z"], [46, 24], "pml"),
+    "window_across_the_last_axis": accelerator(["x", "y", "z"], [5, 4, 36], "pml", drift=0.3),
+    "cylinder_across_z": cylinder(plasma([5, 30], ["open", "reflect"], "cubic", filter=1), 2),
+    "across_the_middle_axis": plasma([2, 13, 4], ["periodic", "periodic", "open"], "cubic"),
     "window_across_slabs": accelerator(
         ["z", "y", "x"], [36, 4, 5], ["pml", ["conductor", "pml"], ["pml", "open"]], "float32", -0.5
     ),
@@ -133,7 +138,7 @@ def compare_exactly(tmp_path, config, ranks, **variables):
     folder = tmp_path / f"on{ranks}{''.join(variables.values())}"
     shared = run(ranks, config, folder, **variables)
     assert_same_bits(tmp_path / "alone", folder)
-    assert_same_history(tmp_path / "alone", folder)
+    assert (folder / "history.csv").read_text() == (tmp_path / "alone/history.csv").read_text()
     return shared
 
 
@@ -144,6 +149,69 @@ def test_slabs_have_the_same_bits(tmp_path, name):
         config["time"]["steps"] //= 4
     for ranks in RANK_COUNTS:
         assert SLAB in compare_exactly(tmp_path, config, ranks).stdout
+
+
+def with_bunch(config, center, sigma, drift):
+    config = copy.deepcopy(config)
+    source = {"generate": "gaussian", "count": 40_000, "total": 0.01, "thermal": [0.1] * 3}
+    source.update(center=center, sigma=sigma, drift=drift)
+    config["species"].append({"name": "bunch", "charge": -1, "mass": 1, "source": source})
+    return config
+
+
+def cuts_of(report):
+    """How often they moved, their last axis, and the slabs' cells."""
+    moves, axis, cells = re.search(r"the cuts moved (\d+) .* across (\w): (.*)", report).groups()
+    return int(moves), axis, [int(count) for count in cells.split()]
+
+
+@pytest.mark.parametrize(("normal", "across"), ["xy", "yx"])
+def test_a_foil_is_cut_along_its_face(tmp_path, normal, across):
+    config = plasma([30, 30], "periodic", "linear", steps=4)
+    config["species"][0]["source"].update(per_cell=400, density=f"0.02*(abs({normal} - 7) < 1)")
+    for ranks in RANK_COUNTS:
+        moves, axis, cells = cuts_of(compare_exactly(tmp_path, config, ranks).stdout)
+        assert (moves, axis) == (0, across)
+        assert max(cells) - min(cells) <= 1
+
+
+def test_the_cuts_gather_at_a_bunch_in_a_corner(tmp_path):
+    config = plasma([90, 90], "periodic", "linear", steps=4)
+    config["species"] = []
+    config = with_bunch(config, [15, 15, 0], [5, 5, 0], [0, 0, 0])
+    *cut, last = cuts_of(compare_exactly(tmp_path, config, RANK_COUNTS[-1]).stdout)[2]
+    assert 15 <= sum(cut) <= 25 < last
+
+
+MOVING = {
+    "on_a_line": with_bunch(plasma([80], "periodic", "cubic"), [9, 0, 0], [3, 0, 0], [0.5, 0, 0]),
+    "under_a_window": with_bunch(
+        accelerator(["z"], [80], "pml"), [0, 0, 60], [0, 0, 4], [0, 0, 0.5]
+    ),
+    "in_a_cylinder": with_bunch(
+        cylinder(plasma([5, 80], ["reflect", "periodic"], "linear"), 2),
+        [0, 0, 9],
+        [1, 1, 3],
+        [0, 0, 0.5],
+    ),
+    "between_layers": with_bunch(
+        accelerator(["x", "z"], [5, 80], "pml"), [2, 0, 60], [0.5, 0, 4], [0, 0, 0.5]
+    ),
+}
+
+
+@pytest.mark.parametrize("name", MOVING)
+def test_the_cuts_follow_a_bunch_and_change_no_bit(tmp_path, name):
+    config = MOVING[name] | {"time": {"steps": 72, "cfl": 0.95}}
+    assert cuts_of(compare_exactly(tmp_path, config, RANK_COUNTS[-1]).stdout)[0] > 0
+
+
+def test_the_cuts_turn_to_lie_along_a_fast_bunch_s_path(tmp_path):
+    config = plasma([72, 24], "periodic", "quadratic", steps=96)
+    config = with_bunch(config, [36, 12.5, 0], [6, 3, 0], [9, 0, 0])
+    report = compare_exactly(tmp_path, config, RANK_COUNTS[0]).stdout
+    assert f"{SLAB} of the grid across x" in report
+    assert cuts_of(report)[1] == "y"
 
 
 def test_progress_is_in_plain_lines(tmp_path):
@@ -170,6 +238,7 @@ def test_each_way_of_passing_buffers_has_the_same_bits(tmp_path):
         ([100], "periodic"),
         ([30, 6, 7], "open"),
         ([50, 21], [["reflect", "open"], "periodic"]),
+        ([5, 41], [["open", "reflect"], "reflect"]),
     ],
 )
 def test_the_initial_field_and_external_fields_agree_to_rounding(tmp_path, cells, walls):
@@ -202,16 +271,62 @@ def test_the_electrostatic_solver_has_the_same_bits_between_walls(tmp_path, wall
     compare_exactly(tmp_path, with_flux(config, "x", "lower"), RANK_COUNTS[-1])
 
 
+def electrostatic(cells, walls, **fields):
+    config = plasma(cells, walls, "quadratic", "float64", self_field=True, **fields)
+    config["fields"]["solver"] = "electrostatic"
+    config["time"] = {"steps": 12, "dt": 0.5}
+    del config["deposits"]
+    return config
+
+
+IN_SLABS = {
+    "periodic": electrostatic([7, 30, 5], "periodic", filter=1),
+    "conductors": electrostatic([31, 14], "reflect", potential="0.1*x*y*cos(t)"),
+    "free_space": with_flux(electrostatic([25, 6, 7], "open", relativistic=True), "x", "lower"),
+    "one_open_wall": electrostatic([12, 33], [["open", "reflect"], "periodic"]),
+}
+IN_SLABS["periodic"]["species"][1]["source"]["drift"] = [0, 133, 0]  # over all slabs in a step
+IN_SLABS["conductors"]["species"][1]["source"]["drift"] = [-77, 0, 0]
+IN_SLABS["free_space"]["species"][0]["source"]["drift"] = [3, 0.2, 0]
+
+
+@pytest.mark.parametrize("name", IN_SLABS)
+def test_the_electrostatic_solver_in_slabs_agrees_to_rounding(tmp_path, name):
+    require_fftw_mpi()
+    run(0, IN_SLABS[name], tmp_path / "alone")
+    for ranks in RANK_COUNTS:
+        folder = tmp_path / f"on{ranks}"
+        assert SLAB in run(ranks, IN_SLABS[name], folder, "--set", "fields.in_slabs=true").stdout
+        assert_close(tmp_path / "alone", folder, 1e-10)
+        assert_same_history(tmp_path / "alone", folder, 1e-10)
+
+
+def test_an_electrostatic_grid_that_no_rank_can_hold_is_cut(tmp_path):
+    require_fftw_mpi()
+    config = electrostatic([48, 32, 32], "open") | {"time": {"steps": 1, "dt": 0.5}}
+    config |= {"species": config["species"][:1], "output": {}}
+
+    def needed(*options):
+        refused = run(2, config | {"memory_limit": 1}, tmp_path / "out", *options, status=2)
+        return int(re.search(r"\((\d+) bytes\)", refused.stderr)[1])
+
+    whole, cut = needed("--set", "fields.in_slabs=false"), needed()
+    assert cut < 0.75 * whole
+    assert "whole grid" in run(2, config | {"memory_limit": whole}, tmp_path / "whole").stdout
+    assert "to rounding" in run(2, config | {"memory_limit": cut}, tmp_path / "cut").stdout
+    assert_close(tmp_path / "whole", tmp_path / "cut", 1e-10)
+
+
 def test_a_grid_too_short_to_cut_is_added_up_exactly(tmp_path):
-    config = with_columns(plasma([7, 40], "periodic", "cubic", self_field=True))
-    shared = compare_exactly(tmp_path, config, RANK_COUNTS[-1])
-    assert "whole grid" in shared.stdout
-    assert "list a longer axis first" in shared.stderr
+    config = with_columns(plasma([5, 4, 5], "periodic", "cubic", self_field=True))
+    assert "whole grid" in compare_exactly(tmp_path, config, RANK_COUNTS[-1]).stdout
     compare_exactly(tmp_path, config, RANK_COUNTS[0], SILT_MPI_BUFFERS="staged")
 
 
 def test_a_window_on_a_grid_too_short_to_cut(tmp_path):
-    compare_exactly(tmp_path, accelerator(["x", "z"], [7, 24], "pml"), RANK_COUNTS[-1])
+    config = accelerator(["x", "z"], [5, 5], "pml")
+    del config["fields"]["lasers"]
+    assert "whole grid" in compare_exactly(tmp_path, config, RANK_COUNTS[-1]).stdout
 
 
 @pytest.mark.parametrize("solver", ["electrostatic", "none"])
@@ -238,7 +353,14 @@ def saved_state(folder):
 
 @pytest.mark.parametrize(
     "name",
-    ["2d_open", "beam_with_columns", "two_stream", "window_across_slabs", "window_in_a_cylinder"],
+    [
+        "2d_open",
+        "beam_with_columns",
+        "two_stream",
+        "window_across_slabs",
+        "window_across_the_last_axis",
+        "window_in_a_cylinder",
+    ],
 )
 def test_a_checkpoint_resumes_on_any_number_of_ranks(tmp_path, name):
     config = EXACT.get(name, SOURCE / f"configs/{name}.json")

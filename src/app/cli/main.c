@@ -69,10 +69,11 @@ static int dispatch(int argc, char **argv) {
     if (name_index(argv[0], NAMES("--help", "-h", "help")) >= 0)
         fputs(USAGE, stdout);
     else if (strcmp(argv[0], "--version") == 0)
-        printf("silt %s (GPU platform: %s)\nMPI: %s\n", silt_version(), silt_gpu_platform(),
+        printf("silt %s (GPU platform: %s)\nMPI: %s%s\n", silt_version(), silt_gpu_platform(),
                !ranks_available() ? "none"
                : H5_IS_PARALLEL   ? "yes, with parallel HDF5"
-                                  : "yes");
+                                  : "yes",
+               pic_has_distributed_fft() ? ", with a distributed FFT" : "");
     else
         context_stop(&ctx, SILT_ERROR_ARGUMENT, "unknown command '%s'; %s", argv[0],
                      names_advice(&ctx, argv[0], names));

@@ -118,8 +118,9 @@ static void print_grid(const deposit *of) {
     print_modes(wanted->grid);
     if (wanted->form == VALUE_LIST)
         printf(", %d components", wanted->components);
-    printf("%s%s\n", value_is_complex(wanted->form) ? ", complex" : "",
-           of->in_slabs ? ", in slabs" : "");
+    printf("%s%s%s\n", value_is_complex(wanted->form) ? ", complex" : "",
+           of->in_slabs ? ", in slabs across " : "",
+           of->in_slabs ? wanted->grid->coordinates[result->cut.axis].text : "");
     for (int axis = 0; axis < result->grid.dimensions; axis++)
         if (wanted->grid->auto_lower[axis] || wanted->grid->auto_upper[axis])
             printf("  bounds of %s: %.12g to %.12g\n", wanted->grid->coordinates[axis].text,

@@ -92,11 +92,10 @@ static bool write_dataset(context *ctx, hid_t parent, const char *name, const me
     const int dimensions = written->grid.dimensions;
     const grid_config *grid = written->deposit->grid;
     const int64_t by_term[3] = {grid_terms(grid), written->shape[0], written->shape[1]};
-    const hid_t dataset = grid->modes > 0
-                              ? h5_create_cut_dataset(ctx, parent, name, type, 3, by_term,
-                                                      (h5_cut){1, written->planes}, part.data)
-                              : h5_create_dataset(ctx, parent, name, type, dimensions,
-                                                  written->shape, written->planes, part.data);
+    const int terms = grid->modes > 0;
+    const hid_t dataset = h5_create_cut_dataset(
+        ctx, parent, name, type, terms + dimensions, terms ? by_term : written->shape,
+        (h5_cut){terms + written->cut.axis, written->cut.planes}, part.data);
     return h5_close(dataset, write_unit_si(dataset, written->unit) &&
                                  h5_write_list(dataset, "position", H5T_NATIVE_DOUBLE, dimensions,
                                                part.position) &&
@@ -294,10 +293,10 @@ static bool write_weights(context *ctx, hid_t file, const snapshot *contents) {
     for (const mesh *next = contents->meshes; next < contents->meshes + contents->mesh_count;
          next++)
         TRY(next->deposit->reduce != SILT_MEAN ||
-            h5_close(h5_create_dataset(
+            h5_close(h5_create_cut_dataset(
                          ctx, file, context_format(ctx, "siltWeights_%s", next->deposit->name),
                          next->type == SILT_FLOAT64 ? H5T_NATIVE_DOUBLE : H5T_NATIVE_FLOAT,
-                         next->grid.dimensions, next->shape, next->planes, next->weights),
+                         next->grid.dimensions, next->shape, next->cut, next->weights),
                      true));
     return true;
 }

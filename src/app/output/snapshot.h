@@ -15,9 +15,9 @@ typedef struct mesh {
     const deposit_config *deposit;
     silt_grid grid;
     int64_t shape[3];
-    row_range planes; /* along the first axis, that this rank writes */
-    int64_t samples;  /* in those */
-    silt_type type;   /* float32, float64 or int64 */
+    h5_cut cut;      /* the planes that this rank writes */
+    int64_t samples; /* in those */
+    silt_type type;  /* float32, float64 or int64 */
     int components;
     void *data;             /* C order, then any modes' terms, and components last */
     const mesh_part *parts; /* a solver's field has one a component, instead of `data` */
@@ -56,8 +56,8 @@ static inline size_t mesh_element_size(silt_type type) { return type == SILT_FLO
 
 static inline int64_t mesh_plane_samples(const mesh *of) {
     int64_t samples = 1;
-    for (int axis = 1; axis < of->grid.dimensions; axis++)
-        samples *= of->shape[axis];
+    for (int axis = 0; axis < of->grid.dimensions; axis++)
+        samples *= axis == of->cut.axis ? 1 : of->shape[axis];
     return samples;
 }
 

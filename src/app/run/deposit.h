@@ -55,8 +55,9 @@ typedef struct deposit {
     double scale; /* the constant factors that were taken out of the weights and values */
     bool bounds_settled, streamed;
     mesh mesh;
-    bool in_slabs;                         /* otherwise several ranks pool it */
-    int64_t held_samples, skipped_samples; /* of the result, and of those before the mesh's own */
+    bool may_be_cut, in_slabs; /* otherwise several ranks pool it */
+    partition layers;          /* of the slabs; see deposit/slab.h */
+    int64_t held_samples;      /* of the result */
 
     /* Of this rank's rows so far, and of all ranks' once the deposit is concluded. */
     row_survey rows;
@@ -142,6 +143,9 @@ typedef struct library_call {
 /* Chooses between slabs and a pool, and so which samples this rank holds and writes. */
 bool deposit_plan_sharing(context *ctx, deposit *of);
 
+/* Brings the staged rows to the host. If they are all that will come, it chooses again by them. */
+bool deposit_fetch_rows(context *ctx, const device *on, deposit *of, staged_rows *rows);
+
 /* Sets where the call runs, for a deposit or an estimate of its scratch memory. */
 bool deposit_describe_part(context *ctx, const deposit *of, library_call *call);
 
@@ -160,6 +164,6 @@ bool deposit_share_rows(context *ctx, const device *on, const deposit *of, stage
                         library_call *call);
 
 /* Moves the samples that this rank writes to the front of an array of those that it holds. */
-void deposit_keep_own(const deposit *of, void *samples, size_t sample_bytes);
+bool deposit_keep_own(context *ctx, const deposit *of, void *samples, size_t sample_bytes);
 
 #endif

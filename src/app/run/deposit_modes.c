@@ -140,7 +140,7 @@ bool deposit_fold_modes(context *ctx, const deposit *of) {
     const double *circumferences = given->per_volume ? find_circumferences(ctx, result) : NULL;
     bool finite = true;
     TRY(circumferences || !given->per_volume);
-    for (int64_t sample = 0; sample < result->planes.count - GUARD_CELLS; sample++) {
+    for (int64_t sample = 0; sample < result->cut.planes.count - GUARD_CELLS; sample++) {
         const int64_t image = image_of(radial, sample);
         const bool on_axis = sample == 0 && image < 0;
         double *own = numbers + (GUARD_CELLS + sample) * ring;
@@ -164,15 +164,15 @@ mesh deposit_written_mesh(const deposit *of) {
     mesh written = of->mesh;
     if (written.deposit->grid->modes == 0)
         return written;
-    const int64_t guards = written.planes.count > 0 ? GUARD_CELLS : 0;
+    const int64_t guards = written.cut.planes.count > 0 ? GUARD_CELLS : 0;
     if (written.data)
         written.data = (char *)written.data + guards * written.shape[1] * written.components *
                                                   (int64_t)mesh_element_size(written.type);
     written.grid.axes[0].cells -= GUARD_CELLS;
     written.grid.axes[0].lower = 0;
     written.shape[0] -= GUARD_CELLS;
-    written.planes.count -= guards;
-    written.samples = written.planes.count * written.shape[1];
+    written.cut.planes.count -= guards;
+    written.samples = written.cut.planes.count * written.shape[1];
     written.components = written.deposit->components;
     return written;
 }

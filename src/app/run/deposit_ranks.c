@@ -9,36 +9,141 @@
  * always cut. */
 enum { LEAST_CUT_SAMPLES = 1 << 15, MOST_POOLED_SAMPLES = 1 << 24 };
 
-static bool find_first_axis(context *ctx, const deposit *of, silt_grid_axis *grid_axis) {
+/* In the work of a row: a sample of a slab, one of a pool, and one of the whole grid for each rank
+ * that writes a part which is not in one piece. */
+#define SAMPLE_COST 0.5
+#define POOLED_COST 2.0
+#define STRIDED_COST 0.05
+
+/* They are found afresh, as "auto" bounds are settled late. */
+static bool find_axes(context *ctx, const deposit *of, silt_grid_axis axes[3]) {
     silt_report report = SILT_REPORT();
-    return silt_slab_axis(&of->mesh.grid, of->config->reduce, grid_axis, &report) == SILT_OK ||
+    return silt_slab_axes(&of->mesh.grid, of->config->reduce, axes, &report) == SILT_OK ||
            REFUSE(ctx, "%s: %s", of->config->grid->path, report.message);
 }
 
-bool deposit_plan_sharing(context *ctx, deposit *of) {
+static silt_slab slab_of(const deposit *of, const silt_grid_axis axes[3], int rank) {
+    const row_range own =
+        of->in_slabs ? of->layers.slabs[rank] : (row_range){0, silt_slab_layers(axes)};
+    return silt_slab_of(axes, of->mesh.cut.axis, (int32_t)own.first, (int32_t)own.count);
+}
+
+static double count_samples(const deposit *of) {
+    return (double)mesh_plane_samples(&of->mesh) * (double)of->mesh.shape[of->mesh.cut.axis];
+}
+
+static workload open_workload(context *ctx, const deposit *of, const silt_grid_axis axes[3]) {
+    workload work = {.least = 1};
+    for (int a = 0; a < of->mesh.grid.dimensions; a++) {
+        work.planes[a] = silt_slab_layers(&axes[a]);
+        work.plane_costs[a] = SAMPLE_COST * count_samples(of) / (double)work.planes[a];
+        work.slab_costs[a] = a > 0 ? STRIDED_COST * count_samples(of) * ranks_count() : 0;
+    }
+    work.particles = context_allocate(ctx, (size_t)workload_length(&work), sizeof(int64_t));
+    return work;
+}
+
+static int longest_axis(const workload *work) {
+    const int longer = work->planes[1] > work->planes[0];
+    return work->planes[2] > work->planes[longer] ? 2 : longer;
+}
+
+/* Where no axis has a layer for each rank, some get none. */
+static partition cut_layers(context *ctx, const workload *work) {
+    const int longest = longest_axis(work);
+    return work->planes[longest] >= ranks_count()
+               ? partition_by_work(ctx, work)
+               : partition_evenly(ctx, longest, work->planes[longest]);
+}
+
+static void take_slab(deposit *of, const silt_grid_axis axes[3]) {
     mesh *result = &of->mesh;
-    const int64_t plane = mesh_plane_samples(result), samples = plane * result->shape[0];
-    silt_grid_axis grid_axis;
-    if (!find_first_axis(ctx, of, &grid_axis))
-        return false;
-    const int32_t layers = silt_slab_layers(&grid_axis);
-    of->in_slabs = ranks_several() && !deposit_has_radii(of) && of->config->grid->modes == 0 &&
-                   (layers >= ranks_count() ? samples >= LEAST_CUT_SAMPLES
-                                            : layers > 1 && samples > MOST_POOLED_SAMPLES);
-    const silt_slab slab = of->in_slabs ? silt_slab_of(&grid_axis, ranks_count(), ranks_self())
-                                        : silt_slab_of(&grid_axis, 1, 0);
-    of->held_samples = slab.held_samples * plane;
-    of->skipped_samples = slab.own_place * plane;
-    result->planes =
+    result->cut.axis = of->in_slabs ? of->layers.axis : 0;
+    const silt_slab slab = slab_of(of, axes, ranks_self());
+    of->held_samples = slab.held_samples * mesh_plane_samples(result);
+    result->cut.planes =
         (row_range){slab.first_sample, of->in_slabs || ranks_leading() ? slab.samples : 0};
-    result->samples = result->planes.count * plane;
+    result->samples = result->cut.planes.count * mesh_plane_samples(result);
+}
+
+bool deposit_plan_sharing(context *ctx, deposit *of) {
+    silt_grid_axis axes[3];
+    TRY(find_axes(ctx, of, axes));
+    if (ranks_several() && !deposit_has_radii(of) && of->config->grid->modes == 0) {
+        const workload work = open_workload(ctx, of, axes);
+        const int64_t layers = work.planes[longest_axis(&work)];
+        of->in_slabs = of->may_be_cut = layers >= ranks_count()
+                                            ? count_samples(of) >= LEAST_CUT_SAMPLES
+                                            : layers > 1 && count_samples(of) > MOST_POOLED_SAMPLES;
+        of->layers = cut_layers(ctx, &work);
+    }
+    take_slab(of, axes);
     return true;
 }
 
-void deposit_keep_own(const deposit *of, void *samples, size_t sample_bytes) {
-    if (of->skipped_samples > 0)
-        memmove(samples, (char *)samples + (size_t)of->skipped_samples * sample_bytes,
-                (size_t)of->mesh.samples * sample_bytes);
+static double coordinate_of(const staged_rows *rows, int axis, int64_t row) {
+    double x = 0;
+    stored_load(rows->positions[axis], row, 1, &x);
+    return x;
+}
+
+/* A slab also takes the rows of the layer below, so a crowded one cannot be shared. A pool can. */
+static bool cut_by_rows(context *ctx, const device *on, deposit *of, const staged_rows *rows) {
+    enum { SAMPLES = 1 << 14 };
+    const int64_t stride = rows->count / SAMPLES + 1;
+    silt_grid_axis axes[3];
+    TRY(find_axes(ctx, of, axes));
+    const workload work = open_workload(ctx, of, axes);
+    for (int64_t k = 0; k < rows->count / stride; k++) {
+        const int64_t row = k * stride + partition_scatter((uint32_t)k) % stride;
+        for (int a = 0; a < rows->dimensions && (!rows->mask || rows->mask[row]); a++) {
+            const int32_t anchor =
+                silt_slab_coordinate(&axes[a], coordinate_of(rows, a, row)).anchor;
+            for (int time = 0; time < WORKLOAD_TIMES; time++)
+                workload_along(&work, time,
+                               a)[silt_min(anchor >> SILT_REGION_SHIFT, work.planes[a] - 1)] +=
+                    stride;
+        }
+    }
+    TRY(ranks_reduce(ctx, work.particles, workload_length(&work), RANKS_SUM_INTEGERS));
+    const partition best = cut_layers(ctx, &work);
+    const double all =
+        (double)workload_within(&work, WORKLOAD_NOW, 0, (row_range){0, work.planes[0]});
+    of->in_slabs =
+        on->gpu || count_samples(of) > MOST_POOLED_SAMPLES ||
+        partition_cost(&work, best) < all / ranks_count() + POOLED_COST * count_samples(of);
+    partition_copy(&of->layers, best);
+    take_slab(of, axes);
+    TRY(of->result = of->mesh.data =
+            context_resize_array(ctx, of->mesh.data, (int64_t)deposit_result_bytes(of), 1));
+    return !of->mesh.weights || (of->divisors = of->mesh.weights = context_resize_array(
+                                     ctx, of->mesh.weights, of->held_samples, sizeof(double)));
+}
+
+bool deposit_fetch_rows(context *ctx, const device *on, deposit *of, staged_rows *rows) {
+    for (int array = 0; array < ARRAYS; array++)
+        for (stored_column *next = staged_columns(rows, array);
+             next < staged_columns(rows, array) + of->widths[array]; next++)
+            next->data = device_download(ctx, on, next->data, rows->count, (size_t)next->stride);
+    if (rows->mask)
+        rows->mask = device_download(ctx, on, rows->mask, rows->count, 1);
+    return !ctx->message && (!of->may_be_cut || of->streamed || cut_by_rows(ctx, on, of, rows));
+}
+
+bool deposit_keep_own(context *ctx, const deposit *of, void *samples, size_t sample_bytes) {
+    silt_grid_axis axes[3];
+    if (!of->in_slabs)
+        return true;
+    TRY(find_axes(ctx, of, axes));
+    const silt_slab slab = slab_of(of, axes, ranks_self());
+    size_t runs = 1, plane = sample_bytes;
+    for (int a = 0; a < of->mesh.grid.dimensions; a++)
+        *(a < slab.axis ? &runs : &plane) *= a == slab.axis ? 1 : (size_t)of->mesh.shape[a];
+    const size_t own = (size_t)slab.samples * plane, held = (size_t)slab.held_samples * plane;
+    for (size_t run = 0; run < runs; run++)
+        memmove((char *)samples + run * own,
+                (char *)samples + run * held + (size_t)slab.own_place * plane, own);
+    return true;
 }
 
 typedef struct rank_pool {
@@ -57,10 +162,9 @@ bool deposit_describe_part(context *ctx, const deposit *of, library_call *call) 
     call->options.memory = SILT_HOST;
     if (of->in_slabs) {
         silt_slab *slab = context_allocate(ctx, 1, sizeof *slab);
-        if (!find_first_axis(ctx, of,
-                             &slab->grid_axis)) /* afresh, as "auto" bounds are settled late */
-            return false;
-        *slab = silt_slab_of(&slab->grid_axis, ranks_count(), ranks_self());
+        silt_grid_axis axes[3];
+        TRY(find_axes(ctx, of, axes));
+        *slab = slab_of(of, axes, ranks_self());
         call->part.slab = slab;
         return true;
     }
@@ -72,7 +176,7 @@ bool deposit_describe_part(context *ctx, const deposit *of, library_call *call) 
     return true;
 }
 
-/* Brings a rank's staged rows to the host, and sends each to the slabs that its region reaches. */
+/* ---- Sending each row to the slabs that its region reaches ---- */
 
 /* Where each array starts in a row's record, and where the record ends. */
 typedef struct record_layout {
@@ -95,18 +199,7 @@ static record_layout lay_out_record(const deposit *of) {
 /* Slabs take each row up to twice, if rows lie evenly. A round's also wait to be sent. */
 double deposit_exchanged_bytes(const deposit *of, int64_t rows) {
     const double records = 2 * ((double)rows + (double)silt_min(rows, RANKS_ROWS_A_ROUND));
-    return of->in_slabs ? records * (double)lay_out_record(of).size + (double)rows * sizeof(int32_t)
-                        : 0;
-}
-
-static bool download_rows(context *ctx, const device *on, const deposit *of, staged_rows *rows) {
-    for (int array = 0; array < ARRAYS; array++)
-        for (stored_column *next = staged_columns(rows, array);
-             next < staged_columns(rows, array) + of->widths[array]; next++)
-            next->data = device_download(ctx, on, next->data, rows->count, (size_t)next->stride);
-    if (rows->mask)
-        rows->mask = device_download(ctx, on, rows->mask, rows->count, 1);
-    return !ctx->message;
+    return of->in_slabs ? records * (double)lay_out_record(of).size : 0;
 }
 
 /* A row's cloud is cut off once, wherever it goes, so the rank that staged it measures that. */
@@ -132,102 +225,90 @@ typedef struct takers {
 typedef struct dispatch {
     const deposit *deposit;
     staged_rows *rows;
-    const silt_grid_axis *grid_axis;
     silt_slab *slabs; /* by rank */
     takers *by_layer;
-    int32_t *anchors; /* by row; negative for one that is not used */
-    int64_t rounds;   /* the same on every rank */
-    int64_t *counts;  /* of the records to send, by round and rank */
+    silt_coordinate
+        *coordinates; /* of a round's rows; one that is not used has a negative anchor */
     record_layout record;
 } dispatch;
 
-static row_range rows_of_round(const dispatch *of, int64_t round) {
-    const int64_t first = round * RANKS_ROWS_A_ROUND;
-    return (row_range){first, silt_min(of->rows->count - first, RANKS_ROWS_A_ROUND)};
-}
-
-static void list_takers(context *ctx, const silt_grid_axis *grid_axis, dispatch *of) {
+static void list_takers(context *ctx, const silt_grid_axis axes[3], dispatch *of) {
+    const int32_t regions = axes[of->deposit->layers.axis].regions;
     of->slabs = context_allocate(ctx, (size_t)ranks_count(), sizeof *of->slabs);
-    of->by_layer = context_allocate(ctx, (size_t)grid_axis->regions, sizeof *of->by_layer);
+    of->by_layer = context_allocate(ctx, (size_t)regions, sizeof *of->by_layer);
     for (int rank = 0; rank < ranks_count(); rank++) {
-        const silt_slab slab = of->slabs[rank] = silt_slab_of(grid_axis, ranks_count(), rank);
-        const int32_t ranges[][2] = {
-            {0, slab.head}, {slab.first, slab.end}, {slab.tail, grid_axis->regions}};
+        const silt_slab slab = of->slabs[rank] = slab_of(of->deposit, axes, rank);
+        const int32_t ranges[][2] = {{0, slab.head}, {slab.first, slab.end}, {slab.tail, regions}};
         for (int r = 0; r < LENGTH_OF(ranges); r++)
             for (int32_t layer = ranges[r][0]; layer < ranges[r][1]; layer++)
                 of->by_layer[layer].ranks[of->by_layer[layer].count++] = rank;
     }
 }
 
-static double coordinate_of(const dispatch *of, int axis, int64_t row) {
-    double x = 0;
-    stored_load(of->rows->positions[axis], row, 1, &x);
-    return x;
-}
-
-static void locate_rows(const dispatch *of) {
-    const uint8_t *mask = of->rows->mask;
-#pragma omp parallel for schedule(static)
-    for (int64_t row = 0; row < of->rows->count; row++)
-        of->anchors[row] =
-            !mask || mask[row]
-                ? silt_slab_coordinate(of->grid_axis, coordinate_of(of, 0, row)).anchor
-                : -1;
-}
-
-static const takers *takers_of(const dispatch *of, int64_t row) {
+static const takers *takers_of(const dispatch *of, silt_coordinate coordinate) {
     static const takers none = {0};
-    return of->anchors[row] < 0 ? &none : &of->by_layer[of->anchors[row] >> SILT_REGION_SHIFT];
+    return coordinate.anchor < 0 ? &none : &of->by_layer[coordinate.anchor >> SILT_REGION_SHIFT];
 }
 
-static void count_round(const dispatch *of, int64_t round, int64_t *totals) {
-    const row_range part = rows_of_round(of, round);
-    int64_t *counts = of->counts + round * ranks_count();
-    for (int64_t row = part.first; row < part.first + part.count; row++) {
-        const takers *layer = takers_of(of, row);
-        for (int i = 0; i < layer->count; i++)
-            counts[layer->ranks[i]]++;
-    }
-    for (int rank = 0; rank < ranks_count(); rank++)
-        totals[rank] += counts[rank];
+/* Rows are taken so many at a time, so that what is decided for a column is decided once for them.
+ */
+enum { LANES = 256 };
+
+LANES_TARGETS static void locate_rows(const dispatch *of, int64_t first, int lanes,
+                                      silt_coordinate *found) {
+    const silt_grid_axis grid_axis = of->slabs->grid_axis;
+    const uint8_t *mask = of->rows->mask;
+    double x[LANES];
+    stored_load(of->rows->positions[of->slabs->axis], first, lanes, x);
+    for (int i = 0; i < lanes; i++)
+        found[i] = !mask || mask[first + i] ? silt_slab_coordinate(&grid_axis, x[i])
+                                            : (silt_coordinate){-1, 0};
 }
 
 /* A record has its position on the slab that it goes to. */
-static void fill_record(const dispatch *of, int64_t row, const silt_slab *slab, double *record) {
-    record[0] =
-        silt_slab_position(slab, silt_slab_coordinate(of->grid_axis, coordinate_of(of, 0, row)));
-    for (int axis = 1; axis < of->rows->dimensions; axis++)
-        record[axis] = coordinate_of(of, axis, row);
-    for (int array = ARRAY_WEIGHTS; array < ARRAYS; array++) {
-        char *to = (char *)record + of->record.starts[array];
-        for (int i = 0; i < of->deposit->widths[array]; i++) {
-            const stored_column from = stored_from_row(staged_columns(of->rows, array)[i], row);
-            if (from.type == SILT_FLOAT32)
-                memcpy(to + i * sizeof(float), from.data, sizeof(float));
-            else
-                memcpy(to + i * sizeof(double), from.data, sizeof(double));
+static void fill_records(const dispatch *of, int64_t first, int lanes, const silt_coordinate *found,
+                         ranks_batch *batch) {
+    const int across = of->slabs->axis;
+    char *records[MOST_TAKERS * LANES];
+    int sources[MOST_TAKERS * LANES], count = 0;
+    double numbers[LANES];
+    for (int i = 0; i < lanes; i++) {
+        const takers *layer = takers_of(of, found[i]);
+        for (const int *rank = layer->ranks; rank < layer->ranks + layer->count; rank++) {
+            sources[count] = i;
+            records[count] = ranks_batch_at(batch, batch->cursors[*rank]++);
+            ((double *)records[count++])[across] = silt_slab_position(&of->slabs[*rank], found[i]);
         }
     }
+    for (int array = 0; array < ARRAYS; array++)
+        for (int c = 0; c < of->deposit->widths[array]; c++) {
+            const bool is_narrow = deposit_call_type(of->deposit, array) == SILT_FLOAT32;
+            const size_t start = of->record.starts[array];
+            if (array == ARRAY_POSITIONS && c == across)
+                continue;
+            stored_load(staged_columns(of->rows, array)[c], first, lanes, numbers);
+            for (int k = 0; k < count && is_narrow; k++)
+                ((float *)(records[k] + start))[c] = (float)numbers[sources[k]];
+            for (int k = 0; k < count && !is_narrow; k++)
+                ((double *)(records[k] + start))[c] = numbers[sources[k]];
+        }
 }
 
-static void batch_rows(const dispatch *of, row_range part, ranks_batch *batch) {
-    for (int64_t row = part.first; row < part.first + part.count; row++) {
-        const takers *layer = takers_of(of, row);
-        for (const int *rank = layer->ranks; rank < layer->ranks + layer->count; rank++)
-            fill_record(of, row, &of->slabs[*rank], ranks_batch_at(batch, batch->cursors[*rank]++));
+static bool batch_rows(context *ctx, const dispatch *of, row_range part, ranks_batch *sent) {
+#pragma omp parallel for schedule(static)
+    for (int64_t k = 0; k < part.count; k += LANES)
+        locate_rows(of, part.first + k, (int)silt_min(part.count - k, LANES), of->coordinates + k);
+    memset(sent->counts, 0, (size_t)ranks_count() * sizeof *sent->counts);
+    for (int64_t k = 0; k < part.count; k++) {
+        const takers *layer = takers_of(of, of->coordinates[k]);
+        for (int i = 0; i < layer->count; i++)
+            sent->counts[layer->ranks[i]]++;
     }
-}
-
-static bool exchange_round(context *ctx, const dispatch *of, int64_t round, ranks_batch *taken) {
-    const struct cleanup *mark = ctx->cleanups;
-    ranks_batch sent = ranks_batch_open(ctx, of->record.size);
-    sent.counts = of->counts + round * ranks_count();
-    if (!ranks_batch_allocate(ctx, &sent))
-        return false;
-    batch_rows(of, rows_of_round(of, round), &sent);
-    if (!ranks_exchange_onto(ctx, &sent, taken))
-        return false;
-    context_release_to(ctx, mark);
+    sent->count = 0;
+    TRY(ranks_batch_extend(ctx, sent));
+    for (int64_t k = 0; k < part.count; k += LANES)
+        fill_records(of, part.first + k, (int)silt_min(part.count - k, LANES), of->coordinates + k,
+                     sent);
     return true;
 }
 
@@ -243,40 +324,32 @@ static void point_at_records(const dispatch *of, const ranks_batch *batch, libra
     deposit_describe_rows(of->deposit, &taken, call);
 }
 
+/* Pages that no record reaches cost nothing, so the batches start with room for rows that lie
+ * evenly. */
 static bool send_to_slabs(context *ctx, const deposit *of, staged_rows *rows, library_call *call) {
-    const silt_slab *slab = call->part.slab;
+    const int64_t each = silt_min(rows->count, RANKS_ROWS_A_ROUND);
     dispatch all = {.deposit = of,
                     .rows = rows,
-                    .grid_axis = &slab->grid_axis,
-                    .anchors = context_allocate_array(ctx, rows->count, sizeof *all.anchors),
-                    .rounds = silt_divide_up(rows->count, RANKS_ROWS_A_ROUND),
+                    .coordinates = context_allocate_array(ctx, each, sizeof *all.coordinates),
                     .record = lay_out_record(of)};
-    if (!ranks_reduce(ctx, &all.rounds, 1, RANKS_MAX_UNSIGNED))
-        return false;
-    all.counts = context_allocate(ctx, (size_t)(all.rounds * ranks_count()), sizeof *all.counts);
-    list_takers(ctx, &slab->grid_axis, &all);
-    ranks_batch taken = ranks_batch_open(ctx, all.record.size);
-    locate_rows(&all);
-    for (int64_t round = 0; round < all.rounds; round++)
-        count_round(&all, round, taken.counts);
-    if (!ranks_reduce(ctx, taken.counts, ranks_count(), RANKS_SUM_INTEGERS))
-        return false;
-    taken.records = context_allocate_array(ctx, taken.counts[ranks_self()], taken.size);
-    if (!taken.records)
-        return false;
-    for (int64_t round = 0; round < all.rounds; round++)
-        if (!exchange_round(ctx, &all, round, &taken))
-            return false;
-    context_free_early(ctx, all.anchors);
+    ranks_batch sent = ranks_batch_open(ctx, all.record.size, 2 * each);
+    ranks_batch taken = ranks_batch_open(ctx, all.record.size, 2 * rows->count);
+    int64_t most = rows->count;
+    silt_grid_axis axes[3];
+    TRY(find_axes(ctx, of, axes) && ranks_reduce(ctx, &most, 1, RANKS_MAX_UNSIGNED));
+    list_takers(ctx, axes, &all);
+    for (int64_t first = 0; first < most; first += RANKS_ROWS_A_ROUND)
+        TRY(batch_rows(ctx, &all, (row_range){first, silt_min(rows->count - first, each)}, &sent) &&
+            ranks_exchange(ctx, &sent, &taken));
+    context_free_early(ctx, all.coordinates);
+    context_free_early(ctx, sent.records);
     point_at_records(&all, &taken, call);
     return true;
 }
 
 bool deposit_share_rows(context *ctx, const device *on, const deposit *of, staged_rows *rows,
                         library_call *call) {
-    if (!deposit_describe_part(ctx, of, call) || !download_rows(ctx, on, of, rows))
-        return false;
-    deposit_describe_rows(of, rows, call);
+    TRY(deposit_describe_part(ctx, of, call));
     if (!of->in_slabs)
         return true;
     if (!measure_lost(ctx, of, call) || !send_to_slabs(ctx, of, rows, call))

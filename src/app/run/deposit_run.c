@@ -170,6 +170,7 @@ static bool may_lose(const deposit *of) {
 bool deposit_run(context *ctx, const device *on, deposit *of, staged_rows *rows) {
     double lost[SILT_MAX_COMPONENTS] = {0};
     library_call call;
+    TRY(!ranks_several() || deposit_fetch_rows(ctx, on, of, rows));
     describe_call(on, of, rows, of->result, &call);
     call.options.lost = may_lose(of) ? lost : NULL;
     silt_report report = SILT_REPORT();
@@ -222,7 +223,7 @@ static bool narrow_weights(context *ctx, const mesh *mean) {
 
 static bool close_mean(context *ctx, const device *on, const deposit *of) {
     TRY(device_copy(ctx, on, of->mesh.weights, of->divisors, (size_t)deposit_divisor_bytes(of)));
-    deposit_keep_own(of, of->mesh.weights, sizeof(double));
+    TRY(deposit_keep_own(ctx, of, of->mesh.weights, sizeof(double)));
     TRY(!divides_at_end(of) || divide(ctx, of));
     return of->mesh.type == SILT_FLOAT64 || narrow_weights(ctx, &of->mesh);
 }
@@ -232,8 +233,8 @@ bool deposit_close_result(context *ctx, const device *on, deposit *of) {
     on = &home;
     if (!device_copy(ctx, on, of->mesh.data, of->result, (size_t)deposit_result_bytes(of)))
         return false;
-    deposit_keep_own(of, of->mesh.data,
-                     (size_t)of->mesh.components * mesh_element_size(library_type(of)));
+    TRY(deposit_keep_own(ctx, of, of->mesh.data,
+                         (size_t)of->mesh.components * mesh_element_size(library_type(of))));
     TRY(of->config->reduce != SILT_MEAN || close_mean(ctx, on, of));
     if (of->config->grid->modes > 0 && !deposit_fold_modes(ctx, of))
         return !ctx->message && fail_overflow(ctx, of);

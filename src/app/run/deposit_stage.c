@@ -25,7 +25,7 @@ static bool can_lend(const device *on, const deposit *of, const deposit_part *pa
 
 /* The survey marks the rows that are skipped, and those that no slab needs. */
 static bool needs_mask(const deposit *of) {
-    bool needed = deposit_has_conditions(of) || of->in_slabs;
+    bool needed = deposit_has_conditions(of) || of->may_be_cut;
     for (const deposit_part *part = of->parts; part < of->parts + of->part_count; part++)
         needed = needed || part->species->config->skip_invalid;
     return needed;

@@ -161,7 +161,8 @@ static mesh describe_mesh(context *ctx, const simulation *run, const pic_field *
     mesh made = {.deposit = naming,
                  .grid = run->setup.grid,
                  .type = settings->float64 ? SILT_FLOAT64 : SILT_FLOAT32,
-                 .planes = fields_are_written_here(&run->setup) ? nodes.planes : (row_range){0, 0},
+                 .cut.planes =
+                     fields_are_written_here(&run->setup) ? nodes.planes : (row_range){0, 0},
                  .components = which->vector ? 3 : 1,
                  .time_offset = which->time * run->setup.dt,
                  .unit = config_si_unit(settings, which->unit)};
@@ -171,7 +172,7 @@ static mesh describe_mesh(context *ctx, const simulation *run, const pic_field *
         made.axis_units[axis] = given ? unit_parse(given) : config_si_unit(settings, "m");
     }
     made.grid.axes[run->setup.window.axis] = window_axis_now(run);
-    made.samples = made.planes.count * mesh_plane_samples(&made);
+    made.samples = made.cut.planes.count * mesh_plane_samples(&made);
     return made;
 }
 

@@ -16,10 +16,8 @@ typedef struct sampling {
 
 PIC_LOOP(sample_particles, sampling) {
     const pic_store *store = &with->store;
-    const uint32_t scatter = index * 0x9e3779b9U >> 8; /* or it would beat with a lattice's order */
-    char *record =
-        pic_record_at(store, store->pool,
-                      pic_slot_of_number(store, index * with->stride + scatter % with->stride));
+    const uint32_t number = index * with->stride + partition_scatter(index) % with->stride;
+    char *record = pic_record_at(store, store->pool, pic_slot_of_number(store, number));
     int64_t *counts = with->particles, planes = 0;
     double square = 0;
     SILT_UNROLL
@@ -60,8 +58,8 @@ bool pic_is_cut(const pic_setup *setup) {
 }
 
 /* The work of a cell, of one in a matched layer, and of one on a slab's two faces. */
-#define CELL_COST 1.5
-#define LAYER_COST 2.0
+#define CELL_COST 2.0
+#define LAYER_COST 2.5
 #define FACE_COST 4.0
 
 workload pic_open_workload(const pic_simulation *simulation) {
@@ -137,7 +135,7 @@ static bool move_cuts(pic_simulation *simulation, partition wanted) {
     context *ctx = simulation->ctx;
     pic_simulation former = *simulation;
     former.cuts = partition_evenly(ctx, former.cuts.axis, 0);
-    memcpy(former.cuts.slabs, simulation->cuts.slabs, (size_t)ranks_count() * sizeof(row_range));
+    partition_copy(&former.cuts, simulation->cuts);
     const struct cleanup *mark = ctx->cleanups;
     context_defer(ctx, simulation->device.queue.runtime->release, former.memory);
     simulation->memory = NULL;

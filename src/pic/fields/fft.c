@@ -98,6 +98,8 @@ enum { HAS_FFTW_MPI = false };
 #define plan_in_slabs(simulation, grid) false
 #endif
 
+bool pic_has_distributed_fft(void) { return HAS_FFTW_MPI; }
+
 bool pic_fft_is_distributed(const pic_setup *setup) {
     return HAS_FFTW_MPI && setup->grid.dimensions > 1 && setup->modes == 0;
 }

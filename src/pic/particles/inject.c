@@ -503,7 +503,7 @@ static bool make_way(pic_simulation *simulation, filling *plan) {
         if (plan->counts[group] == 0)
             continue;
         const row_range sites = sites_of(&plan->with.sites, group);
-        int64_t rest = sites.first + ((uint32_t)group * 0x9e3779b9U >> 8) % sites.count, cell[3];
+        int64_t rest = sites.first + partition_scatter((uint32_t)group) % sites.count, cell[3];
         next_digit(&rest, box->per_cell);
         for (int a = 2; a >= 0; a--)
             cell[a] = box->first[a] + next_digit(&rest, box->cells[a]);
