@@ -1,8 +1,9 @@
 """Loads libsilt, and calls it."""
 
 import os
-from ctypes import CDLL, sizeof
+from ctypes import CDLL, c_void_p, cast, sizeof
 from functools import cache
+from importlib import import_module, metadata
 from pathlib import Path
 
 from . import _abi
@@ -11,7 +12,8 @@ from ._errors import error_of
 
 class Library:
     def __init__(self, path: Path) -> None:
-        handle = CDLL(str(path))
+        self.path = str(path)
+        handle = CDLL(self.path)
         self.functions = {name: handle[name] for name in _abi.FUNCTIONS}
         for name, (result, *arguments) in _abi.FUNCTIONS.items():
             self.functions[name].restype = result
@@ -37,8 +39,18 @@ class Library:
 
 
 @cache
+def hip_runtime_of(path: str) -> int | None:
+    """Tells apart the copies of HIP's runtime that shared libraries were bound to."""
+    return cast(CDLL(path).hipMalloc, c_void_p).value
+
+
+@cache
 def library() -> Library:
     """Loaded on first use, so that a framework imported before then brings its own runtimes."""
+    # This PyTorch would load its copy of HIP's runtime beside libsilt's, but libsilt takes a copy
+    # that is already there.
+    if any("rocm" in found.version for found in metadata.distributions(name="torch")):
+        import_module("torch")
     path = os.environ.get("SILT_LIBRARY") or Path(__file__).with_name("libsilt.so")
     try:
         return Library(Path(path).absolute())

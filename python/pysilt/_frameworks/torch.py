@@ -3,6 +3,8 @@
 from typing import Any
 
 from .._dlpack import view_of
+from .._errors import DeviceError
+from .._library import hip_runtime_of, library
 from .._view import Array, Device, View, packed_view
 from .base import Context, Framework
 
@@ -66,6 +68,13 @@ class Torch(Framework):
         return self.module.fft.rfftn(array)
 
     def on(self, device: Device) -> Context:
+        if device.platform == library().platform == "amd" and (
+            hip_runtime_of(library().path) != hip_runtime_of(self.module._C.__file__)
+        ):
+            raise DeviceError(
+                "libsilt and PyTorch have different HIP runtimes, which cannot share a stream; "
+                f"build Silt with the ROCm of this PyTorch, {self.module.version.hip}"
+            )
         context: Context = self.module.cuda.device(device.number)
         return context
 
