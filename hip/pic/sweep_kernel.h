@@ -79,8 +79,7 @@ class Leavers {
 template <class Path>
 SILT_ON_GPU void deposit(const pic_mesh &mesh, const pic_patch &patch, PathQueue<Path> &queue,
                          Path path, bool end) {
-    const bool is_solid = mesh.dimensions == 3 || mesh.cylindrical;
-    const bool is_long = is_solid && (FEWER_KERNELS || mesh.width > 3);
+    const bool is_long = mesh.dimensions == 3 && (FEWER_KERNELS || mesh.width > 3);
     if (!patch.currents) {
         if (path.charge != 0)
             pic_deposit_charge(&mesh, &patch, &path);
@@ -91,7 +90,7 @@ SILT_ON_GPU void deposit(const pic_mesh &mesh, const pic_patch &patch, PathQueue
         path.charge = 0;
     }
     if (queue.trade(path, end) && path.charge != 0)
-        pic_deposit_current(&mesh, &patch, &path, PIC_ANY_SHIFT, is_solid);
+        pic_deposit_current(&mesh, &patch, &path, PIC_ANY_SHIFT, mesh.dimensions == 3);
 }
 
 // The next record is on its way while a path is deposited. A last round empties the queue.
@@ -173,14 +172,14 @@ __global__ void SILT_BOUNDS(SWEEP_BLOCK, sweep_blocks(sizeof(Record) > sizeof(pi
         pic_patch_move(&mesh, stretch.tile, &patch);
         if (Width > 0 && thread_number() == 0)
             carry_route().first = first_total(mesh, patch);
-        if (pic_sweep_gathers(&mesh, &sweep))
-            for (int term = 0; term < mesh.terms; term++)
-                load_fields<Dimensions, decltype(Record::weight)>(mesh, patch, term);
+        SILT_ROLLED
+        for (int term = 0; term < mesh.terms && pic_sweep_gathers(&mesh, &sweep); term++)
+            load_fields<Dimensions, decltype(Record::weight)>(mesh, patch, term);
         sweep_stretch<Record>(mesh, store, sweep, patch, stretch, leavers);
         leavers.post(mesh, store, stretch);
-        if (Width > 0 && sweep.deposits)
-            for (int term = 0; term < mesh.terms; term++)
-                flush_sums<Dimensions>(mesh, patch, term);
+        SILT_ROLLED
+        for (int term = 0; term < mesh.terms && Width > 0 && sweep.deposits; term++)
+            flush_sums<Dimensions>(mesh, patch, term);
     }
 }
 

@@ -40,9 +40,12 @@ PIC_INLINE bool SILT_TYPED(pic_step_round_axis)(const pic_mesh *mesh, PIC_POLAR 
     SILT_TYPED(pic_turn_vector)(from.phase.cosine, -from.phase.sine, move);
     const SILT_REAL ahead = from.radius + move[1], aside = move[0];
     const SILT_REAL radius = SILT_SQRT(SILT_FMA(ahead, ahead, aside * aside));
-    const SILT_REAL rise = SILT_FMA(move[1], ahead + from.radius, aside * aside) /
-                           (radius + from.radius + least); /* which does not cancel */
-    const SILT_REAL tangent = aside / (radius + (ahead < 0 ? -ahead : ahead) + least);
+    const SILT_REAL both = radius + from.radius + least; /* dividing by it avoids a difference */
+    const SILT_REAL beyond = radius + (ahead < 0 ? -ahead : ahead) + least;
+    const SILT_REAL inverse = 1 / (both * beyond); /* one division serves both */
+    const SILT_REAL rise =
+        SILT_FMA(move[1], ahead + from.radius, aside * aside) * (inverse * beyond);
+    const SILT_REAL tangent = aside * (inverse * both);
     const SILT_REAL turns = tangent * SILT_TYPED(pic_arctangent_fit)(tangent * tangent);
     step[0] = ahead < 0 ? (SILT_REAL)(aside < 0 ? -0.5 : 0.5) - turns : turns;
     step[1] = rise < -from.radius ? -from.radius : rise;

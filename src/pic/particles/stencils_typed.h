@@ -31,37 +31,26 @@ PIC_INLINE SILT_REAL SILT_TYPED(pic_gather)(const pic_mesh *mesh, const pic_patc
     return sum;
 }
 
-/* `around` has the radial weights for plane 0. */
-PIC_INLINE void SILT_TYPED(pic_gather_term)(const pic_mesh *mesh, const pic_patch *patch,
-                                            const PIC_STENCIL *stencils, const PIC_STENCIL *around,
-                                            int term, SILT_REAL weight, SILT_REAL sums[6]) {
-    SILT_UNROLL
-    for (int plane = 0; plane < 6; plane++) {
-        PIC_STENCIL own[3] = {stencils[0], stencils[1], stencils[2]};
-        if (plane == 0)
-            own[1] = *around;
-        own[0].first = term;
-        sums[plane] =
-            SILT_FMA(weight, SILT_TYPED(pic_gather)(mesh, patch, plane, own), sums[plane]);
-    }
-}
-
 /* Adds all six planes at a particle on a cylindrical grid to `fields`, along y, x and z. */
 PIC_INLINE void SILT_TYPED(pic_gather_terms)(const pic_mesh *mesh, const pic_patch *patch,
                                              const PIC_STENCIL *stencils, PIC_POLAR at,
                                              SILT_REAL fields[6]) {
-    PIC_STENCIL around = stencils[1];
+    PIC_STENCIL own[3] = {stencils[0], stencils[1], stencils[2]};
+    PIC_STENCIL around[3] = {stencils[0], stencils[1], stencils[2]};
     PIC_PHASE phase = at.phase;
     SILT_REAL sums[6] = {0, 0, 0, 0, 0, 0};
     SILT_TYPED(pic_weigh_by_radius)
-    (mesh->width, mesh->axes[1].first + patch->origin[1] + around.first, at.radius,
-     around.on_nodes);
-    SILT_TYPED(pic_gather_term)(mesh, patch, stencils, &around, 0, 1, sums);
+    (mesh->width, mesh->axes[1].first + patch->origin[1] + own[1].first, at.radius,
+     around[1].on_nodes);
     SILT_ROLLED
-    for (int term = 1; term < mesh->terms; term += 2) {
+    for (int term = 0; term < mesh->terms; term++) {
         SILT_TYPED(pic_reach_term)(term, at.phase, &phase);
-        SILT_TYPED(pic_gather_term)(mesh, patch, stencils, &around, term, phase.cosine, sums);
-        SILT_TYPED(pic_gather_term)(mesh, patch, stencils, &around, term + 1, phase.sine, sums);
+        own[0].first = around[0].first = term;
+        SILT_UNROLL
+        for (int plane = 0; plane < 6; plane++)
+            sums[plane] = SILT_FMA(
+                SILT_TYPED(pic_term_weight)(term, phase),
+                SILT_TYPED(pic_gather)(mesh, patch, plane, plane == 0 ? around : own), sums[plane]);
     }
     SILT_TYPED(pic_turn_vector)(at.phase.cosine, at.phase.sine, sums);
     SILT_TYPED(pic_turn_vector)(at.phase.cosine, at.phase.sine, sums + 3);
@@ -145,7 +134,7 @@ PIC_INLINE void SILT_TYPED(pic_deposit_components)(const pic_mesh *mesh, const p
 /* A path through the axis ends at a negative r, where the weights of all modes above 0 are odd. So
  * they are reversed at that end, which a quarter turn of both phases does. */
 PIC_INLINE void SILT_TYPED(pic_deposit_terms)(const pic_mesh *mesh, const pic_patch *patch,
-                                              const PIC_PATH *path, bool goes_through, bool rolled,
+                                              const PIC_PATH *path, bool goes_through,
                                               SILT_PATH *paths, PIC_TERMS terms) {
     const PIC_PHASE first_middle = SILT_TYPED(pic_phase_of)(path->past[0][0]);
     const PIC_PHASE first_half = SILT_TYPED(pic_small_phase)(path->past[1][0]), quarter = {0, 1};
@@ -154,27 +143,17 @@ PIC_INLINE void SILT_TYPED(pic_deposit_terms)(const pic_mesh *mesh, const pic_pa
         middle = SILT_TYPED(pic_add_phases)(middle, quarter);
         half = SILT_TYPED(pic_add_phases)(half, quarter);
     }
-    if (!rolled) {
-        paths[0] = SILT_TYPED(pic_path_of_term)(0, middle, half, path->charge);
-        SILT_TYPED(pic_deposit_components)(mesh, patch, paths, terms);
-        terms.word += terms.strides[0];
-    }
     SILT_ROLLED
-    for (int first = !rolled; first < mesh->terms; first += rolled ? 1 : 2) {
-        SILT_TYPED(pic_reach_term)(first, first_middle, &middle);
-        SILT_TYPED(pic_reach_term)(first, first_half, &half);
-        SILT_UNROLL
-        for (int k = 0; k < 2 - rolled; k++, terms.word += terms.strides[0]) {
-            const int term = rolled ? first : (first | 1) + k; /* whose parity is then known */
-            paths[0] = SILT_TYPED(pic_path_of_term)(term, middle, half, path->charge);
-            SILT_TYPED(pic_deposit_components)(mesh, patch, paths, terms);
-        }
+    for (int term = 0; term < mesh->terms; term++, terms.word += terms.strides[0]) {
+        SILT_TYPED(pic_reach_term)(term, first_middle, &middle);
+        SILT_TYPED(pic_reach_term)(term, first_half, &half);
+        paths[0] = SILT_TYPED(pic_path_of_term)(term, middle, half, path->charge);
+        SILT_TYPED(pic_deposit_components)(mesh, patch, paths, terms);
     }
 }
 
-/* A current of the path's charge at the speed of light is as many quanta. In 3-D the
- * components may share one loop body, and on a cylindrical grid the terms: `rolled` asks for that.
- */
+/* A current of the path's charge at the speed of light is as many quanta. Where the three
+ * components have as many terms, they may share one loop body: `rolled` asks for that. */
 PIC_INLINE void SILT_TYPED(pic_deposit_current)(const pic_mesh *mesh, const pic_patch *patch,
                                                 const PIC_PATH *path, pic_reach reach,
                                                 bool rolled) {
@@ -204,7 +183,7 @@ PIC_INLINE void SILT_TYPED(pic_deposit_current)(const pic_mesh *mesh, const pic_
     }
     if (mesh->cylindrical) {
         const bool goes_through = reach != PIC_NO_SHIFT && (path->place & 3) != 1;
-        SILT_TYPED(pic_deposit_terms)(mesh, patch, path, goes_through, rolled, paths, terms);
+        SILT_TYPED(pic_deposit_terms)(mesh, patch, path, goes_through, paths, terms);
     } else if (rolled) {
         terms.counts[0] = paths[0].faces;
         terms.counts[1] = terms.counts[2] = paths[0].nodes;
@@ -219,7 +198,7 @@ PIC_INLINE void SILT_TYPED(pic_deposit_current)(const pic_mesh *mesh, const pic_
 PIC_INLINE void SILT_TYPED(pic_deposit_path)(const pic_mesh *mesh, const pic_patch *patch,
                                              PIC_PATH path) {
     if (path.charge != 0 && patch->currents)
-        SILT_TYPED(pic_deposit_current)(mesh, patch, &path, PIC_OWN_NODES, mesh->cylindrical);
+        SILT_TYPED(pic_deposit_current)(mesh, patch, &path, PIC_OWN_NODES, false);
     else if (path.charge != 0)
         SILT_TYPED(pic_deposit_charge)(mesh, patch, &path);
 }
