@@ -211,9 +211,9 @@ def balance(bench: Bench, side: int, counts: list[int]) -> None:
 
 def memory(bench: Bench, side: int, counts: list[int]) -> None:
     cells = [2 * side] * 3
-    source = {"generate": "box", "density": 0.01, "per_cell": 1}
+    source = {"generate": "box", "density": 0.01, "per_cell": 1, "thermal": [0.1] * 3}
     config = crowded(cells, source) | {"grid": box(cells) | {"boundary": "open"}}
-    config["time"] = {"steps": 3, "dt": 0.5}
+    config["time"] = {"steps": 4, "dt": 0.5}
     static = {"solver": "electrostatic", "in_slabs": True}
     waves = {"solver": "electromagnetic", "self_field": True}
     print_head(f"MiB a rank: {cells[0]}^3 cells", "ranks", "electrostatic", "initial field")

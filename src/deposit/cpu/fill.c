@@ -329,8 +329,8 @@ static void merge_processes(thread_team *team, silt_kind kind, void *words, int6
     silt_pool *pool = team->work->pool;
     if (!pool)
         return;
-#pragma omp master
-    team->failed = team->failed || !pool->merge(pool, kind, words, count);
+    if (omp_get_thread_num() == 0) /* the one that may call MPI */
+        team->failed = team->failed || !pool->merge(pool, kind, words, count);
 #pragma omp barrier
 }
 
