@@ -28,46 +28,66 @@ int64_t workload_within(const workload *of, int time, int axis, row_range planes
     return particles;
 }
 
-static double cost_at(const workload *work, int time, int axis, row_range planes) {
-    return (double)planes.count * work->plane_costs[axis] +
-           (double)workload_within(work, time, axis, planes);
-}
-
-static double cost_of(const workload *work, int axis, row_range planes) {
-    return cost_at(work, WORKLOAD_NOW, axis, planes) + cost_at(work, WORKLOAD_SOON, axis, planes);
-}
-
 double partition_cost(const workload *work, partition of) {
     double cost = work->slab_costs[of.axis];
     for (int time = 0; time < WORKLOAD_TIMES; time++) {
-        double most = 0;
-        for (int rank = 0; rank < ranks_count(); rank++)
-            most = fmax(most, cost_at(work, time, of.axis, of.slabs[rank]));
-        cost += most / WORKLOAD_TIMES;
+        int64_t planes = 0, particles = 0;
+        for (const row_range *slab = of.slabs; slab < of.slabs + ranks_count(); slab++) {
+            planes = silt_max(planes, slab->count);
+            particles = silt_max(particles, workload_within(work, time, of.axis, *slab));
+        }
+        cost += ((double)planes * work->plane_costs[of.axis] + (double)particles) / WORKLOAD_TIMES;
     }
     return cost;
 }
 
-/* Each slab in turn comes as near as it can to an equal share of what is left. */
-static partition cut_across(context *ctx, const workload *work, int axis) {
-    const partition made = open_partition(ctx, axis);
-    const int64_t planes = work->planes[axis];
-    double left = cost_of(work, axis, (row_range){0, planes});
+static int64_t mean_within(const workload *work, int axis, row_range planes) {
+    return (workload_within(work, WORKLOAD_NOW, axis, planes) +
+            workload_within(work, WORKLOAD_SOON, axis, planes)) /
+           WORKLOAD_TIMES;
+}
+
+/* Each slab in turn takes what the limits allow. Gives whether that reaches the last plane. */
+static bool fill_slabs(const workload *work, int64_t widest, int64_t most, partition into) {
+    const int64_t planes = work->planes[into.axis];
     int64_t first = 0;
-    for (int others = ranks_count() - 1; others >= 0; others--) {
+    for (int rank = 0; rank < ranks_count(); rank++) {
+        const int64_t room = planes - first - (int64_t)(ranks_count() - 1 - rank) * work->least;
         row_range own = {first, work->least};
-        double cost = cost_of(work, axis, own);
-        for (; first + own.count < planes - (int64_t)others * work->least; own.count++) {
-            const double next = cost_of(work, axis, (row_range){first + own.count, 1});
-            if (others > 0 && cost + next / 2 > left / (others + 1))
+        for (int64_t held = mean_within(work, into.axis, own); own.count < silt_min(room, widest);
+             own.count++) {
+            held += mean_within(work, into.axis, (row_range){first + own.count, 1});
+            if (held > most)
                 break;
-            cost += next;
         }
-        made.slabs[ranks_count() - 1 - others] = own;
+        into.slabs[rank] = own;
         first += own.count;
-        left -= cost;
     }
-    return made;
+    return first == planes;
+}
+
+/* For each limit on a slab's planes, bisection finds the least one on its particles. */
+static partition cut_across(context *ctx, const workload *work, int axis) {
+    const int64_t planes = work->planes[axis];
+    const int64_t all = mean_within(work, axis, (row_range){0, planes});
+    const partition tried = open_partition(ctx, axis);
+    partition best = partition_evenly(ctx, axis, planes);
+    double least = partition_cost(work, best);
+    for (int64_t widest = (planes - 1) / ranks_count() + 1;
+         widest < planes &&
+         (double)widest * work->plane_costs[axis] + (double)all / ranks_count() < least;
+         widest += 1 + widest / 8) {
+        int64_t enough = all;
+        for (int64_t few = all / ranks_count(); enough - few > 1 + enough / 512;) {
+            const int64_t middle = few + (enough - few) / 2;
+            *(fill_slabs(work, widest, middle, tried) ? &enough : &few) = middle;
+        }
+        if (fill_slabs(work, widest, enough, tried) && partition_cost(work, tried) < least) {
+            partition_copy(&best, tried);
+            least = partition_cost(work, best);
+        }
+    }
+    return best;
 }
 
 /* An earlier axis is worth this much, since its planes lie together in memory and in files. */

@@ -66,7 +66,8 @@ partition partition_by_work(context *ctx, const workload *work);
 
 void partition_copy(partition *to, partition from);
 
-/* That of the busiest slab, as a mean over the times. */
+/* Ranks wait for each other after their particles and again after their cells, so this adds the
+ * most of each that any slab has. It is a mean over the times. */
 double partition_cost(const workload *work, partition of);
 
 #endif

@@ -199,18 +199,18 @@ bool pic_make_way(pic_simulation *simulation, const workload *coming, bool *move
 static bool is_uneven(pic_simulation *simulation, const workload *work, bool *is) {
     const int a = simulation->cuts.axis;
     const row_range slab = simulation->cuts.slabs[ranks_self()];
-    double own = (double)slab.count * work->plane_costs[a] +
-                 (double)(ranks_count() * workload_within(work, WORKLOAD_NOW, a, slab));
-    double most = 0, mean = 0;
+    double own[] = {(double)slab.count * work->plane_costs[a],
+                    (double)(ranks_count() * workload_within(work, WORKLOAD_NOW, a, slab))};
+    double most[2] = {0, 0}, mean = 0;
     for (int species = 0; species < simulation->setup.species_count; species++)
-        own += simulation->populations[species].frozen ? 0
-                                                       : (double)pic_own_count(simulation, species);
-    const double *all = ranks_gather(simulation->ctx, &own, sizeof own);
-    for (int rank = 0; all && rank < ranks_count(); rank++) {
-        most = fmax(most, all[rank]);
-        mean += all[rank] / ranks_count();
+        if (!simulation->populations[species].frozen)
+            own[1] += (double)pic_own_count(simulation, species);
+    const double *all = ranks_gather(simulation->ctx, own, sizeof own);
+    for (int k = 0; all && k < 2 * ranks_count(); k++) {
+        most[k % 2] = fmax(most[k % 2], all[k]);
+        mean += all[k] / ranks_count();
     }
-    *is = mean < (1 - LEAST_GAIN) * most;
+    *is = mean < (1 - LEAST_GAIN) * (most[0] + most[1]);
     return all != NULL;
 }
 
