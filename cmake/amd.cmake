@@ -22,6 +22,7 @@ list(TRANSFORM SILT_GPU_INCLUDES PREPEND -I OUTPUT_VARIABLE includes)
 set(SILT_HIP_FLAGS ${architectures} ${includes} -std=c++17 -O3 -fPIC -fvisibility=hidden -Wall
                    -Wextra -Wno-unused-command-line-argument -Wno-pass-failed -ffp-contract=off
                    -fno-gpu-flush-denormals-to-zero
+                   -mllvm -simplifycfg-sink-common=false # merging branches moves structs to scratch
                    -include hip/hip_runtime.h) # before any header that calls memcpy on the device
 if(SILT_WERROR)
   list(APPEND SILT_HIP_FLAGS -Werror)

@@ -148,8 +148,13 @@ SILT_ON_GPU void interpolate_piece(const Grid &grid, const silt_gather_job &job,
     }
 }
 
+// Half a block has twice the registers a thread.
+__host__ __device__ constexpr int most_threads(int width) {
+    return SPILLS_SOONER && (width == 4 || width == ANY) ? HALF_BLOCK : FULL_BLOCK;
+}
+
 template <class Rows, class Real, int Width>
-__global__ void SILT_BOUNDS(FULL_BLOCK, 1)
+__global__ void SILT_BOUNDS(most_threads(Width), 1)
     tile_kernel(Grid grid, silt_gather_job job, Gather gather) {
     await_earlier_work();
     __shared__ Pieces pieces;
@@ -254,6 +259,11 @@ __global__ void __launch_bounds__(FULL_BLOCK)
 
 // ---- On the host ----
 
+int kernel_width(const silt_geometry &geometry) {
+    const bool is_linear = geometry.width == 2 && !geometry.es;
+    return is_linear || silt_is_spline(&geometry) ? geometry.width : ANY;
+}
+
 // The weight is only classified, so float32 need not be widened.
 silt_gather_job with_short_terms(silt_gather_job job) {
     if (silt_rows_are_float32(&job.rows))
@@ -293,7 +303,7 @@ Gather lay_out(const silt_queue *queue, const silt_gather_job &job, silt_arena *
     tiles.tile_bytes = (size_t)(needs.tiling.nodes * sum_bytes + 7) / 8 * 8;
     const bool halves =
         tiles.tile_bytes + (tiles.sorts_by_bank ? sorting / 2 + 256 : 0) <= half_shared(queue);
-    tiles.threads = halves ? HALF_BLOCK : FULL_BLOCK;
+    tiles.threads = halves ? HALF_BLOCK : most_threads(kernel_width(geometry));
     tiles.shared_bytes =
         tiles.tile_bytes +
         (tiles.sorts_by_bank ? bank_sort_bytes(tiles.threads, 1, (size_t)size) : 0);
@@ -323,8 +333,7 @@ template <class Real, int Width> auto tile_kernel_for(const silt_rows &rows) {
 template <class Real>
 silt_status gather_by_tile(const silt_queue *queue, const Grid &grid, const silt_gather_job &job,
                            const Gather &gather) {
-    const bool is_linear = job.geometry.width == 2 && !job.geometry.es;
-    const int width = is_linear || silt_is_spline(&job.geometry) ? job.geometry.width : ANY;
+    const int width = kernel_width(job.geometry);
     const Tiles &tiles = gather.tiles;
     const silt_schedule &schedule = tiles.workload.tiles;
     const auto kernel = width == 2   ? tile_kernel_for<Real, 2>(job.rows)

@@ -200,7 +200,9 @@ BinningNeeds fit_tiles(const silt_queue *queue, const Operator &op, const Reduct
     const bool halves = shared_bytes(HALF_BLOCK) <= half && !silt_kind_is_relative(kind) &&
                         tiling.tiles >= 2 * LIGHT_TILES_A_BLOCK * queue->multiprocessors;
     // A current needs the registers.
-    tiles->threads = halves || std::is_same_v<Operator, Current> ? HALF_BLOCK : FULL_BLOCK;
+    tiles->threads = halves || std::is_same_v<Operator, Current> ? HALF_BLOCK
+                     : IS_GRID                                   ? most_spreading_threads(kind)
+                                                                 : FULL_BLOCK;
     tiles->shared_bytes = shared_bytes(tiles->threads) <= full ? shared_bytes(tiles->threads) : 0;
     needs.most_shares = queue->multiprocessors * (halves ? 2 : 1);
     // A grid's float32 kernels read only float32 in place. Binning rounds other terms.

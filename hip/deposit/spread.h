@@ -149,7 +149,7 @@ template <class Rows> class PlanReader {
 // Rows whose layout fixes their records have a spline, and all their components in one pass. Rows
 // without keys are a plan's. With any width, the tile may lie in global memory.
 template <class Rows, silt_kind Kind, int Width>
-__global__ void SILT_BOUNDS(FULL_BLOCK, 1)
+__global__ void SILT_BOUNDS(most_spreading_threads(Kind), 1)
     spread_kernel(Grid grid, Reduction reduction, Tiles tiles, Pass pass) {
     await_earlier_work();
     using Real = typename Tile<Kind>::Real;

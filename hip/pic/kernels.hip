@@ -34,7 +34,8 @@ silt_status run_sweep(const silt_queue *queue, const pic_mesh *mesh, const pic_s
             sweep_memory(*mesh).bytes / 1024 + 1, full_shared(queue) / 1024);
     // The blocks come in whole waves. A few particles are spread over one.
     const int64_t pages = store->pool_pages, processors = queue->multiprocessors;
-    const int64_t wave = processors * sweep_blocks(mesh->wide, mesh->width, mesh->dimensions);
+    const int64_t wave =
+        processors * sweep_blocks(mesh->wide, mesh->width, mesh->dimensions, mesh->cylindrical);
     const int64_t most = silt_min(pages / LEAST_SHARE_PAGES, SHARES_A_MULTIPROCESSOR * processors);
     const int64_t shares = most >= wave ? most / wave * wave : silt_min(pages / 2 + 1, wave);
     return launch(queue, mesh->wide ? float64_sweep_kernel(*mesh) : float32_sweep_kernel(*mesh),

@@ -10,8 +10,11 @@ namespace silt {
 constexpr int SWEEP_BLOCK = 256;
 
 // The blocks that a multiprocessor is to hold. With more, their registers would spill.
-__host__ __device__ constexpr int sweep_blocks(bool wide, int width, int dimensions) {
-    return wide || SPILLS_SOONER || (width > 2 && dimensions == 3) ? 2 : 3;
+__host__ __device__ constexpr int sweep_blocks(bool wide, int width, int dimensions,
+                                               bool cylindrical) {
+    if (SPILLS_SOONER) // the larger patches leave AMD's 64 KB no room for a second block
+        return wide || cylindrical ? 1 : 2;
+    return wide || (width > 2 && dimensions == 3) ? 2 : 3;
 }
 
 // A tile's inner axes have sizes that the compiler knows, so that each sample of a stencil lies at

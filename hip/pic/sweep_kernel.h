@@ -134,7 +134,7 @@ SILT_ON_GPU void sweep_stretch(const pic_mesh &mesh, const pic_store &store, con
 // Without fields, Width is 0 and the dimensions are left to run time.
 template <class Record, int Width, int Dimensions, bool Staggered, bool Cylindrical = false>
 __global__ void SILT_BOUNDS(SWEEP_BLOCK, sweep_blocks(sizeof(Record) > sizeof(pic_particle_f32),
-                                                      Width, Dimensions))
+                                                      Width, Dimensions, Cylindrical))
     sweep_kernel(pic_mesh mesh, pic_store store, pic_sweep sweep) {
     await_earlier_work();
     store.record_size = sizeof(Record);

@@ -34,14 +34,12 @@ EXCUSED = {
 
 # The kernels that are known to use scratch memory, and the bytes a lane that they may not exceed.
 SCRATCH = {
-    # The interpreter of expressions indexes its registers at run time; float64 also spills.
-    r"^sweep_kernel<": 1024,
-    # The same interpreter, with no spills.
+    # The interpreter of expressions indexes its registers at run time. A sweep only calls it.
+    r"^sweep_kernel<": 544,
+    # The same interpreter.
     r"^(set_potentials|count_unresolved|count_particles|make_particles|add_sheet)_kernel": 576,
-    # These spill: a block of 1024 threads leaves each 128 registers.
-    ANY_WIDTH: 640,
-    rf"^spread_kernel<{ANY_ROWS}, SILT_FIXED_2, [34]>": 384,
-    rf"^tile_kernel<{ANY_ROWS}, \w+, (4|-1)>": 320,  # a gather's
+    # The general kernels, which keep the description of their rows there, or spill a little.
+    f"{ANY_WIDTH}|^spread_kernel<{ANY_ROWS}, SILT_FIXED_2, ": 288,
 }
 
 # Their tiles do not fit 64 KB, so they are excused for as long as they are not launched.
@@ -56,7 +54,7 @@ def code_faults(kernel):
     if re.search(INTEGER_TILES, kernel.name) and not kernel.count(r"^ds_add_(rtn_)?u(32|64)"):
         yield "no ds_add", "an integer tile needs the native shared-memory add"
     allowed = [most for pattern, most in SCRATCH.items() if re.search(pattern, kernel.name)]
-    if (scratch := facts["private_segment_fixed_size"]) > max(allowed, default=0):
+    if (scratch := facts["scratch"]) > max(allowed, default=0):
         yield "scratch", f"{scratch} bytes a lane, {facts['vgpr_spill_count']} registers spilled"
     if facts["wavefront_size"] != LANES:
         yield "lanes", f"a wavefront has {facts['wavefront_size']}"
@@ -102,7 +100,7 @@ def main(architecture, tools, program, *archives):
     for symbol, kernel in kernels.items():
         facts, launched = kernel.facts, launches[symbol]
         shared = most_shared(kernel, launched) if launched else "-"
-        registers, scratch = facts["vgpr_count"], facts["private_segment_fixed_size"]
+        registers, scratch = facts["vgpr_count"], facts["scratch"]
         print(f"{registers:9} {scratch:8} {shared:>7}  {kernel.name}")
         if not launched and re.search(TOO_LARGE, kernel.name):
             continue

@@ -68,10 +68,11 @@ def kernels_in(tools, code, architecture):
     names = readable(tools, symbols) if symbols else []
     for name, symbol, entry in zip(names, symbols, entries, strict=True):
         facts = {key: int(n) for key, n in re.findall(r"\.(\w+): +(\d+)$", entry, re.MULTILINE)}
-        yield (
-            symbol,
-            Kernel(name, facts, Counter(re.findall(r"^\t(\w+)", bodies[symbol], re.MULTILINE))),
-        )
+        instructions = Counter(re.findall(r"^\t(\w+)", bodies[symbol], re.MULTILINE))
+        # The compiler may reserve scratch memory and then find no use for it.
+        used = re.search(r"\t(buffer|scratch)_(load|store)|s_swappc|private_base", bodies[symbol])
+        facts["scratch"] = facts["private_segment_fixed_size"] if used else 0
+        yield symbol, Kernel(name, facts, instructions)
 
 
 def read_kernels(tools, files, architecture):

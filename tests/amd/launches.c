@@ -85,5 +85,8 @@ int main(void) {
                     run.plasma = solver ? BENCH_ELECTROSTATIC : BENCH_THERMAL;
                     simulate(run);
                 }
+    for (int i = 0; i < bench_case_count(); i++)
+        if (bench_case_at(i, SILT_BACKEND_GPU).plasma == BENCH_CYLINDER)
+            simulate(bench_case_at(i, SILT_BACKEND_GPU));
     return EXIT_SUCCESS;
 }

@@ -122,5 +122,11 @@ hipError_t hipMemcpyAsync(void *to, const void *from, size_t bytes, hipMemcpyKin
 hipError_t hipStreamSynchronize(hipStream_t) { return hipSuccess; }
 hipError_t hipGetLastError() { return hipSuccess; }
 
+// The real hipFFT would compile kernels for this card.
+int hipfftPlanMany() { return 0; }
+int hipfftExecD2Z() { return 0; }
+int hipfftExecZ2D() { return 0; }
+int hipfftDestroy() { return 0; }
+
 } // extern "C"
 // NOLINTEND(*-reserved-identifier, cert-dcl*, *-parameter-name, *-identifier-naming)

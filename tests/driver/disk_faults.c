@@ -110,7 +110,7 @@ Test(disk_faults, sigkill_at_each_call_of_a_resumed_run) {
 
 /* Moves what a run has saved in a temporary folder, as its message asks. */
 static void follow_advice(const Run *run) {
-    char *saved = strstr(run->err, "saved in ") + strlen("saved in ");
+    char *saved = text("%s", strstr(run->err, "saved in ") + strlen("saved in "));
     const bool has_rows = strstr(saved, "add the rows");
     *strstr(saved, "/checkpoint.silt") = '\0';
     cr_assert(rename(text("%s/checkpoint.silt", saved), "out/checkpoint.silt") == 0);

@@ -110,7 +110,7 @@ Test(stopping, a_folder_that_takes_no_checkpoint) {
         cr_assert(run->status == 1);
     }
     require_one_error(run, 1, "Permission denied|the state is saved in /|move that into out");
-    char *saved = strstr(run->err, "saved in ") + strlen("saved in ");
+    char *saved = text("%s", strstr(run->err, "saved in ") + strlen("saved in "));
     cr_assert(rename(strsep(&saved, ":"), "out/checkpoint.silt") == 0);
     require_resumes(4);
 }
@@ -220,7 +220,7 @@ Test(stopping, an_output_that_fails_while_the_steps_go_on) {
     }
     require_one_error(run, 1, "the state is saved in /|and the output file beside it");
     cr_assert(!exists("out/checkpoint.silt"));
-    char *saved = strstr(run->err, "saved in ") + strlen("saved in ");
+    char *saved = text("%s", strstr(run->err, "saved in ") + strlen("saved in "));
     *strstr(saved, "/checkpoint.silt") = '\0';
     for (const char *const *name = WORDS("checkpoint.silt", "silt_000002.h5"); *name; name++)
         cr_assert(rename(text("%s/%s", saved, *name), text("out/%s", *name)) == 0, "%s", *name);

@@ -14,8 +14,8 @@ const char *example(const char *name) {
 }
 
 const double *from_warpx(const char *name, int count) {
-    char *rest =
-        strchr(read_file(in_source_tree(text("tests/physics/warpx/%s/expected.csv", name))), '\n');
+    const char *file = in_source_tree(text("tests/physics/warpx/%s/expected.csv", name));
+    char *rest = strchr(text("%s", read_file(file)), '\n');
     double *numbers = allocate((size_t)count * sizeof *numbers);
     for (int i = 0; i < count; i++) {
         cr_assert(rest && rest[1], "%s has only %d numbers", name, i);
