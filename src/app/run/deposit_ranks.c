@@ -1,6 +1,7 @@
-/* A deposit on several ranks. A large grid is cut into slabs, and each row goes to the one or two
- * ranks whose slabs its region reaches. A small one is pooled: rows stay, and integer sums move.
- * So is any grid of clouds with a radius, which may reach every slab, and a cylindrical one. */
+/* A deposit on several ranks. A large grid is cut into slabs, and each row goes to the ranks whose
+ * slabs its region reaches. Otherwise it is pooled: rows stay, and integer sums move. That serves a
+ * small grid, crowded rows, a cylindrical grid, and clouds with a radius, which may reach any slab.
+ */
 #include "deposit/backend.h"
 #include "deposit/slab.h"
 #include "app/run/deposit.h"

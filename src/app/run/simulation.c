@@ -232,6 +232,10 @@ static bool plan_memory(context *ctx, simulation *run) {
                      "fields.in_slabs: each rank holds the whole grid. Slabs need two or three "
                      "axes, %d cells a rank on one, and a build with FFTW's MPI library",
                      PIC_LEAST_SLAB);
+    if (!fits)
+        context_warn(ctx,
+                     "a rank cannot hold the whole grid, so it is cut into slabs, and the last "
+                     "bits depend on the number of ranks; set fields.in_slabs to choose");
     run->setup.in_slabs |= !fits;
     return fits || estimate_memory(ctx, run);
 }

@@ -4,7 +4,8 @@
  *
  * All walls are met by one real FFT on an extended grid. An axis is mirrored in a conductor with
  * the sign reversed, and padded with zeros beyond an open wall. A cylindrical grid is
- * transformed only along z, and solved along r as a tridiagonal system. */
+ * transformed only along z, and solved along r as a tridiagonal system. Ranks that have slabs of
+ * the grid share the FFT, where pic_fft_is_distributed. */
 #ifndef SILT_PIC_FIELDS_POISSON_H
 #define SILT_PIC_FIELDS_POISSON_H
 
