@@ -13,14 +13,19 @@
 /* A gather or a difference reaches this far, and a deposit PIC_GUARDS. */
 enum { FIELD_GUARDS = 1 };
 
-/* Along one axis: the nodes with their guards, and those that are neither guards nor on a wall. */
+/* Along one axis: the nodes with their guards, and those that have no image and lie on no wall. A
+ * neighbour's halo sees to the guards beside it, so they are among the latter. */
 typedef struct span {
     int32_t first, count, first_inner, inner_count;
 } span;
 
 SILT_INLINE span span_of(const pic_mesh *mesh, int a, int guards) {
-    const int32_t cells = mesh->axes[a].cells, wall = pic_is_wall(mesh->axes[a].walls[PIC_BELOW]);
-    const span along = {-guards, cells + 1 + 2 * guards, wall, cells - wall},
+    const pic_wall *walls = mesh->axes[a].walls;
+    const int32_t cells = mesh->axes[a].cells;
+    const int32_t inner =
+        walls[PIC_BELOW] == PIC_NEIGHBOUR ? -guards : pic_is_wall(walls[PIC_BELOW]);
+    const int32_t end = walls[PIC_ABOVE] == PIC_NEIGHBOUR ? cells + 1 + guards : cells;
+    const span along = {-guards, cells + 1 + 2 * guards, inner, end - inner},
                all = {0, cells, 0, cells};
     return pic_has_axis(mesh, a) ? along : all;
 }
@@ -175,8 +180,11 @@ typedef struct folding {
 
 PIC_HOT_LOOP(fold_guards, folding) {
     const pic_node node = boundary_node(mesh, index / with->indices, PIC_GUARDS);
-    for (uint32_t a = index % with->indices; a < (with->currents ? 3U : 1U); a += with->indices)
-        fold_component(mesh, &node, (int)a, with->currents);
+    for (uint32_t a = index % with->indices; a < (with->currents ? 3U : 1U); a += with->indices) {
+        const int64_t *words = pic_total_at(mesh, node.entry, (int)a * pic_words(mesh));
+        if (words[0] != 0 || words[pic_words(mesh) - 1] != 0)
+            fold_component(mesh, &node, (int)a, with->currents);
+    }
 }
 
 #if PIC_HOST
