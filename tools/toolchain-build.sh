@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What tools/toolchains does inside a root. Its argument is amd or cuda.
+# What tools/toolchains does inside a root. Its argument is amd, cuda or nvcc.
 
 source "$(dirname "$0")/common.sh"
 
@@ -23,6 +23,12 @@ build_cuda() {
     require_linked libcufft
     # Without cuFFT, the build needs nothing of this CUDA on the machine that it is taken to.
     build -DSILT_HOST_FFT=ON
+}
+
+build_nvcc() {
+    build "${options[@]}" -DSILT_GPU=nvidia -DSILT_GPU_ARCHITECTURES='80;86' \
+        -DCMAKE_CUDA_HOST_COMPILER=g++-13
+    require_linked libcufft
 }
 
 "build_$1"

@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 
 BUNDLE = b"__CLANG_OFFLOAD_BUNDLE__"
+SCRATCH_USE = re.compile(r"\t(buffer|scratch)_(load|store)|private_base")
 SOURCE = Path(__file__).parents[2]
 
 
@@ -66,11 +67,13 @@ def kernels_in(tools, code, architecture):
     entries = re.split(r"^  - (?=\.)", notes, flags=re.MULTILINE)[1:]
     symbols = [re.search(r"\.symbol: +(\S+)\.kd", entry)[1] for entry in entries]
     names = readable(tools, symbols) if symbols else []
+    functions = "".join(body for symbol, body in bodies.items() if symbol not in symbols)
     for name, symbol, entry in zip(names, symbols, entries, strict=True):
         facts = {key: int(n) for key, n in re.findall(r"\.(\w+): +(\d+)$", entry, re.MULTILINE)}
         instructions = Counter(re.findall(r"^\t(\w+)", bodies[symbol], re.MULTILINE))
         # The compiler may reserve scratch memory and then find no use for it.
-        used = re.search(r"\t(buffer|scratch)_(load|store)|s_swappc|private_base", bodies[symbol])
+        calls = "s_swappc_b64" in instructions
+        used = SCRATCH_USE.search(bodies[symbol] + (functions if calls else ""))
         facts["scratch"] = facts["private_segment_fixed_size"] if used else 0
         yield symbol, Kernel(name, facts, instructions)
 
