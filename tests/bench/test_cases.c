@@ -157,6 +157,9 @@ Test(bench, a_named_case_counts_with_no_less_than_the_time_that_its_target_allow
     cr_expect(isnan(outcome.other_ms));
     bench_find_other(&outcome, earlier, 2);
     cr_expect_eq(outcome.other_ms, 5);
+    bench_outcome strict = {.spec = {.other = "b", .measure = BENCH_OVER_MEASURED}};
+    bench_find_other(&strict, earlier, 2);
+    cr_expect_eq(strict.other_ms, 4);
     earlier[1].spec.measure = BENCH_OVER_FLOOR;
     bench_find_other(&outcome, earlier, 2);
     cr_expect_eq(outcome.other_ms, 4);

@@ -15,7 +15,8 @@ static const char *example(const char *name) {
 
 Test(examples, each_has_a_test) {
     const char *tests =
-        text("%s%s%s%s", read_file(in_source_tree("tests/physics/accelerator_examples.c")),
+        text("%s%s%s%s%s", read_file(in_source_tree("tests/physics/accelerator_examples.c")),
+             read_file(in_source_tree("tests/physics/cylinder.c")),
              read_file(in_source_tree("tests/driver/examples.c")),
              read_file(in_source_tree("tests/physics/space_charge_examples.c")),
              read_file(in_source_tree("tests/physics/examples.c")));

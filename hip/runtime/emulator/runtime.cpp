@@ -177,7 +177,7 @@ hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int
 }
 
 hipError_t hipGetDeviceProperties(hipDeviceProp_t *properties, int number) {
-    *properties = {"Emulated GPU", device().multiprocessors, LANES};
+    *properties = {"Emulated GPU", device().multiprocessors, LANES, 0, 0, 0};
     return hipSetDevice(number);
 }
 

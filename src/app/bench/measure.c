@@ -314,5 +314,5 @@ void bench_find_other(bench_outcome *outcome, const bench_outcome *earlier, int 
         if (strcmp(earlier[i].spec.name, outcome->spec.other) == 0 && !earlier[i].failure[0])
             outcome->other_ms =
                 fmax(earlier[i].ms,
-                     outcome->spec.measure == BENCH_OVER_CASE ? allowed_ms(&earlier[i]) : 0);
+                     outcome->spec.measure == BENCH_OVER_MEASURED ? 0 : allowed_ms(&earlier[i]));
 }
