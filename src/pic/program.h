@@ -51,10 +51,11 @@ SILT_INLINE double pic_interpret(const pic_program *program, const double *varia
                 const double value = variables[k];
                 newest = k == variable ? value : newest;
             }
-            /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only a particle's has these */
+            /* NOLINTBEGIN(clang-analyzer-core.NullDereference): only a particle's has these */
             newest = variable < PIC_VARIABLES
                          ? newest
                          : silt_bits_double(attributes[variable - PIC_VARIABLES]);
+            /* NOLINTEND(clang-analyzer-core.NullDereference) */
         }
         newest_register = step.target;
     }

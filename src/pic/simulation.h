@@ -312,7 +312,7 @@ pic_ring pic_ring_of(const pic_setup *setup, int mode, int64_t node);
 bool pic_place_rings(pic_simulation *simulation); /* fills the mesh's */
 
 /* The greatest eigenvalue of its transverse Laplacian, in cells. */
-double pic_radial_stiffness(const pic_setup *setup);
+double pic_radial_stiffness(const pic_setup *given);
 
 bool pic_has_filter(const pic_setup *setup);
 

@@ -31,16 +31,18 @@ SILT_INLINE int partition_owner(const row_range *slabs, int ranks, int64_t plane
  * beat with the order of a lattice. */
 SILT_INLINE uint32_t partition_scatter(uint32_t number) { return number * 0x9e3779b9U >> 8; }
 
+/* Work is foreseen for so many even times, from now on. */
+enum { WORKLOAD_NOW, WORKLOAD_TIMES = 3 };
+
 #ifndef __cplusplus
 
 #include "runtime/context.h"
-
-enum { WORKLOAD_NOW, WORKLOAD_SOON, WORKLOAD_TIMES };
 
 /* The work in each plane across each axis. Its unit is the work of one particle. */
 typedef struct workload {
     int64_t planes[3];
     int least;                            /* planes of a slab */
+    int overlap;                          /* the planes below a slab whose particles it takes too */
     double plane_costs[3], slab_costs[3]; /* of a plane's cells, and of a slab's two faces */
     int64_t *particles;                   /* by time, axis and plane */
 } workload;

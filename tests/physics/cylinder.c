@@ -92,8 +92,8 @@ Test(cylinder, a_uniform_flow_crosses_the_axis_and_the_filter) {
         FOR_RUNS(run, plasma(),
                  WORDS(text("shape='%s'", SHAPES[shape]), "time.steps=1", "fields.filter=2",
                        "grid.cells=[20, 2]",
-                       "species.0.source={'generate': 'box', 'density': 1, 'placement': 'quiet',"
-                       "'per_cell': [16, 8, 1], 'drift': [0, 1e-3, 0]}"))
+                       ("species.0.source={'generate': 'box', 'density': 1, 'placement': 'quiet',"
+                        "'per_cell': [16, 8, 1], 'drift': [0, 1e-3, 0]}")))
     for (int ring = 0; ring < 12; ring++)
         for (int term = 1; term < 3; term++) {
             const Array current = series_dataset(run, 1, term == 1 ? "meshes/J/t" : "meshes/J/r");
@@ -149,8 +149,8 @@ Test(cylinder, particles_move_as_on_a_cartesian_grid) {
                                   "time={'steps': 50, 'dt': 0.02}"};
     const Series *flat = series_on_each_backend(
         plasma(), WORDS(common[0], common[1], common[2], text("fields={'external': %s}", fields),
-                        "grid={'cells': [1, 1, 1], 'lower': [-2, -2, 0], 'upper': [2, 2, 2],"
-                        "'boundary': 'open'}"));
+                        ("grid={'cells': [1, 1, 1], 'lower': [-2, -2, 0], 'upper': [2, 2, 2],"
+                         "'boundary': 'open'}")));
     for (int own = 0; own < 2; own++) /* whose Ez has a curl, so that By changes by 0.03*t */
         FOR_RUNS(run, plasma(),
                  WORDS(common[0], common[1], common[2], "grid.modes=3", "shape='quadratic'",
@@ -306,9 +306,9 @@ Test(cylinder, resuming_keeps_the_bits) {
                           "grid.boundary='open'",
                           "window={'axis': 'z'}",
                           "shape='cubic'",
-                          "fields={'solver': 'electromagnetic', 'self_field': true, 'filter': 1, "
-                          "'lasers': [{'plane': 1,"
-                          "'direction': [0, 0, 1], 'E': ['sin(5*t)*exp(-r*r)', 0, 0]}]}",
+                          ("fields={'solver': 'electromagnetic', 'self_field': true, 'filter': 1, "
+                           "'lasers': [{'plane': 1,"
+                           "'direction': [0, 0, 1], 'E': ['sin(5*t)*exp(-r*r)', 0, 0]}]}"),
                           "output={'particles': true, 'checkpoint_every': 7}",
                           "deposits=[{'name': 'n', 'per_volume': true}]",
                           NULL};

@@ -155,7 +155,8 @@ def with_bunch(config, center, sigma, drift):
     config = copy.deepcopy(config)
     source = {"generate": "gaussian", "count": 40_000, "total": 0.01, "thermal": [0.1] * 3}
     source.update(center=center, sigma=sigma, drift=drift)
-    config["species"].append({"name": "bunch", "charge": -1, "mass": 1, "source": source})
+    heavy = {"name": "bunch", "charge": -1, "mass": 1000}  # or the plasma's fields would stop it
+    config["species"].append(heavy | {"source": source})
     return config
 
 

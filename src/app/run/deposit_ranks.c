@@ -34,7 +34,7 @@ static double count_samples(const deposit *of) {
 }
 
 static workload open_workload(context *ctx, const deposit *of, const silt_grid_axis axes[3]) {
-    workload work = {.least = 1};
+    workload work = {.least = 1, .overlap = 1};
     for (int a = 0; a < of->mesh.grid.dimensions; a++) {
         work.planes[a] = silt_slab_layers(&axes[a]);
         work.plane_costs[a] = SAMPLE_COST * count_samples(of) / (double)work.planes[a];

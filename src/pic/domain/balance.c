@@ -3,7 +3,7 @@
  * No result depends on where the cuts lie, so the work may be judged from a sample. */
 #include "pic/loop.h"
 
-/* Cuts are to last, so a particle also counts where its speed will have taken it in so many steps.
+/* Cuts are to last, so a particle also counts where its speed will take it within so many steps.
  * That also keeps them from lying across the path of a fast bunch. */
 enum { STEPS_AHEAD = 24 };
 
@@ -33,11 +33,13 @@ PIC_LOOP(sample_particles, sampling) {
         const double u =
             mesh->cylindrical && a < 2 ? 0 : pic_real_in(mesh, record, PIC_RECORD_MOMENTUM + a);
         const double step = u / sqrt(1 + square) * axis->light_step - with->drifts[a];
-        const int32_t soon = now + (int32_t)rint(STEPS_AHEAD * fmin(fmax(step, -1.0), 1.0));
-        pic_total_add(counts + now, with->stride);
-        pic_total_add(counts + planes +
-                          (soon % axis->grid_cells + axis->grid_cells) % axis->grid_cells,
-                      with->stride);
+        for (int time = 0; time < WORKLOAD_TIMES; time++) {
+            const double steps = (double)time * STEPS_AHEAD / (WORKLOAD_TIMES - 1);
+            const int32_t then = now + (int32_t)rint(steps * fmin(fmax(step, -1.0), 1.0));
+            pic_total_add(counts + time * planes +
+                              (then % axis->grid_cells + axis->grid_cells) % axis->grid_cells,
+                          with->stride);
+        }
         counts += axis->grid_cells;
     }
 }

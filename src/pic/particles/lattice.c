@@ -52,9 +52,9 @@ static double excess_within(const lattice *of, const double *shifts, int64_t nod
 const double *pic_lattice_shifts(context *ctx, const silt_grid *grid, int64_t divisions) {
     const int64_t cells = grid->axes[0].cells;
     const bool mirrors = grid->axes[0].boundary == SILT_REFLECT;
-    const int64_t solved = cells + (mirrors ? 0 : 8 * REACH); /* as if the plasma went on */
+    const int64_t solved = cells + (mirrors ? 0 : 8LL * REACH); /* as if the plasma went on */
     const lattice of = {grid->shape == SILT_LINEAR ? 2 : (int)grid->shape + 1, divisions,
-                        mirrors ? cells : solved + 2 * REACH};
+                        mirrors ? cells : solved + 2LL * REACH};
     double *shifts = context_allocate(ctx, (size_t)((solved + REACH) * divisions), sizeof *shifts);
     for (int64_t site = 0; site < (solved + REACH) * divisions; site++)
         shifts[site] = 1 / ((of.width == 2 ? 12 : 24) * (double)divisions * ((double)site + 0.5));

@@ -208,9 +208,9 @@ static void SILT_TYPED(deposit_terms)(pic_sweeping *work, ARCS *first, PAGE *pag
     }
     ARCS arcs = *first;
     for (int start = 0; start < mesh->terms; start += PIC_LINE) {
-        int64_t *front = work->front + start * lines.strides[2] +
-                         mesh->axes[1].sum_margin * lines.strides[0] +
-                         mesh->axes[2].sum_margin * lines.strides[1];
+        int64_t *front = work->front + (int64_t)start * lines.strides[2] +
+                         (int64_t)mesh->axes[1].sum_margin * lines.strides[0] +
+                         (int64_t)mesh->axes[2].sum_margin * lines.strides[1];
         for (int place = 0; place < PIC_LINE; place++) {
             if (start + place < mesh->terms) {
                 SILT_TYPED(find_term)(start + place, first, &arcs, page);
