@@ -224,9 +224,10 @@ def memory(bench: Bench, side: int, counts: list[int]) -> None:
 
 def share_gpu(bench: Bench, side: int, _: list[int]) -> None:
     print_head("one GPU", "cells", "one rank, ms", "two ranks, ms", "ratio")
-    for cells in ([side * times, side, side] for times in (1, 8)):
-        config = plasma(cells) | {"time": {"steps": 10 * STEPS, "cfl": 0.99}}
-        config["output"] = {"history_every": 10 * STEPS}
+    for cells in ([2 * side] * 3, [4 * side] * 3):
+        source = {"generate": "box", "density": 0.01, "per_cell": 32, "thermal": [0.1] * 3}
+        config = crowded(cells, source) | {"time": {"steps": 5 * STEPS, "cfl": 0.99}}
+        config["output"] = {"history_every": 5 * STEPS}
         one, two = bench.compare(*(Way(config, ranks, backend="gpu") for ranks in (1, 2)))
         print_row(cells, f"{one.ms:.2f}", f"{two.ms:.2f}", f"{two.ms / one.ms:.2f}")
 
