@@ -244,7 +244,7 @@ SILT_ON_GPU void prepass_rows(const Operator &op, const silt_rows &rows,
 }
 
 template <class Operator, class Rows>
-__global__ void SILT_BOUNDS(HALF_BLOCK, 2)
+__global__ void SILT_BOUNDS(HALF_BLOCK, (SPILLS_SOONER && std::is_same_v<Rows, AnyRows> ? 1 : 2))
     prepass_kernel(Operator op, silt_rows given, silt_reporting reporting, Prepass prepass) {
     await_earlier_work();
     unswitch<Rows>(Rows::known(given), false, [&](const silt_rows &rows) {

@@ -27,7 +27,7 @@ LAUNCH_ENVIRONMENT = {
     "OMPI_MCA_hwloc_base_binding_policy": "none",
     "OMPI_MCA_mpi_yield_when_idle": "1",
     "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_btl": os.environ.get("SILT_TEST_BTL", "self,vader"),
     "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
     "HWLOC_COMPONENTS": "-pci",  # under ASan, naming the PCI devices takes seconds a launch

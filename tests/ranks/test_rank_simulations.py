@@ -186,9 +186,7 @@ def test_the_cuts_gather_at_a_bunch_in_a_corner(tmp_path):
 
 MOVING = {
     "on_a_line": with_bunch(plasma([80], "periodic", "cubic"), [9, 0, 0], [3, 0, 0], [0.5, 0, 0]),
-    "under_a_window": with_bunch(
-        accelerator(["z"], [80], "pml"), [0, 0, 60], [0, 0, 4], [0, 0, 0.5]
-    ),
+    "under_a_window": with_bunch(accelerator(["z"], [80], "pml"), [0, 0, 65], [0, 0, 4], [0, 0, 1]),
     "in_a_cylinder": with_bunch(
         cylinder(plasma([5, 80], ["reflect", "periodic"], "linear"), 2),
         [0, 0, 9],
@@ -196,19 +194,19 @@ MOVING = {
         [0, 0, 0.5],
     ),
     "between_layers": with_bunch(
-        accelerator(["x", "z"], [5, 80], "pml"), [2, 0, 60], [0.5, 0, 4], [0, 0, 0.5]
+        accelerator(["x", "z"], [5, 80], "pml"), [2, 0, 65], [0.5, 0, 4], [0, 0, 1]
     ),
 }
 
 
 @pytest.mark.parametrize("name", MOVING)
 def test_the_cuts_follow_a_bunch_and_change_no_bit(tmp_path, name):
-    config = MOVING[name] | {"time": {"steps": 72, "cfl": 0.95}}
+    config = MOVING[name] | {"time": {"steps": 200, "cfl": 0.95}}  # a GPU's cuts move reluctantly
     assert cuts_of(compare_exactly(tmp_path, config, RANK_COUNTS[-1]).stdout)[0] > 0
 
 
 def test_the_cuts_turn_to_lie_along_a_fast_bunch_s_path(tmp_path):
-    config = plasma([72, 24], "periodic", "quadratic", steps=96)
+    config = plasma([72, 24], "periodic", "quadratic", steps=200)
     config = with_bunch(config, [36, 12.5, 0], [6, 3, 0], [9, 0, 0])
     report = compare_exactly(tmp_path, config, RANK_COUNTS[0]).stdout
     assert f"{SLAB} of the grid across x" in report
