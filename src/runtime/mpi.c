@@ -9,6 +9,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 #ifdef OPEN_MPI
 #include <mpi-ext.h>
 #endif
@@ -21,7 +22,11 @@ static struct pending {
     int count, room;
 } lanes[RANKS_LANES];
 
-static void abort_all(int status) { MPI_Abort(MPI_COMM_WORLD, status); }
+/* A launcher drops what it has not yet passed on, so the message is given time. */
+static void abort_all(int status) {
+    sleep(1);
+    MPI_Abort(MPI_COMM_WORLD, status);
+}
 
 /* For small tables, where the others may be past the last vote. */
 static void *resize_or_abort(void *memory, size_t bytes) {
