@@ -108,12 +108,12 @@ template <class Operator> struct FaintLaunch {
     int threads;
 };
 
-// These choose by the rows that the kernel will read, which may be records.
 // Half a block has twice the registers a thread.
 __host__ __device__ constexpr int most_spreading_threads(silt_kind kind) {
     return SPILLS_SOONER && (kind == SILT_FIXED_2 || kind == SILT_SUM_64) ? HALF_BLOCK : FULL_BLOCK;
 }
 
+// These choose by the rows that the kernel will read, which may be records.
 TileKernel<Grid> linear_spread_kernel(const silt_rows &rows, silt_kind kind);
 TileKernel<Grid> spline_spread_kernel(const silt_rows &rows, int width);
 TileKernel<Grid> planned_spread_kernel(const silt_rows &rows, int width);

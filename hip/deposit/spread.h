@@ -156,7 +156,8 @@ __global__ void SILT_BOUNDS(most_spreading_threads(Kind), 1)
     constexpr bool PLANNED = Rows::KEYS == 0, SORTS = Width > 2;
     // A wide stencil needs the registers that the next row would wait in, and dwarfs its load.
     constexpr bool LOADS_AHEAD = Width != ANY && Width <= 5;
-    if (Kind == SILT_FIXED_2 || Kind == SILT_SUM_64)
+    // It is that already. Saying so helps nvcc, but has clang copy the argument to scratch memory.
+    if (!SPILLS_SOONER && (Kind == SILT_FIXED_2 || Kind == SILT_SUM_64))
         reduction.rows.term_type = SILT_FLOAT64;
     const silt_geometry shape =
         grid.shape<Width>(PLANNED ? 3 : Rows::known(reduction.rows).key_count, Rows::FIXES_RECORD);

@@ -17,7 +17,6 @@ INTEGER_TILES = r"SILT_(FIXED_\d|RELATIVE|INTEGER|COUNTER)|^sweep_kernel<\w+, [1
 
 # In a name, -1 stands for what is left to run time.
 ANY_WIDTH = r"^spread_kernel<.*, -1>$"
-ANY_ROWS = "Layout<-1, -1, -1, -1>"
 
 # By rule: the kernels that are excused from it, and why.
 EXCUSED = {
@@ -38,8 +37,8 @@ SCRATCH = {
     r"^sweep_kernel<": 544,
     # The same interpreter.
     r"^(set_potentials|count_unresolved|count_particles|make_particles|add_sheet)_kernel": 576,
-    # The general kernels, which keep the description of their rows there, or spill a little.
-    f"{ANY_WIDTH}|^spread_kernel<{ANY_ROWS}, SILT_FIXED_2, ": 288,
+    # The general float32 kernel spills: a block of 1024 threads leaves each 128 registers.
+    r"^spread_kernel<.*, SILT_FIXED_1, -1>$": 64,
 }
 
 # Their tiles do not fit 64 KB, so they are excused for as long as they are not launched.
