@@ -86,6 +86,17 @@ void close_transfers(const silt_queue *queue, void *pinned) {
         (void)hipHostFree(pinned);
 }
 
+silt_status follow(const silt_queue *queue, const silt_queue *other) {
+    const char *action = "ordering its streams";
+    hipEvent_t done = nullptr;
+    SILT_TRY(check(hipEventCreateWithFlags(&done, hipEventDisableTiming), queue->report, action));
+    hipError_t error = hipEventRecord(done, stream_of(other));
+    if (error == hipSuccess)
+        error = hipStreamWaitEvent(stream_of(queue), done, 0);
+    (void)hipEventDestroy(done); // the runtime keeps it until it has happened
+    return check(error, queue->report, action);
+}
+
 silt_status locate(const silt_queue *queue, const void *pointer, silt_memory memory,
                    const char *name) {
     const PointerHome home = pointer_home(pointer);
@@ -110,8 +121,8 @@ __global__ void __launch_bounds__(ROW_BLOCK) idle_kernel(int) { await_earlier_wo
 const silt_runtime *silt_gpu_runtime(void) {
     using namespace silt;
     static const silt_runtime table = {
-        SILT_BACKEND_GPU, open_queue, allocate, release,        clear,
-        start_copy,       silt::wait, locate,   open_transfers, close_transfers};
+        SILT_BACKEND_GPU, open_queue, allocate,       release,         clear, start_copy,
+        silt::wait,       locate,     open_transfers, close_transfers, follow};
     return &table;
 }
 

@@ -114,6 +114,9 @@ SILT_INLINE void pic_shape_tiles(pic_mesh *mesh, int a, int shift) {
     axis->sum_extent = axis->field_extent + 2 * patched;
 }
 
+/* The planes of nodes above a slab's cells that its particles gather from. */
+SILT_INLINE int pic_planes_above(const pic_mesh *mesh) { return 1 + (mesh->width > 2); }
+
 SILT_INLINE int pic_real_size(const pic_mesh *mesh) { return mesh->wide ? 8 : 4; }
 SILT_INLINE int pic_words(const pic_mesh *mesh) { return mesh->wide ? 2 : 1; }
 
@@ -138,6 +141,43 @@ SILT_INLINE pic_node pic_node_of(const pic_mesh *mesh, uint32_t number) {
     pic_unravel(number, mesh->axes[1].nodes, mesh->axes[2].nodes, node.at);
     node.entry = pic_entry_at(mesh, node.at);
     return node;
+}
+
+/* The nodes on which the Yee solver advances E or B. A slab also advances B on its guard planes,
+ * with the bits that its neighbours get, so that only E has to travel. */
+typedef struct pic_node_box {
+    int32_t first[3], extents[3];
+} pic_node_box;
+
+SILT_INLINE pic_node_box pic_advanced_nodes(const pic_mesh *mesh, bool magnetic) {
+    pic_node_box box;
+    for (int a = 0; a < 3; a++) {
+        const pic_axis *axis = &mesh->axes[a];
+        const bool goes_on = magnetic && axis->walls[PIC_ABOVE] == PIC_NEIGHBOUR;
+        box.first[a] = -(magnetic && axis->walls[PIC_BELOW] == PIC_NEIGHBOUR);
+        box.extents[a] = axis->nodes - box.first[a] + (goes_on ? pic_planes_above(mesh) : 0);
+    }
+    return box;
+}
+
+/* A number stands for a run of so many nodes along the last axis, of which this is the first. */
+SILT_INLINE pic_node pic_node_in_box(const pic_mesh *mesh, const pic_node_box *box, uint32_t number,
+                                     int32_t run) {
+    pic_node node;
+    pic_unravel(number, box->extents[1], (box->extents[2] - 1) / run + 1, node.at);
+    node.at[2] *= run;
+    SILT_UNROLL
+    for (int a = 0; a < 3; a++)
+        node.at[a] += box->first[a];
+    node.entry = pic_entry_at(mesh, node.at);
+    return node;
+}
+
+SILT_INLINE pic_range pic_runs_in_box(pic_node_box box, int32_t run) {
+    const int64_t runs =
+        (int64_t)box.extents[0] * box.extents[1] * ((box.extents[2] - 1) / run + 1);
+    const pic_range range = {(uint32_t)runs, NULL, silt_min32(run, box.extents[2])};
+    return range;
 }
 
 SILT_INLINE int pic_mode_of(int term) { return (term + 1) / 2; }

@@ -225,8 +225,9 @@ static size_t lay_out_sums(pic_simulation *simulation, void *memory) {
 static size_t lay_out(pic_simulation *simulation, void *memory) {
     pic_mesh *mesh = &simulation->mesh;
     silt_arena arena = {memory, 0};
-    mesh->rings = silt_arena_take(&arena, mesh->cylindrical ? 2 * (mesh->axes[1].cells + 2LL) : 1,
-                                  sizeof(pic_ring));
+    mesh->rings = silt_arena_take(
+        &arena, mesh->cylindrical ? 2 * (mesh->axes[1].cells + 1LL + PIC_GUARDS) : 1,
+        sizeof(pic_ring));
     for (int s = 0;
          simulation->setup.solver == PIC_ELECTROSTATIC && s < simulation->setup.species_count;
          s++) {

@@ -35,6 +35,8 @@ typedef struct pic_link {
     pic_message *messages;
     int count;
     pic_buffer out, in, staged; /* the room for them on the device, and on the host */
+    device transfers;
+    bool is_posted;
 } pic_link;
 
 /* Its nodes are numbered as in the whole grid. */
@@ -42,6 +44,14 @@ typedef struct pic_array {
     pic_shell nodes;
     size_t node_bytes;
 } pic_array;
+
+/* So many guard planes on each side get the neighbours' nodes, or are folded onto them as integer
+ * sums. The plane at a slab's upper end is a guard too. */
+typedef struct pic_halo {
+    pic_array array;
+    int guards[PIC_SIDES];
+    bool folds;
+} pic_halo;
 
 /* The spectrum of the free-space Green's function, for charge that moves with `velocity`. */
 typedef struct pic_green {
@@ -133,10 +143,11 @@ struct pic_simulation {
     int64_t *counts; /* by species, on all ranks */
     int64_t step;
     int queued_steps;       /* since the host last waited */
-    bool runs_ahead;        /* it will not wait at the end of this step */
+    bool runs_ahead;        /* it will not wait in this step */
     int64_t attended_until; /* the step before which it does, because an outbox overflowed */
     pic_times times;
     pic_collection uncollected; /* without a field if there is none */
+    bool is_folding;            /* the totals still lack what other ranks add */
     bool has_given_b;           /* from pic_field_write */
     bool has_rho;               /* of the particles as they are now */
     double peak_density;
@@ -247,20 +258,24 @@ bool pic_fill_guards(pic_simulation *simulation, const char *name);
 bool pic_fill_e_and_b(pic_simulation *simulation);
 bool pic_fill_scalar_guards(pic_simulation *simulation, double *scalar);
 
-/* The same for the curl that advances E, which takes a field as 0 on a wall. */
-bool pic_fill_odd_guards(pic_simulation *simulation, const char *name);
+/* The same without the neighbours, for E, B or both. `odd` is for the curl that advances E, which
+ * takes a field as 0 on a wall. */
+bool pic_fill_own_guards(pic_simulation *simulation, bool e, bool b, bool odd);
 
-/* Fills only the guards that stand for a neighbour's samples. */
-bool pic_exchange_halos(pic_simulation *simulation, const pic_field *field);
+/* The guard planes that a field needs from the neighbours. */
+pic_halo pic_halo_of_field(const pic_simulation *simulation, const pic_field *field);
+
+/* Fills only the nearest of them. */
+bool pic_exchange_planes(pic_simulation *simulation, const pic_field *field);
 
 /* Add the totals in guard cells to the samples that these stand for, on whichever rank. Other work
- * may go on between the two. */
+ * may go on between the two, and the second does nothing if it is repeated. */
 bool pic_start_folding(pic_simulation *simulation, bool currents);
 bool pic_finish_folding(pic_simulation *simulation);
 
-/* Turns a species' folded totals into J or rho, which they replace or are added to. A current is
- * left `uncollected`, for the solver to take as it advances E. Whatever needs J or the totals
- * before that finishes it first. */
+/* Turns a species' totals into J or rho, which they replace or are added to. A current is left
+ * folding and `uncollected`, for the solver to take as it advances E. Whatever needs J or the
+ * totals before that finishes it first. */
 bool pic_collect(pic_simulation *simulation, int species, bool currents, bool add);
 bool pic_finish_current(pic_simulation *simulation);
 
@@ -326,6 +341,7 @@ pic_array pic_own_layers(const pic_simulation *simulation);
 /* Moves the layers' fields a cell down an axis. Their former array holds until the next call. */
 bool pic_shift_layers(pic_simulation *simulation, int axis);
 
+extern const pic_stage PIC_FIRST_HALF_OF_B, PIC_SECOND_HALF_OF_B;
 extern const pic_stage PIC_FILTER, PIC_MATCHED_LAYERS, PIC_LASERS, PIC_WINDOW;
 
 /* ---- particles/ ---- */
@@ -421,16 +437,10 @@ void pic_release_link(pic_simulation *simulation, ranks_lane lane);
 pic_array pic_array_on(const pic_mesh *mesh, void *data, size_t node_bytes);
 pic_shell pic_grid_nodes(const pic_simulation *simulation);
 
-/* So many guard planes on each side get the neighbours' nodes, or are folded onto them as integer
- * sums. The plane at a slab's upper end is a guard too. A grid that is not cut has none. */
-typedef struct pic_halo {
-    pic_array array;
-    int guards[PIC_SIDES];
-    bool folds;
-} pic_halo;
-
+/* Both do nothing on a grid that is not cut. */
 bool pic_send_halo(pic_simulation *simulation, pic_halo halo);
 bool pic_receive_halo(pic_simulation *simulation, pic_halo halo);
+bool pic_exchange_halo(pic_simulation *simulation, pic_halo halo); /* both at once */
 
 /* A slab at an end of the grid also has the nodes beyond its cells. The context owns the slabs. */
 row_range pic_nodes_of_slab(const pic_simulation *simulation, int axis, row_range cells);

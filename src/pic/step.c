@@ -13,12 +13,14 @@ const pic_solver *const PIC_SOLVERS[] = {[PIC_NO_SOLVER] = &NO_SOLVER,
 static const pic_stage *stage_of(const pic_setup *setup, int number) {
     const pic_stage *const stages[] = {
         &PIC_PUSH_AND_DEPOSIT,              /* u to t + dt/2, x to t + dt, and J or rho */
+        &PIC_FIRST_HALF_OF_B,               /* while J travels between slabs */
         &PIC_SEND_PARTICLES,                /* those that have left the rank's slab */
         &PIC_FILTER,                        /* smooths J */
         &PIC_MATCHED_LAYERS,                /* their E and B, outside the grid */
-        &PIC_SOLVERS[setup->solver]->stage, /* E and B to t + dt, */
+        &PIC_SOLVERS[setup->solver]->stage, /* E to t + dt, */
         &PIC_LASERS,                        /* with these sources */
-        &PIC_RECEIVE_PARTICLES,
+        &PIC_RECEIVE_PARTICLES,             /* while E travels */
+        &PIC_SECOND_HALF_OF_B,
         &PIC_WINDOW,  /* shifts it all by a cell, and makes new plasma */
         &PIC_BALANCE, /* moves the cuts between the ranks' slabs */
         NULL,
@@ -40,7 +42,7 @@ static void stamp_faults(pic_simulation *simulation, int64_t step) {
     simulation->mesh.stamp = (uint32_t)step | STAMP_BIT;
 }
 
-/* One fault brings on others, so only the earliest step's first is told. */
+/* One fault brings on others, so only the first of the earliest step on any rank is told. */
 static bool check_faults(pic_simulation *simulation) {
     const pic_faults *faults = &simulation->host_counters->faults;
     const struct {
@@ -53,29 +55,32 @@ static bool check_faults(pic_simulation *simulation) {
         {faults->particle, "a particle's momentum or amplitude, or a field at it, is not finite"},
         {faults->speed, "a particle is faster than light; the electromagnetic solver needs "
                         "`relativistic` for such momenta"}};
-    const char *text = NULL;
-    int64_t age = -1;
+    int64_t first = 0; /* by age, and then by its place from the list's end */
     if (faults->source)
         return STOP(simulation->ctx, SILT_ERROR_OVERFLOW,
                     "at step %lld, the window met a place where an expression of species.%u is "
                     "not finite, or where its density, thermal spread or mass is negative",
                     (long long)simulation->step, faults->source - 1);
     for (int k = 0; k < LENGTH_OF(kinds); k++) {
-        const int64_t own = ((uint32_t)simulation->step - kinds[k].stamp) & ~STAMP_BIT;
-        if (kinds[k].stamp != 0 && own > age) {
-            age = own;
-            text = kinds[k].text;
-        }
+        const int64_t age = ((uint32_t)simulation->step - kinds[k].stamp) & ~STAMP_BIT;
+        first = silt_max(first, kinds[k].stamp ? (age + 2) * LENGTH_OF(kinds) - 1 - k : 0);
     }
-    pic_drop_measures_from(simulation, simulation->step - age);
-    return !text || STOP(simulation->ctx, SILT_ERROR_OVERFLOW, "at step %lld, %s",
-                         (long long)(simulation->step - age), text);
+    TRY(ranks_reduce(simulation->ctx, &first, 1, RANKS_MAX_UNSIGNED));
+    const int64_t step = simulation->step + 1 - first / LENGTH_OF(kinds);
+    pic_drop_measures_from(simulation, step);
+    return first == 0 ||
+           STOP(simulation->ctx, SILT_ERROR_OVERFLOW, "at step %lld, %s", (long long)step,
+                kinds[LENGTH_OF(kinds) - 1 - first % LENGTH_OF(kinds)].text);
+}
+
+/* By the counters as the host last read them. */
+static bool take_stock(pic_simulation *simulation) {
+    return check_faults(simulation) && pic_count_particles(simulation);
 }
 
 static bool finish(pic_simulation *simulation) {
     simulation->queued_steps = 0;
-    return pic_finish_migration(simulation) && check_faults(simulation) &&
-           pic_count_particles(simulation);
+    return pic_finish_migration(simulation) && take_stock(simulation);
 }
 
 bool pic_wait(pic_simulation *simulation) {
@@ -89,7 +94,7 @@ enum { TIMED_EVERY = 127 };
 bool pic_queue_step(pic_simulation *simulation) {
     const bool is_gpu = simulation->device.gpu;
     const bool is_timed = !is_gpu || simulation->step % TIMED_EVERY == 1;
-    TRY(!is_timed || pic_wait(simulation));
+    TRY(!is_timed || !is_gpu || pic_wait(simulation));
     simulation->runs_ahead = !ranks_several() && !pic_has_window(&simulation->setup) &&
                              pic_may_migrate_unattended(simulation);
     stamp_faults(simulation, simulation->step + 1);
@@ -103,7 +108,9 @@ bool pic_queue_step(pic_simulation *simulation) {
     simulation->times.steps += is_timed;
     simulation->step++;
     simulation->queued_steps++;
-    return simulation->runs_ahead || finish(simulation);
+    /* A slab has waited to send its particles. Any later fault is found in the next step. */
+    const bool has_waited = simulation->is_cut && !pic_has_window(&simulation->setup);
+    return simulation->runs_ahead || (has_waited ? take_stock : finish)(simulation);
 }
 
 void pic_add_time(pic_times *times, const char *name, double seconds) {

@@ -186,41 +186,37 @@ void *device_download(context *ctx, const device *on, void *array, int64_t count
     return copy && device_copy(ctx, on, copy, array, (size_t)count * size) ? copy : NULL;
 }
 
-bool device_pin(context *ctx, const device *on, void **memory, size_t bytes) {
-    silt_queue queue = device_queue(ctx, on);
-    if (!on->gpu)
-        return device_resize(ctx, on, memory, 0, bytes);
-    TRY(device_wait(ctx, on));
-    device_unpin(on, *memory);
-    *memory = NULL;
-    const silt_status status = queue.runtime->open_transfers(&queue, bytes ? bytes : 1, memory);
-    queue.runtime->close_transfers(&queue, NULL); /* its copies keep to the kernels' stream */
-    return context_check(ctx, status);
+bool device_open_transfers(context *ctx, const device *on, size_t bytes, device *transfers,
+                           void **pinned) {
+    silt_queue *queue = &transfers->queue;
+    *transfers = *on;
+    *queue = device_queue(ctx, on);
+    *pinned = NULL;
+    return context_check(ctx, queue->runtime->open_transfers(queue, bytes ? bytes : 1, pinned));
 }
 
-void device_unpin(const device *on, void *memory) {
-    if (on->gpu)
-        on->queue.runtime->close_transfers(&on->queue, memory);
-    else
-        on->queue.runtime->release(memory);
+void device_close_transfers(const device *transfers, void *pinned) {
+    if (transfers->queue.runtime)
+        transfers->queue.runtime->close_transfers(&transfers->queue, pinned);
+}
+
+bool device_follow(context *ctx, const device *on, const device *other) {
+    const silt_queue queue = device_queue(ctx, on);
+    return context_check(ctx, queue.runtime->follow(&queue, &other->queue));
 }
 
 static void close_transfers(void *data) {
     const copy_buffer *buffer = data;
-    buffer->transfers.queue.runtime->close_transfers(&buffer->transfers.queue, buffer->host);
+    device_close_transfers(&buffer->transfers, buffer->host);
 }
 
 bool copy_buffer_create(context *ctx, const device *on, size_t bytes, copy_buffer *made) {
     *made = (copy_buffer){.bytes = bytes, .transfers = *on};
-    TRY(made->device = device_allocate(ctx, on, (int64_t)bytes, 1));
-    made->host = on->gpu ? NULL : made->device;
+    TRY(made->host = made->device = device_allocate(ctx, on, (int64_t)bytes, 1));
     if (!on->gpu)
         return true;
-    silt_queue *queue = &made->transfers.queue;
-    *queue = device_queue(ctx, on);
     context_defer(ctx, close_transfers, made);
-    return context_check(ctx,
-                         queue->runtime->open_transfers(queue, bytes ? bytes : 1, &made->host));
+    return device_open_transfers(ctx, on, bytes, &made->transfers, &made->host);
 }
 
 bool copy_buffer_start(context *ctx, const copy_buffer *buffer) {

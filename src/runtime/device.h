@@ -57,9 +57,14 @@ void *device_upload(context *ctx, const device *on, void *host, int64_t count, s
 /* The reverse. */
 void *device_download(context *ctx, const device *on, void *array, int64_t count, size_t size);
 
-/* Replaces host memory that the device copies at its best speed. It starts as NULL. */
-bool device_pin(context *ctx, const device *on, void **memory, size_t bytes);
-void device_unpin(const device *on, void *memory);
+/* The same device with a queue whose copies run beside the kernels, and the pinned host memory that
+ * they need. Both are to be closed after a failure too. */
+bool device_open_transfers(context *ctx, const device *on, size_t bytes, device *transfers,
+                           void **pinned);
+void device_close_transfers(const device *transfers, void *pinned);
+
+/* Holds back further work on one queue until the other has done what it has now. */
+bool device_follow(context *ctx, const device *on, const device *other);
 
 /* Those that now fall to this rank; infinite on the CPU. */
 bool device_free_bytes(context *ctx, const device *on, double *bytes);

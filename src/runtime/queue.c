@@ -104,6 +104,20 @@ static silt_status locate(const silt_queue *queue, const void *pointer, silt_mem
     return SILT_OK;
 }
 
+static silt_status open_transfers(silt_queue *queue, size_t bytes, void **pinned) {
+    return allocate(queue, bytes, pinned);
+}
+
+static void close_transfers(const silt_queue *queue, void *pinned) {
+    (void)queue;
+    free(pinned);
+}
+
+static silt_status follow(const silt_queue *queue, const silt_queue *other) {
+    (void)queue;
+    return wait_for(other);
+}
+
 const silt_runtime *silt_cpu_runtime(void) {
     static const silt_runtime table = {.id = SILT_BACKEND_CPU,
                                        .open = open_queue,
@@ -112,7 +126,10 @@ const silt_runtime *silt_cpu_runtime(void) {
                                        .clear = clear,
                                        .start_copy = start_copy,
                                        .wait = wait_for,
-                                       .locate = locate};
+                                       .locate = locate,
+                                       .open_transfers = open_transfers,
+                                       .close_transfers = close_transfers,
+                                       .follow = follow};
     return &table;
 }
 

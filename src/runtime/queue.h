@@ -49,10 +49,12 @@ typedef struct silt_runtime {
     silt_status (*locate)(const silt_queue *queue, const void *pointer, silt_memory memory,
                           const char *name);
 
-    /* A GPU's only: gives the queue a stream of its own and pinned host memory, so that its copies
-     * run beside other queues' kernels. It is to be closed even if it failed to open. */
+    /* Gives a GPU's queue a stream of its own and pinned host memory, so that its copies run beside
+     * other queues' kernels. It is to be closed even if it failed to open. */
     silt_status (*open_transfers)(silt_queue *queue, size_t bytes, void **pinned);
     void (*close_transfers)(const silt_queue *queue, void *pinned);
+    /* Holds back the queue's further work until the other has done what it has now. */
+    silt_status (*follow)(const silt_queue *queue, const silt_queue *other);
 } silt_runtime;
 
 const silt_runtime *silt_cpu_runtime(void);

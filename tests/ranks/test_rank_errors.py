@@ -113,9 +113,16 @@ def test_a_last_output_that_fails_on_one_rank(tmp_path):
     np.testing.assert_equal(*last)
 
 
-def test_a_fault_in_one_slab_during_a_step(tmp_path):
-    external = {"E": ["if(t > 3 && x > 90, 1e38*1e38, 0)", 0, 0]}
-    config = plasma([96], "reflect", "linear", external=external)
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"external": {"E": ["if(t > 3 && x > 90, 1e38*1e38, 0)", 0, 0]}},
+        {"lasers": [{"plane": 49, "direction": [1, 0, 0], "E": [0, "sqrt(3 - t)", 0]}]},
+    ],
+    ids=["in the push", "after it"],
+)
+def test_a_fault_in_one_slab_during_a_step(tmp_path, fields):
+    config = plasma([96], "reflect", "linear", **fields)
     alone = only_error(run(0, config, tmp_path / "alone", status=1))
     shared = only_error(run(RANKS, config, tmp_path / "shared", status=1))
     assert "not finite" in alone

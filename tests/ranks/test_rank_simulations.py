@@ -99,6 +99,15 @@ def accelerator(axes, cells, walls, precision="float64", drift=0):
     return config
 
 
+def lit_at_the_seam(direction):
+    """A laser's sheets lie on the guard planes where a periodic axis closes, or cut across them."""
+    config = plasma([18, 5], "periodic", "cubic")
+    laser = {"wavelength": 10, "a0": 0.5, "duration": 8, "peak_time": 5, "waist": 9, "plane": 1}
+    laser.update(direction=direction, polarization=[0, 0, 1], center=[1, 1, 0])
+    config["fields"]["lasers"] = [laser]
+    return config
+
+
 def cylinder(config, modes):
     config["grid"] |= {"geometry": "cylindrical", "modes": modes, "axes": ["r", "z"]}
     config["deposits"] = [{"name": "flow", "value": ["ux", "uy", "uz"], "per_volume": True}]
@@ -122,6 +131,8 @@ EXACT = {
         plasma([40, 9], [["reflect", "open"], "open"], "cubic"), "y", "upper"
     ),
     "flux_into_one_slab": with_flux(plasma([40, 9], "open", "linear", "float64"), "x", "lower"),
+    "laser_on_the_seam": lit_at_the_seam([1, 0, 0]),
+    "laser_across_the_seam": lit_at_the_seam([0, 1, 0]),
     "3d_periodic": plasma([37, 10, 9], "periodic", "cubic"),
     "3d_walls": plasma([33, 9, 5], ["reflect", "open", "periodic"], "linear", "float64"),
     "2d_open": plasma([270, 12], ["open", "reflect"], "quadratic"),

@@ -241,6 +241,8 @@ hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned) {
 
 hipError_t hipStreamSynchronize(hipStream_t) { return hipSuccess; }
 
+hipError_t hipStreamWaitEvent(hipStream_t, hipEvent_t, unsigned) { return hipSuccess; }
+
 hipError_t hipStreamDestroy(hipStream_t stream) {
     delete stream;
     return hipSuccess;
@@ -250,6 +252,8 @@ hipError_t hipEventCreate(hipEvent_t *event) {
     *event = new EmulatedEvent;
     return hipSuccess;
 }
+
+hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned) { return hipEventCreate(event); }
 
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t) {
     event->time = std::chrono::steady_clock::now();

@@ -21,7 +21,7 @@ enum hipDeviceAttribute_t {
 };
 
 enum hipMemcpyKind { hipMemcpyDefault };
-constexpr unsigned hipStreamNonBlocking = 1;
+constexpr unsigned hipStreamNonBlocking = 1, hipEventDisableTiming = 2;
 
 using hipStream_t = struct EmulatedStream *;
 using hipEvent_t = struct EmulatedEvent *;
@@ -64,9 +64,11 @@ hipError_t hipMemcpyAsync(void *to, const void *from, size_t bytes, hipMemcpyKin
 
 hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags);
 hipError_t hipStreamSynchronize(hipStream_t stream);
+hipError_t hipStreamWaitEvent(hipStream_t stream, hipEvent_t event, unsigned flags);
 hipError_t hipStreamDestroy(hipStream_t stream);
 
 hipError_t hipEventCreate(hipEvent_t *event);
+hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags);
 hipError_t hipEventRecord(hipEvent_t event, hipStream_t stream);
 hipError_t hipEventSynchronize(hipEvent_t event);
 hipError_t hipEventElapsedTime(float *milliseconds, hipEvent_t start, hipEvent_t stop);

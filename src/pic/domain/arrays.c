@@ -130,6 +130,10 @@ bool pic_receive_halo(pic_simulation *simulation, pic_halo halo) {
     return !simulation->is_cut || receive_boxes(simulation, lane_of(&halo), halo.array, halo.folds);
 }
 
+bool pic_exchange_halo(pic_simulation *simulation, pic_halo halo) {
+    return pic_send_halo(simulation, halo) && pic_receive_halo(simulation, halo);
+}
+
 /* ---- From one partition to another ---- */
 
 row_range pic_nodes_of_slab(const pic_simulation *simulation, int axis, row_range cells) {

@@ -222,7 +222,7 @@ static bool advance(pic_simulation *simulation) {
     if ((simulation->step + 1) % CHECKED_EVERY != 0)
         return true;
     const workload work = pic_open_workload(simulation);
-    TRY(pic_finish_migration(simulation) && is_uneven(simulation, &work, &uneven) &&
+    TRY(is_uneven(simulation, &work, &uneven) &&
         (!uneven || weigh(simulation, &work, CHECKED_EVERY, &moved)));
     simulation->cut_moves += moved;
     context_release_to(simulation->ctx, mark);

@@ -51,7 +51,8 @@ bool pic_add_scalars(pic_simulation *simulation, double *to, const double *base,
 bool pic_finish_current(pic_simulation *simulation) {
     const pic_collection waiting = simulation->uncollected;
     simulation->uncollected.field = NULL;
-    return !waiting.field || collect_current(simulation, pic_current_nodes(simulation), waiting);
+    return !waiting.field || (pic_finish_folding(simulation) &&
+                              collect_current(simulation, pic_current_nodes(simulation), waiting));
 }
 
 bool pic_collect(pic_simulation *simulation, int species, bool currents, bool add) {
@@ -63,6 +64,7 @@ bool pic_collect(pic_simulation *simulation, int species, bool currents, bool ad
         simulation->uncollected = (pic_collection){sum, density * simulation->setup.c, add, NULL};
         return true;
     }
+    TRY(pic_finish_folding(simulation));
     if (!pic_has_filter(&simulation->setup))
         return collect_charge(simulation, pic_nodes(simulation),
                               (pic_collection){sum, density, add, own});
@@ -75,7 +77,7 @@ bool pic_collect(pic_simulation *simulation, int species, bool currents, bool ad
 
 bool pic_collect_charge(pic_simulation *simulation, int species, bool add) {
     return ranks_agree(simulation->ctx, true) && pic_start_folding(simulation, false) &&
-           pic_finish_folding(simulation) && pic_collect(simulation, species, false, add);
+           pic_collect(simulation, species, false, add);
 }
 
 bool pic_deposit_species(pic_simulation *simulation, int species, bool add) {

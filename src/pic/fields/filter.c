@@ -254,7 +254,7 @@ bool pic_filter_scalar(pic_simulation *simulation, double *scalar) {
         .from = scalar, .to = simulation->mesh.totals, .run = run_length(simulation)};
     for (int number = 0; choose_axes(simulation, number, &pass); number++)
         TRY((!crosses_slabs(simulation, &pass) ||
-             pic_exchange_halos(simulation, &(pic_field){.data = scalar})) &&
+             pic_exchange_planes(simulation, &(pic_field){.data = scalar})) &&
             take_pass(simulation, pass, false) &&
             pic_add_scalars(simulation, scalar, NULL, 1, pass.to) &&
             pic_clear(simulation, pass.to, bytes));
@@ -270,7 +270,7 @@ static bool advance(pic_simulation *simulation) {
          number++) {
         pass.from = current->data;
         pass.to = pic_field_named(simulation, "spare")->data;
-        TRY((!crosses_slabs(simulation, &pass) || pic_exchange_halos(simulation, current)) &&
+        TRY((!crosses_slabs(simulation, &pass) || pic_exchange_planes(simulation, current)) &&
             take_pass(simulation, pass, true));
         pic_swap_fields(simulation, "J", "spare");
     }

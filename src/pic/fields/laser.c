@@ -45,7 +45,7 @@ typedef struct pic_antenna {
 
 typedef struct laser_sheet {
     pic_antenna antenna;
-    int32_t node;             /* of the mesh, along the normal */
+    pic_node_box nodes;       /* one plane of them */
     bool magnetic;            /* the sheet adds to B, from the laser's E */
     double time, ramp, slope; /* a pulse that is on at t = 0 rises with this ramp instead */
     double *background;
@@ -160,22 +160,18 @@ SILT_INLINE double incident_field(const pic_mesh *mesh, const laser_sheet *sheet
     return sum;
 }
 
-SILT_INLINE pic_node node_on_sheet(const pic_mesh *mesh, const laser_sheet *sheet, uint32_t index) {
-    const int normal = sheet->antenna.normal;
-    pic_node node;
-    pic_unravel(index, normal == 1 ? 1 : mesh->axes[1].nodes, normal == 2 ? 1 : mesh->axes[2].nodes,
-                node.at);
-    SILT_UNROLL
-    for (int a = 0; a < 3; a++)
-        node.at[a] = a == normal ? sheet->node : node.at[a];
-    node.entry = pic_entry_at(mesh, node.at);
-    return node;
+/* A guard plane's is that of the node which it stands for. */
+SILT_INLINE int32_t node_in_grid(const pic_axis *axis, int32_t node) {
+    const int32_t whole = axis->first + node, cells = axis->grid_cells;
+    return axis->walls[PIC_BELOW] == PIC_NEIGHBOUR && whole < 0        ? whole + cells
+           : axis->walls[PIC_ABOVE] == PIC_NEIGHBOUR && whole >= cells ? whole - cells
+                                                                       : whole;
 }
 
 /* Each sheet corrects the one term of a curl that reaches across the plane. */
 PIC_LOOP(add_sheet, laser_sheet) {
     const pic_antenna *laser = &with->antenna;
-    const pic_node node = node_on_sheet(mesh, with, index);
+    const pic_node node = pic_node_in_box(mesh, &with->nodes, index, 1);
     const int n = laser->normal;
     const double forwards = laser->direction[n] > 0 ? 1 : -1;
     const double factor =
@@ -188,7 +184,8 @@ PIC_LOOP(add_sheet, laser_sheet) {
         SILT_UNROLL
         for (int k = 0; k < 3; k++) {
             const double cells = k == n ? (double)laser->node - (with->magnetic ? 0 : forwards / 2)
-                                        : mesh->axes[k].moved + mesh->axes[k].first + node.at[k] +
+                                        : mesh->axes[k].moved +
+                                              node_in_grid(&mesh->axes[k], node.at[k]) +
                                               (k == (with->magnetic ? m : a) ? 0.5 : 0);
             r[k] = laser->corner[k] + cells * laser->spacing[k];
         }
@@ -296,19 +293,23 @@ static bool drive(pic_simulation *simulation, const pic_antenna *laser, bool mag
     const int n = laser->normal;
     const pic_axis *axis = &simulation->mesh.axes[n];
     const int64_t whole = laser->node - (int64_t)axis->moved;
-    const int64_t node = whole - axis->first - (magnetic && laser->direction[n] > 0);
-    if (whole < 1 || node < 0 || node >= axis->nodes || time > laser->last_time)
+    pic_node_box nodes = pic_advanced_nodes(&simulation->mesh, magnetic);
+    int64_t past = whole - (magnetic && laser->direction[n] > 0) - axis->first - nodes.first[n];
+    if (simulation->frame.walls[n][PIC_BELOW] == PIC_PERIODIC)
+        past = (past + axis->grid_cells) % axis->grid_cells;
+    if (whole < 1 || past < 0 || past >= nodes.extents[n] || time > laser->last_time)
         return true;
+    nodes.first[n] += (int32_t)past;
+    nodes.extents[n] = 1;
     const double width = RAMP_LENGTH * 2 * PIC_PI / laser->omega / 7, rise = time / width - 3.5;
     const laser_sheet sheet = {*laser,
-                               (int32_t)node,
+                               nodes,
                                magnetic,
                                time,
                                erfc(-rise) / 2,
                                exp(-rise * rise) / (sqrt(PIC_PI) * width),
                                pic_field_named(simulation, "background")->data};
-    const pic_range nodes = {pic_nodes(simulation).count / (uint32_t)axis->nodes, NULL, 32};
-    return add_sheet(simulation, nodes, sheet);
+    return add_sheet(simulation, (pic_range){pic_runs_in_box(nodes, 1).count, NULL, 32}, sheet);
 }
 
 static bool add_sources(pic_simulation *simulation, bool magnetic, double steps) {

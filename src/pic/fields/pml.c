@@ -378,8 +378,7 @@ bool pic_copy_layers(pic_simulation *simulation, uint64_t *held, bool restores) 
 }
 
 static bool exchange_planes(pic_simulation *simulation) {
-    const pic_halo halo = {pic_own_layers(simulation), {1, 1}, false};
-    return pic_send_halo(simulation, halo) && pic_receive_halo(simulation, halo);
+    return pic_exchange_halo(simulation, (pic_halo){pic_own_layers(simulation), {1, 1}, false});
 }
 
 bool pic_shift_layers(pic_simulation *simulation, int axis) {

@@ -68,7 +68,7 @@ pic_ring pic_ring_of(const pic_setup *setup, int mode, int64_t node) {
 
 bool pic_place_rings(pic_simulation *simulation) {
     const pic_axis *axis = &simulation->mesh.axes[1];
-    const int64_t count = 2 * (axis->cells + 2LL);
+    const int64_t count = 2 * (axis->cells + 1LL + PIC_GUARDS);
     pic_ring *rings = context_allocate_array(simulation->ctx, count, sizeof *rings);
     TRY(rings);
     for (int64_t k = 0; k < count; k++)

@@ -143,8 +143,9 @@ static bool shift_field(pic_simulation *simulation, const char *name, pic_shell 
                                field->axial,
                                layer,
                                repeats};
-    TRY((simulation->cuts.axis != axis_of_window(simulation) ||
-         pic_exchange_halos(simulation, field)) &&
+    const bool has_guards = field->data == simulation->mesh.e || field->data == simulation->mesh.b;
+    TRY((has_guards || simulation->cuts.axis != axis_of_window(simulation) ||
+         pic_exchange_planes(simulation, field)) &&
         (field->vector ? shift_vectors(simulation, pic_current_nodes(simulation), shift)
                        : shift_background(simulation, pic_nodes(simulation), shift)));
     pic_swap_fields(simulation, name, spare);

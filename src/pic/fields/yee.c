@@ -7,6 +7,7 @@ typedef struct yee_fields {
     const void *j;
     pic_collection uncollected;
     double per_curl, per_current; /* as in pic_change_of_e */
+    pic_node_box nodes;
 } yee_fields;
 
 /* pic_curl of all three components. On a Cartesian grid it goes round a periodic axis by itself,
@@ -41,8 +42,7 @@ SILT_INLINE void find_curl(const pic_mesh *mesh, const void *field, const pic_no
         curl[a] = slopes[(a + 2) % 3][(a + 1) % 3] - slopes[(a + 1) % 3][(a + 2) % 3];
 }
 
-SILT_INLINE void advance_half_of_b(const pic_mesh *mesh, const yee_fields *with, uint32_t index) {
-    const pic_node node = pic_node_of(mesh, index);
+SILT_INLINE void advance_half_of_b(const pic_mesh *mesh, const yee_fields *with, pic_node node) {
     double next[3];
     find_curl(mesh, with->e, &node, 1, next);
     SILT_UNROLL
@@ -52,8 +52,7 @@ SILT_INLINE void advance_half_of_b(const pic_mesh *mesh, const yee_fields *with,
 }
 
 /* Samples along an open wall are left to pic_absorb_waves. */
-SILT_INLINE void advance_whole_of_e(const pic_mesh *mesh, const yee_fields *with, uint32_t index) {
-    const pic_node node = pic_node_of(mesh, index);
+SILT_INLINE void advance_whole_of_e(const pic_mesh *mesh, const yee_fields *with, pic_node node) {
     double next[3], current[3];
     if (with->uncollected.field) {
         pic_collected_current(mesh, &with->uncollected, &node, current);
@@ -74,11 +73,18 @@ SILT_INLINE void advance_whole_of_e(const pic_mesh *mesh, const yee_fields *with
         pic_store_current(mesh, &with->uncollected, node.entry, current);
 }
 
+/* On the CPU an index takes a run of nodes, since finding one takes as long as its update. */
+enum { CPU_ROW = 128, YEE_RUN = PIC_HOST ? CPU_ROW : 1 };
+
 /* Each geometry has its own loops, or the one would slow the other. */
 #define IN_GEOMETRY(is_cylindrical, update)                                                        \
     pic_mesh known = *mesh;                                                                        \
     known.cylindrical = is_cylindrical;                                                            \
-    update(&known, with, index)
+    pic_node node = pic_node_in_box(mesh, &with->nodes, index, YEE_RUN);                           \
+    const int32_t left = with->nodes.first[2] + with->nodes.extents[2] - node.at[2];               \
+    for (int32_t k = YEE_RUN == 1 ? 1 : silt_min32(left, YEE_RUN); k > 0;                          \
+         k--, node.at[2]++, node.entry++)                                                          \
+    update(&known, with, node)
 
 PIC_HOT_LOOP(advance_half_b, yee_fields) { IN_GEOMETRY(false, advance_half_of_b); }
 PIC_HOT_LOOP(advance_e, yee_fields) { IN_GEOMETRY(false, advance_whole_of_e); }
@@ -131,28 +137,58 @@ double pic_yee_limit(const pic_setup *setup) {
     return 1 / (setup->c * sqrt(sum));
 }
 
-/* Without walls or neighbours, only the gather needs guards. */
+static pic_range runs_of(const pic_simulation *simulation, pic_node_box nodes) {
+    return pic_runs_in_box(nodes, simulation->device.gpu ? 1 : CPU_ROW);
+}
+
+/* `steps` is the time of E, from the step's start. */
+static bool advance_b(pic_simulation *simulation, double steps) {
+    const pic_mesh *mesh = &simulation->mesh;
+    const yee_fields fields = {.e = mesh->e, .b = mesh->b, .nodes = pic_advanced_nodes(mesh, true)};
+    return pic_add_sources(simulation, true, steps) &&
+           (mesh->cylindrical ? advance_half_b_in_rings : advance_half_b)(
+               simulation, runs_of(simulation, fields.nodes), fields);
+}
+
+static pic_halo halo_of_e(const pic_simulation *simulation) {
+    return pic_halo_of_field(simulation, pic_field_named(simulation, "E"));
+}
+
+/* Without walls, only the gather needs the slab's own guards. */
+static bool start_b(pic_simulation *simulation) {
+    return advance_b(simulation, 0) &&
+           (pic_is_periodic(simulation) || pic_fill_own_guards(simulation, false, true, true));
+}
+
 static bool advance(pic_simulation *simulation) {
     const pic_mesh *mesh = &simulation->mesh;
-    const pic_range nodes = pic_nodes(simulation);
-    const bool wraps = pic_is_periodic(simulation) && !simulation->is_cut;
     const yee_fields fields = {mesh->e,
                                mesh->b,
                                pic_field_named(simulation, "J")->data,
                                simulation->uncollected,
                                mesh->c * mesh->c * mesh->dt,
-                               mesh->dt / mesh->eps0};
-    bool (*half_b)(pic_simulation *, pic_range, yee_fields) =
-        mesh->cylindrical ? advance_half_b_in_rings : advance_half_b;
+                               mesh->dt / mesh->eps0,
+                               pic_advanced_nodes(mesh, false)};
     simulation->uncollected.field = NULL;
-    TRY(pic_add_sources(simulation, true, 0) && half_b(simulation, nodes, fields) &&
-        (wraps || pic_fill_odd_guards(simulation, "B")));
-    TRY((mesh->cylindrical ? advance_e_in_rings : advance_e)(simulation, nodes, fields) &&
-        pic_add_sources(simulation, false, 0.5) && pic_absorb_waves(simulation) &&
-        (wraps || pic_fill_guards(simulation, "E")));
-    return pic_add_sources(simulation, true, 1) && half_b(simulation, nodes, fields) &&
-           (wraps ? pic_fill_e_and_b(simulation) : pic_fill_guards(simulation, "B"));
+    return pic_finish_folding(simulation) &&
+           (mesh->cylindrical ? advance_e_in_rings
+                              : advance_e)(simulation, runs_of(simulation, fields.nodes), fields) &&
+           pic_add_sources(simulation, false, 0.5) && pic_absorb_waves(simulation) &&
+           (pic_is_periodic(simulation) || pic_fill_own_guards(simulation, true, false, false)) &&
+           pic_send_halo(simulation, halo_of_e(simulation));
 }
+
+static bool finish_b(pic_simulation *simulation) {
+    return pic_receive_halo(simulation, halo_of_e(simulation)) && advance_b(simulation, 1) &&
+           pic_fill_own_guards(simulation, pic_is_periodic(simulation), true, false);
+}
+
+static bool is_staggered(const pic_setup *setup) { return PIC_SOLVERS[setup->solver]->staggered; }
+
+const pic_stage PIC_FIRST_HALF_OF_B = {
+    .name = "fields", .applies = is_staggered, .advance = start_b};
+const pic_stage PIC_SECOND_HALF_OF_B = {
+    .name = "fields", .applies = is_staggered, .advance = finish_b};
 
 /* Sampling a wave on 12 cells leaves it a divergence of up to 0.3% of its slope. */
 #define MOST_DIVERGENCE 0.005

@@ -95,8 +95,7 @@ static bool advance_species(pic_simulation *simulation, int species, bool add) {
     TRY(pic_store_append(simulation, population, entering.batch, entering.count));
     population->entering.count = 0;
     TRY(!folds_late || (pic_finish_migration(simulation) && pic_start_folding(simulation, true)));
-    return !sweep.deposits || (pic_finish_folding(simulation) &&
-                               pic_collect(simulation, species, mesh->staggered, add));
+    return !sweep.deposits || pic_collect(simulation, species, mesh->staggered, add);
 }
 
 /* A frozen species has no current, and keeps its charge. Only its amplitude may turn. */
