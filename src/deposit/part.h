@@ -8,8 +8,9 @@
 
 /* All zeros is the whole deposit, on any back end. */
 typedef struct silt_part {
-    /* With a slab, the rows are all those of its layers, their coordinate across it is from
-     * silt_slab_position, and the result has the slab's held samples. It takes no `lost`. */
+    /* With a slab, the rows are those of its layers (but see silt_slab_keeps_within), their
+     * coordinate across it is from silt_slab_position, and the result has the slab's held samples.
+     * It takes no `lost`. */
     const struct silt_slab *slab;
     /* With a pool, the rows are any share and the result is whole. It runs on the CPU. */
     struct silt_pool *pool;

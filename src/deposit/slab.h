@@ -29,10 +29,20 @@ int32_t silt_slab_layers(const silt_grid_axis *grid_axis);
 silt_slab silt_slab_of(const silt_grid_axis axes[3], int axis, int32_t own, int32_t layers);
 
 /* For a position that a deposit would use. */
-static inline silt_coordinate silt_slab_coordinate(const silt_grid_axis *grid_axis, double x) {
+SILT_INLINE silt_coordinate silt_slab_coordinate(const silt_grid_axis *grid_axis, double x) {
     silt_coordinate coordinate = silt_axis_measure(grid_axis, x - grid_axis->lower);
+    if (grid_axis->boundary == SILT_PERIODIC) /* the first period without a branch */
+        coordinate.anchor += grid_axis->cells & -(coordinate.anchor < 0);
     silt_axis_apply_walls(grid_axis, x, &coordinate);
     return coordinate;
+}
+
+/* Whether a stencil there reaches only the samples of its own layer. Other slabs then need the row
+ * only for its region's quantum. Near the grid's ends, nodes fold back. */
+static inline bool silt_slab_keeps_within(const silt_grid_axis *grid_axis, int32_t anchor) {
+    const int32_t width = grid_axis->width;
+    return (anchor % SILT_REGION_EDGE + width <= SILT_REGION_EDGE) & (anchor >= grid_axis->lead) &
+           (anchor - grid_axis->lead + width <= grid_axis->samples);
 }
 
 /* The cells that are cut out below a layer that is kept. */

@@ -28,19 +28,13 @@ int64_t workload_within(const workload *of, int time, int axis, row_range planes
     return particles;
 }
 
-static row_range with_overlap(const workload *work, row_range slab) {
-    const int64_t below = silt_min(slab.first, work->overlap);
-    return (row_range){slab.first - below, slab.count + below};
-}
-
 double partition_cost(const workload *work, partition of) {
     double cost = work->slab_costs[of.axis];
     for (int time = 0; time < WORKLOAD_TIMES; time++) {
         int64_t planes = 0, particles = 0;
         for (const row_range *slab = of.slabs; slab < of.slabs + ranks_count(); slab++) {
             planes = silt_max(planes, slab->count);
-            particles = silt_max(particles,
-                                 workload_within(work, time, of.axis, with_overlap(work, *slab)));
+            particles = silt_max(particles, workload_within(work, time, of.axis, *slab));
         }
         cost += ((double)planes * work->plane_costs[of.axis] + (double)particles) / WORKLOAD_TIMES;
     }
@@ -61,7 +55,7 @@ static bool fill_slabs(const workload *work, int64_t widest, int64_t most, parti
     for (int rank = 0; rank < ranks_count(); rank++) {
         const int64_t room = planes - first - (int64_t)(ranks_count() - 1 - rank) * work->least;
         row_range own = {first, work->least};
-        int64_t held = mean_within(work, into.axis, with_overlap(work, own));
+        int64_t held = mean_within(work, into.axis, own);
         for (; own.count < silt_min(room, widest); own.count++) {
             held += mean_within(work, into.axis, (row_range){first + own.count, 1});
             if (held > most)

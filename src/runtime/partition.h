@@ -42,7 +42,6 @@ enum { WORKLOAD_NOW, WORKLOAD_TIMES = 3 };
 typedef struct workload {
     int64_t planes[3];
     int least;                            /* planes of a slab */
-    int overlap;                          /* the planes below a slab whose particles it takes too */
     double plane_costs[3], slab_costs[3]; /* of a plane's cells, and of a slab's two faces */
     int64_t *particles;                   /* by time, axis and plane */
 } workload;

@@ -138,6 +138,24 @@ def test_crowded_rows_are_shared_in_the_way_that_costs_least(tmp_path, sigma, ce
     assert_same_bits(tmp_path / "alone", tmp_path / "shared")
 
 
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_a_row_that_reaches_no_other_slab_still_sets_its_region_s_quantum(tmp_path, precision):
+    """A few rows are far larger than the rest. So are some that float32 cannot hold whole."""
+    random, count = np.random.default_rng(2), 200_000
+    with h5py.File(tmp_path / "p.h5", "w") as file:
+        file["x"], file["y"] = random.uniform(0, 1, (2, count))
+        file["weight"] = random.uniform(0.5, 2, count)
+        sizes = random.choice([1, 1e2, 1e4], count, p=[0.99, 0.005, 0.005])
+        file["a"] = random.normal(size=count) * sizes
+        file["b"] = np.where(sizes == 1e4, 1e-60, 1)
+    own = {"grid": grid([96, 400], "periodic"), "shape": "cubic"}
+    deposits = [{**own, "value": ["a", "b"]}, {**own, "value": ["y", "a"]}]
+    config = config_of(tmp_path, deposits, precision=precision)
+    run(0, config, tmp_path / "alone")
+    assert run(RANK_COUNTS[-1], config, tmp_path / "shared").stdout.count("in slabs") == 2
+    assert_same_bits(tmp_path / "alone", tmp_path / "shared")
+
+
 def test_one_rank_is_a_plain_run(tmp_path):
     run(0, SOURCE / "configs/beam.json", tmp_path / "alone")
     assert "ranks" not in run(1, SOURCE / "configs/beam.json", tmp_path / "one").stdout

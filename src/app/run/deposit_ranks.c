@@ -1,5 +1,5 @@
 /* A deposit on several ranks. A large grid is cut into slabs, and each row goes to the ranks whose
- * slabs its region reaches. Otherwise it is pooled: rows stay, and integer sums move. That serves a
+ * samples it bears on. Otherwise it is pooled: rows stay, and integer sums move. That serves a
  * small grid, crowded rows, a cylindrical grid, and clouds with a radius, which may reach any slab.
  */
 #include "deposit/backend.h"
@@ -34,7 +34,7 @@ static double count_samples(const deposit *of) {
 }
 
 static workload open_workload(context *ctx, const deposit *of, const silt_grid_axis axes[3]) {
-    workload work = {.least = 1, .overlap = 1};
+    workload work = {.least = 1};
     for (int a = 0; a < of->mesh.grid.dimensions; a++) {
         work.planes[a] = silt_slab_layers(&axes[a]);
         work.plane_costs[a] = SAMPLE_COST * count_samples(of) / (double)work.planes[a];
@@ -82,13 +82,21 @@ bool deposit_plan_sharing(context *ctx, deposit *of) {
     return true;
 }
 
-static double coordinate_of(const staged_rows *rows, int axis, int64_t row) {
-    double x = 0;
-    stored_load(rows->positions[axis], row, 1, &x);
-    return x;
+/* An absent weight is 1. */
+SILT_INLINE double number_at(stored_column from, int64_t row) {
+    double number = 1;
+    if (from.data)
+        stored_load(from, row, 1, &number);
+    return number;
 }
 
-/* A slab also takes the rows of the layer below, so a crowded one cannot be shared. A pool can. */
+SILT_INLINE int32_t layer_at(const silt_grid_axis axes[3], const staged_rows *rows, int a,
+                             int64_t row) {
+    return silt_slab_coordinate(&axes[a], number_at(rows->positions[a], row)).anchor >>
+           SILT_REGION_SHIFT;
+}
+
+/* Slabs cannot share a crowded layer. A pool can. */
 static bool cut_by_rows(context *ctx, const device *on, deposit *of, const staged_rows *rows) {
     enum { SAMPLES = 1 << 14 };
     const int64_t stride = rows->count / SAMPLES + 1;
@@ -98,12 +106,9 @@ static bool cut_by_rows(context *ctx, const device *on, deposit *of, const stage
     for (int64_t k = 0; k < rows->count / stride; k++) {
         const int64_t row = k * stride + partition_scatter((uint32_t)k) % stride;
         for (int a = 0; a < rows->dimensions && (!rows->mask || rows->mask[row]); a++) {
-            const int32_t anchor =
-                silt_slab_coordinate(&axes[a], coordinate_of(rows, a, row)).anchor;
+            const int64_t layer = silt_min(layer_at(axes, rows, a, row), work.planes[a] - 1);
             for (int time = 0; time < WORKLOAD_TIMES; time++)
-                workload_along(&work, time,
-                               a)[silt_min(anchor >> SILT_REGION_SHIFT, work.planes[a] - 1)] +=
-                    stride;
+                workload_along(&work, time, a)[layer] += stride;
         }
     }
     TRY(ranks_reduce(ctx, work.particles, workload_length(&work), RANKS_SUM_INTEGERS));
@@ -177,7 +182,7 @@ bool deposit_describe_part(context *ctx, const deposit *of, library_call *call) 
     return true;
 }
 
-/* ---- Sending each row to the slabs that its region reaches ---- */
+/* ---- Sending rows to the slabs ---- */
 
 /* Where each array starts in a row's record, and where the record ends. */
 typedef struct record_layout {
@@ -219,36 +224,73 @@ static bool measure_lost(context *ctx, const deposit *of, library_call *call) {
 /* Its owner, the slab above that, and slabs at the far end of a periodic axis. */
 enum { MOST_TAKERS = 6 };
 
+/* The ranks that hold a layer, its owner first. */
 typedef struct takers {
     int count, ranks[MOST_TAKERS];
 } takers;
 
+typedef struct destination {
+    silt_coordinate coordinate;
+    const takers *layer;
+    int count; /* of its takers, that get the row */
+} destination;
+
+/* Regions take turns in so many places. Each has its number plus 1, then its largest terms. */
+enum { KNOWN_REGIONS = 16381 };
+
 typedef struct dispatch {
     const deposit *deposit;
     staged_rows *rows;
+    silt_grid_axis axes[3];
     silt_slab *slabs; /* by rank */
     takers *by_layer;
-    silt_coordinate
-        *coordinates; /* of a round's rows; one that is not used has a negative anchor */
+    destination *destinations; /* of a round's rows */
+    double *peaks;
     record_layout record;
 } dispatch;
 
-static void list_takers(context *ctx, const silt_grid_axis axes[3], dispatch *of) {
-    const int32_t regions = axes[of->deposit->layers.axis].regions;
+static void list_takers(context *ctx, dispatch *of) {
+    const int32_t regions = of->axes[of->deposit->layers.axis].regions;
     of->slabs = context_allocate(ctx, (size_t)ranks_count(), sizeof *of->slabs);
     of->by_layer = context_allocate(ctx, (size_t)regions, sizeof *of->by_layer);
     for (int rank = 0; rank < ranks_count(); rank++) {
-        const silt_slab slab = of->slabs[rank] = slab_of(of->deposit, axes, rank);
+        const silt_slab slab = of->slabs[rank] = slab_of(of->deposit, of->axes, rank);
         const int32_t ranges[][2] = {{0, slab.head}, {slab.first, slab.end}, {slab.tail, regions}};
         for (int r = 0; r < LENGTH_OF(ranges); r++)
-            for (int32_t layer = ranges[r][0]; layer < ranges[r][1]; layer++)
-                of->by_layer[layer].ranks[of->by_layer[layer].count++] = rank;
+            for (int32_t layer = ranges[r][0]; layer < ranges[r][1]; layer++) {
+                takers *own = &of->by_layer[layer];
+                own->ranks[own->count++] = rank;
+                if (partition_owner(of->deposit->layers.slabs, ranks_count(), layer) != rank)
+                    continue;
+                own->ranks[own->count - 1] = own->ranks[0];
+                own->ranks[0] = rank;
+            }
     }
 }
 
-static const takers *takers_of(const dispatch *of, silt_coordinate coordinate) {
-    static const takers none = {0};
-    return coordinate.anchor < 0 ? &none : &of->by_layer[coordinate.anchor >> SILT_REGION_SHIFT];
+/* Whether the row has the largest term so far that its region is known to have, and so may set
+ * that region's quantum. A row that float32 cannot hold may or may not count towards that. */
+SILT_INLINE bool may_set_quantum(const dispatch *of, int64_t row) {
+    const staged_rows *rows = of->rows;
+    const double weight = number_at(rows->weights, row);
+    double terms[SILT_MAX_COMPONENTS];
+    int64_t region = 0;
+    bool may = false;
+    for (int c = 0; c < rows->components; c++) {
+        terms[c] = fabs(weight * number_at(rows->values[c], row));
+        if (terms[c] != 0 && !(terms[c] >= FLT_MIN && terms[c] <= FLT_MAX))
+            return true;
+    }
+    for (int a = 0; a < rows->dimensions; a++)
+        region = region * of->axes[a].regions + layer_at(of->axes, rows, a, row);
+    double *known = of->peaks + region % KNOWN_REGIONS * (rows->components + 1);
+    const bool is_new = *known != (double)region + 1;
+    *known++ = (double)region + 1;
+    for (int c = 0; c < rows->components; c++) {
+        may |= is_new || terms[c] > known[c];
+        known[c] = is_new || terms[c] > known[c] ? terms[c] : known[c];
+    }
+    return may;
 }
 
 /* Rows are taken so many at a time, so that what is decided for a column is decided once for them.
@@ -256,29 +298,49 @@ static const takers *takers_of(const dispatch *of, silt_coordinate coordinate) {
 enum { LANES = 256 };
 
 LANES_TARGETS static void locate_rows(const dispatch *of, int64_t first, int lanes,
-                                      silt_coordinate *found) {
+                                      destination *found) {
     const silt_grid_axis grid_axis = of->slabs->grid_axis;
     const uint8_t *mask = of->rows->mask;
     double x[LANES];
     stored_load(of->rows->positions[of->slabs->axis], first, lanes, x);
+    for (int i = 0; i < lanes; i++) {
+        const bool is_used = !mask || mask[first + i];
+        found[i].coordinate = silt_slab_coordinate(&grid_axis, is_used ? x[i] : grid_axis.lower);
+        found[i].layer = &of->by_layer[found[i].coordinate.anchor >> SILT_REGION_SHIFT];
+        found[i].count = is_used ? found[i].layer->count : 0;
+    }
+}
+
+/* Most rows of a layer that two slabs hold need go only to its owner. */
+LANES_TARGETS static void count_rows(const dispatch *of, int64_t first, int lanes,
+                                     destination *found, int64_t *counts) {
+    int inner[LANES], count = 0;
+    for (int i = 0; i < lanes; i++) {
+        inner[count] = i;
+        count += (found[i].count > 1) &
+                 silt_slab_keeps_within(&of->slabs->grid_axis, found[i].coordinate.anchor);
+    }
+    for (const int *i = inner; i < inner + count; i++)
+        found[*i].count = may_set_quantum(of, first + *i) ? found[*i].count : 1;
     for (int i = 0; i < lanes; i++)
-        found[i] = !mask || mask[first + i] ? silt_slab_coordinate(&grid_axis, x[i])
-                                            : (silt_coordinate){-1, 0};
+        for (int k = 0; k < found[i].count; k++)
+            counts[found[i].layer->ranks[k]]++;
 }
 
 /* A record has its position on the slab that it goes to. */
-static void fill_records(const dispatch *of, int64_t first, int lanes, const silt_coordinate *found,
+static void fill_records(const dispatch *of, int64_t first, int lanes, const destination *found,
                          ranks_batch *batch) {
     const int across = of->slabs->axis;
     char *records[MOST_TAKERS * LANES];
     int sources[MOST_TAKERS * LANES], count = 0;
     double numbers[LANES];
     for (int i = 0; i < lanes; i++) {
-        const takers *layer = takers_of(of, found[i]);
-        for (const int *rank = layer->ranks; rank < layer->ranks + layer->count; rank++) {
+        const int *ranks = found[i].layer->ranks;
+        for (const int *rank = ranks; rank < ranks + found[i].count; rank++) {
             sources[count] = i;
             records[count] = ranks_batch_at(batch, batch->cursors[*rank]++);
-            ((double *)records[count++])[across] = silt_slab_position(&of->slabs[*rank], found[i]);
+            ((double *)records[count++])[across] =
+                silt_slab_position(&of->slabs[*rank], found[i].coordinate);
         }
     }
     for (int array = 0; array < ARRAYS; array++)
@@ -298,17 +360,15 @@ static void fill_records(const dispatch *of, int64_t first, int lanes, const sil
 static bool batch_rows(context *ctx, const dispatch *of, row_range part, ranks_batch *sent) {
 #pragma omp parallel for schedule(static)
     for (int64_t k = 0; k < part.count; k += LANES)
-        locate_rows(of, part.first + k, (int)silt_min(part.count - k, LANES), of->coordinates + k);
+        locate_rows(of, part.first + k, (int)silt_min(part.count - k, LANES), of->destinations + k);
     memset(sent->counts, 0, (size_t)ranks_count() * sizeof *sent->counts);
-    for (int64_t k = 0; k < part.count; k++) {
-        const takers *layer = takers_of(of, of->coordinates[k]);
-        for (int i = 0; i < layer->count; i++)
-            sent->counts[layer->ranks[i]]++;
-    }
+    for (int64_t k = 0; k < part.count; k += LANES)
+        count_rows(of, part.first + k, (int)silt_min(part.count - k, LANES), of->destinations + k,
+                   sent->counts);
     sent->count = 0;
     TRY(ranks_batch_extend(ctx, sent));
     for (int64_t k = 0; k < part.count; k += LANES)
-        fill_records(of, part.first + k, (int)silt_min(part.count - k, LANES), of->coordinates + k,
+        fill_records(of, part.first + k, (int)silt_min(part.count - k, LANES), of->destinations + k,
                      sent);
     return true;
 }
@@ -331,18 +391,20 @@ static bool send_to_slabs(context *ctx, const deposit *of, staged_rows *rows, li
     const int64_t each = silt_min(rows->count, RANKS_ROWS_A_ROUND);
     dispatch all = {.deposit = of,
                     .rows = rows,
-                    .coordinates = context_allocate_array(ctx, each, sizeof *all.coordinates),
+                    .destinations = context_allocate_array(ctx, each, sizeof *all.destinations),
+                    .peaks = context_allocate(ctx, KNOWN_REGIONS,
+                                              (size_t)(rows->components + 1) * sizeof(double)),
                     .record = lay_out_record(of)};
     ranks_batch sent = ranks_batch_open(ctx, all.record.size, 2 * each);
     ranks_batch taken = ranks_batch_open(ctx, all.record.size, 2 * rows->count);
     int64_t most = rows->count;
-    silt_grid_axis axes[3];
-    TRY(find_axes(ctx, of, axes) && ranks_reduce(ctx, &most, 1, RANKS_MAX_UNSIGNED));
-    list_takers(ctx, axes, &all);
+    TRY(find_axes(ctx, of, all.axes) && ranks_reduce(ctx, &most, 1, RANKS_MAX_UNSIGNED));
+    list_takers(ctx, &all);
     for (int64_t first = 0; first < most; first += RANKS_ROWS_A_ROUND)
         TRY(batch_rows(ctx, &all, (row_range){first, silt_min(rows->count - first, each)}, &sent) &&
             ranks_exchange(ctx, &sent, &taken));
-    context_free_early(ctx, all.coordinates);
+    context_free_early(ctx, all.destinations);
+    context_free_early(ctx, all.peaks);
     context_free_early(ctx, sent.records);
     point_at_records(&all, &taken, call);
     return true;
