@@ -429,8 +429,10 @@ static inline int pic_neighbour(int side) {
 void *pic_buffer_room(pic_simulation *simulation, pic_buffer *buffer, size_t bytes);
 void pic_release_buffer(const pic_simulation *simulation, pic_buffer *buffer);
 
-/* Starts the messages of the lane's link. Their arrays must be left alone until it is awaited. */
+/* Starts the messages of the lane's link. Their arrays must be left alone until it is awaited.
+ * Before that, the host may do its part in the transfer, which holds back no kernel. */
 bool pic_post(pic_simulation *simulation, ranks_lane lane);
+bool pic_transfer(pic_simulation *simulation, ranks_lane lane);
 bool pic_await(pic_simulation *simulation, ranks_lane lane);
 void pic_release_link(pic_simulation *simulation, ranks_lane lane);
 

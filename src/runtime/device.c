@@ -44,11 +44,34 @@ static bool share_gpu(context *ctx, const gpu_place *own, device *opened) {
     const gpu_place *all = ranks_gather(ctx, own, sizeof *own);
     silt_device_info info = {.size = sizeof info};
     TRY(all);
-    for (int rank = 0; rank < ranks_count(); rank++)
-        opened->sharing += memcmp(&all[rank], own, sizeof *own) == 0;
+    for (int rank = 0; rank < ranks_count(); rank++) {
+        const int away = rank - ranks_self();
+        if (memcmp(&all[rank], own, sizeof *own) != 0)
+            continue;
+        opened->sharing++;
+        opened->to_former = away < 0 ? away : opened->to_former;
+        opened->to_next = opened->to_next > 0 ? opened->to_next : (int)silt_max(away, 0);
+    }
     if (silt_gpu_describe(opened->queue.device, &info, context_report(ctx)) != SILT_OK)
         return FAIL(ctx, "cannot use the GPU: %s; try --backend cpu", ctx->report.message);
     opened->description = context_format(ctx, "gpu (%s)", info.name);
+    return true;
+}
+
+void device_take_turn(const device *on) {
+    char token;
+    if (on->to_former == 0)
+        return;
+    ranks_receive(RANKS_TURNS, ranks_self() + on->to_former, &token, 1);
+    ranks_wait(RANKS_TURNS);
+}
+
+bool device_pass_turn(context *ctx, const device *on, bool is_long) {
+    if (on->to_next == 0)
+        return true;
+    TRY(!is_long || device_wait(ctx, on));
+    ranks_send(RANKS_TURNS, ranks_self() + on->to_next, "", 1);
+    ranks_wait(RANKS_TURNS);
     return true;
 }
 

@@ -10,7 +10,8 @@ typedef struct device {
     silt_queue queue;
     bool gpu;
     const char *description;
-    int sharing; /* the ranks that have this GPU */
+    int sharing;            /* the ranks that have this GPU, */
+    int to_former, to_next; /* and how many ranks away the nearest of them are; 0 for none */
     struct kept_scratch *kept;
 } device;
 
@@ -65,6 +66,11 @@ void device_close_transfers(const device *transfers, void *pinned);
 
 /* Holds back further work on one queue until the other has done what it has now. */
 bool device_follow(context *ctx, const device *on, const device *other);
+
+/* Ranks that share a GPU take turns at work that is long. The card would otherwise change between
+ * them every few milliseconds, which takes a tenth of its time. */
+void device_take_turn(const device *on);
+bool device_pass_turn(context *ctx, const device *on, bool is_long);
 
 /* Those that now fall to this rank; infinite on the CPU. */
 bool device_free_bytes(context *ctx, const device *on, double *bytes);

@@ -107,6 +107,7 @@ typedef enum ranks_lane {
     RANKS_PARTICLES,
     RANKS_FIELDS,
     RANKS_OUTPUT,
+    RANKS_TURNS,
     RANKS_LANES
 } ranks_lane;
 

@@ -163,7 +163,7 @@ bool pic_receive_particles(pic_simulation *simulation) {
 
 /* The current crosses first, while a GPU still has the migration to do. */
 static bool send(pic_simulation *simulation) {
-    return pic_await(simulation, RANKS_SUMS) && pic_finish_migration(simulation) &&
+    return pic_transfer(simulation, RANKS_SUMS) && pic_finish_migration(simulation) &&
            pic_send_particles(simulation, simulation);
 }
 

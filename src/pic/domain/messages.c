@@ -47,7 +47,7 @@ static bool hand_to_mpi(pic_simulation *simulation, ranks_lane lane) {
     return true;
 }
 
-/* A GPU has yet to pack them. The host queues more work first, and turns to MPI when it awaits. */
+/* A GPU has yet to pack them. The host queues more work first, and turns to MPI later. */
 bool pic_post(pic_simulation *simulation, ranks_lane lane) {
     pic_link *link = &simulation->links[lane];
     TRY(open_link(simulation, link) &&
@@ -69,7 +69,7 @@ bool pic_post(pic_simulation *simulation, ranks_lane lane) {
     return simulation->device.gpu || hand_to_mpi(simulation, lane);
 }
 
-bool pic_await(pic_simulation *simulation, ranks_lane lane) {
+bool pic_transfer(pic_simulation *simulation, ranks_lane lane) {
     pic_link *link = &simulation->links[lane];
     if (!link->is_posted)
         return true;
@@ -79,7 +79,12 @@ bool pic_await(pic_simulation *simulation, ranks_lane lane) {
     for (const pic_message *next = link->messages; next < link->messages + link->count; next++)
         TRY(device_queue_copy(simulation->ctx, &link->transfers, next->in.data, next->received,
                               next->in.bytes));
-    return device_follow(simulation->ctx, &simulation->device, &link->transfers);
+    return true;
+}
+
+bool pic_await(pic_simulation *simulation, ranks_lane lane) {
+    return pic_transfer(simulation, lane) &&
+           device_follow(simulation->ctx, &simulation->device, &simulation->links[lane].transfers);
 }
 
 void pic_release_buffer(const pic_simulation *simulation, pic_buffer *buffer) {

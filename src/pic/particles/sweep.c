@@ -79,6 +79,11 @@ static bool can_change_tile(const pic_simulation *simulation) {
            pic_has_open_wall(&simulation->mesh);
 }
 
+/* Over 2 ms, on a large GPU. */
+static bool is_long_sweep(const pic_mesh *mesh, const pic_population *population) {
+    return population->count * mesh->width * mesh->width > 1 << 28;
+}
+
 /* A species' guard cells travel between ranks while its particles change tiles, unless those that
  * leave add to its current. */
 static bool advance_species(pic_simulation *simulation, int species, bool add) {
@@ -88,11 +93,13 @@ static bool advance_species(pic_simulation *simulation, int species, bool add) {
     pic_sweep sweep = pic_sweep_for(simulation, species, PIC_ADVANCE, 1);
     sweep.deposits = mesh->width > 0 && !population->frozen && !pic_deposits_later(simulation);
     const bool folds_late = sweep.deposits && pic_collects_clouds(simulation);
-    TRY(pic_finish_current(simulation) && pic_run_sweep(simulation, species, &sweep) &&
-        pic_account_entering(simulation, species));
+    TRY(pic_finish_current(simulation));
+    device_take_turn(&simulation->device);
+    TRY(pic_run_sweep(simulation, species, &sweep) && pic_account_entering(simulation, species));
     TRY(!sweep.deposits || folds_late || pic_start_folding(simulation, mesh->staggered));
     TRY(!can_change_tile(simulation) || pic_migrate(simulation, species, simulation->runs_ahead));
-    TRY(pic_store_append(simulation, population, entering.batch, entering.count));
+    TRY(pic_store_append(simulation, population, entering.batch, entering.count) &&
+        device_pass_turn(simulation->ctx, &simulation->device, is_long_sweep(mesh, population)));
     population->entering.count = 0;
     TRY(!folds_late || (pic_finish_migration(simulation) && pic_start_folding(simulation, true)));
     return !sweep.deposits || pic_collect(simulation, species, mesh->staggered, add);
