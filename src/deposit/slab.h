@@ -28,11 +28,9 @@ int32_t silt_slab_layers(const silt_grid_axis *grid_axis);
 /* That of so many layers from `own` on. */
 silt_slab silt_slab_of(const silt_grid_axis axes[3], int axis, int32_t own, int32_t layers);
 
-/* For a position that a deposit would use. */
+/* The anchor is 0 for a position that a deposit would not use. */
 SILT_INLINE silt_coordinate silt_slab_coordinate(const silt_grid_axis *grid_axis, double x) {
     silt_coordinate coordinate = silt_axis_measure(grid_axis, x - grid_axis->lower);
-    if (grid_axis->boundary == SILT_PERIODIC) /* the first period without a branch */
-        coordinate.anchor += grid_axis->cells & -(coordinate.anchor < 0);
     silt_axis_apply_walls(grid_axis, x, &coordinate);
     return coordinate;
 }

@@ -29,8 +29,8 @@ SILT_INLINE int pic_terms_of(int modes) { return modes > 0 ? 2 * modes - 1 : 1; 
 /* The angles at which a given field is sampled to find its terms. */
 SILT_INLINE int pic_angles_of(int modes) { return 4 * modes; }
 
-/* In cells. Guard cells would reach past a thinner one. */
-enum { PIC_LEAST_SLAB = 3 };
+/* In cells. A neighbour's guard cells would reach past a thinner one. */
+SILT_INLINE int pic_least_slab(silt_shape shape) { return shape == SILT_LINEAR ? 2 : 3; }
 
 /* Checkpoints hold these numbers. */
 typedef enum pic_solver_kind {

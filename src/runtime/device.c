@@ -62,16 +62,16 @@ void device_take_turn(const device *on) {
     char token;
     if (on->to_former == 0)
         return;
-    ranks_receive(RANKS_TURNS, ranks_self() + on->to_former, &token, 1);
-    ranks_wait(RANKS_TURNS);
+    ranks_receive(RANKS_HOST, ranks_self() + on->to_former, &token, 1);
+    ranks_wait(RANKS_HOST);
 }
 
 bool device_pass_turn(context *ctx, const device *on, bool is_long) {
     if (on->to_next == 0)
         return true;
     TRY(!is_long || device_wait(ctx, on));
-    ranks_send(RANKS_TURNS, ranks_self() + on->to_next, "", 1);
-    ranks_wait(RANKS_TURNS);
+    ranks_send(RANKS_HOST, ranks_self() + on->to_next, "", 1);
+    ranks_wait(RANKS_HOST);
     return true;
 }
 

@@ -161,29 +161,6 @@ static void scan(int64_t *numbers, int64_t count) {
     MPI_Scan(MPI_IN_PLACE, numbers, (int)count, MPI_INT64_T, MPI_SUM, MPI_COMM_WORLD);
 }
 
-/* The counts by rank, and then where each rank's records start. */
-static int *describe_batch(const ranks_batch *batch) {
-    const int ranks = ranks_count();
-    int *table = resize_or_abort(NULL, 2 * (size_t)ranks * sizeof *table);
-    for (int rank = 0, start = 0; rank < ranks; start += table[rank++]) {
-        table[rank] = (int)batch->counts[rank];
-        table[ranks + rank] = start;
-    }
-    return table;
-}
-
-static void exchange(const ranks_batch *sent, const ranks_batch *received) {
-    int *out = describe_batch(sent), *in = describe_batch(received);
-    MPI_Datatype record;
-    MPI_Type_contiguous((int)sent->size, MPI_BYTE, &record);
-    MPI_Type_commit(&record);
-    MPI_Alltoallv(sent->records, out, out + ranks_count(), record, received->records, in,
-                  in + ranks_count(), record, MPI_COMM_WORLD);
-    MPI_Type_free(&record);
-    free(out);
-    free(in);
-}
-
 static void share_h5_file(int64_t access_list) {
 #ifdef H5_HAVE_PARALLEL
     H5Pset_fapl_mpio(access_list, MPI_COMM_WORLD, MPI_INFO_NULL);
@@ -193,8 +170,8 @@ static void share_h5_file(int64_t access_list) {
 }
 
 const transport *transport_of_build(void) {
-    static const transport table = {start, stop, abort_all, vote, reduce,   gather,       broadcast,
-                                    trade, scan, exchange,  post, wait_for, share_h5_file};
+    static const transport table = {start,     stop,  abort_all, vote, reduce,   gather,
+                                    broadcast, trade, scan,      post, wait_for, share_h5_file};
     return &table;
 }
 

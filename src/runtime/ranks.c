@@ -180,54 +180,45 @@ void *ranks_gather(context *ctx, const void *own, size_t bytes) {
     return all;
 }
 
-ranks_batch ranks_batch_open(context *ctx, size_t record_size, int64_t room) {
-    return (ranks_batch){.records = context_allocate_array(ctx, room, record_size),
-                         .size = record_size,
-                         .room = room,
-                         .counts = context_allocate(ctx, (size_t)ranks_count(), sizeof(int64_t)),
-                         .cursors = context_allocate(ctx, (size_t)ranks_count(), sizeof(int64_t))};
-}
-
-bool ranks_batch_extend(context *ctx, ranks_batch *batch) {
-    const int64_t had = batch->count;
-    for (int rank = 0; rank < ranks_count(); batch->count += batch->counts[rank++])
-        batch->cursors[rank] = batch->count;
-    if (batch->count - had > INT_MAX)
-        return FAIL(ctx,
-                    "a rank would exchange %lld particles at once, and MPI takes up to %d; "
-                    "use more ranks",
-                    (long long)(batch->count - had), INT_MAX);
-    if (batch->records && batch->count > batch->room) {
-        batch->room = batch->count + had / 4;
-        batch->records = context_resize_array(ctx, batch->records, batch->room, batch->size);
-    }
+bool ranks_batch_reserve(context *ctx, ranks_batch *batch, int64_t count, size_t size) {
+    if (batch->records && count <= batch->room)
+        return true;
+    batch->room = count + batch->room / 4;
+    batch->records = batch->records ? context_resize_array(ctx, batch->records, batch->room, size)
+                                    : context_allocate_array(ctx, batch->room, size);
     return batch->records != NULL;
 }
 
-bool ranks_exchange(context *ctx, const ranks_batch *sent, ranks_batch *received) {
-    const int64_t had = received->count;
-    TRY(ranks_trade(ctx, sent->counts, received->counts, 1) &&
-        ranks_agree(ctx, ranks_batch_extend(ctx, received)));
-    ranks_batch added = *received;
-    added.records = ranks_batch_at(received, had);
-    run.mpi->exchange(sent, &added);
+bool ranks_exchange(context *ctx, ranks_batch *sent, size_t size, ranks_batch *received) {
+    int64_t *out = context_allocate(ctx, 2 * (size_t)ranks_count(), sizeof *out);
+    int64_t *in = out + ranks_count(), count = received->count;
+    for (int rank = 0; rank < ranks_count(); rank++)
+        out[rank] = sent[rank].count;
+    TRY(ranks_trade(ctx, out, in, 1));
+    for (int rank = 0; rank < ranks_count(); rank++)
+        count += in[rank];
+    TRY(ranks_agree(ctx, ranks_batch_reserve(ctx, received, count, size)));
+    for (int rank = 0; rank < ranks_count(); received->count += in[rank], sent[rank++].count = 0) {
+        ranks_receive(RANKS_HOST, rank, received->records + (size_t)received->count * size,
+                      (size_t)in[rank] * size);
+        ranks_send(RANKS_HOST, rank, sent[rank].records, (size_t)out[rank] * size);
+    }
+    ranks_wait(RANKS_HOST);
+    context_free_early(ctx, out);
     return true;
 }
 
 bool ranks_route(context *ctx, char **records, int64_t *count, size_t size, ranks_owner *owner,
                  const void *data) {
-    ranks_batch sent = ranks_batch_open(ctx, size, 0), received = ranks_batch_open(ctx, size, 0);
-    for (int pass = 0; pass < 2; pass++) { /* the first only counts */
-        TRY(pass == 0 || ranks_batch_extend(ctx, &sent));
-        for (const char *next = *records; next < *records + (size_t)*count * size; next += size) {
-            const int rank = owner(next, data);
-            if (rank >= 0 && pass == 0)
-                sent.counts[rank]++;
-            else if (rank >= 0)
-                memcpy(ranks_batch_at(&sent, sent.cursors[rank]++), next, size);
-        }
+    ranks_batch *sent = context_allocate(ctx, (size_t)ranks_count(), sizeof *sent), received = {0};
+    for (const char *next = *records; next < *records + (size_t)*count * size; next += size) {
+        const int rank = owner(next, data);
+        if (rank < 0)
+            continue;
+        TRY(ranks_batch_reserve(ctx, &sent[rank], sent[rank].count + 1, size));
+        memcpy(sent[rank].records + (size_t)sent[rank].count++ * size, next, size);
     }
-    TRY(ranks_exchange(ctx, &sent, &received));
+    TRY(ranks_exchange(ctx, sent, size, &received));
     *records = received.records;
     *count = received.count;
     return true;

@@ -59,31 +59,21 @@ bool ranks_reduce(context *ctx, void *numbers, int64_t count, ranks_reduction ho
 /* Every rank's bytes in turn. The context owns them; NULL after an error. */
 void *ranks_gather(context *ctx, const void *own, size_t bytes);
 
-/* Records in order of the rank that they go to, or came from. */
+/* Records of one size, which the context owns. It starts as zeros. */
 typedef struct ranks_batch {
     char *records;
-    size_t size;
     int64_t count, room;
-    int64_t *counts;  /* by rank */
-    int64_t *cursors; /* where each rank's records start */
 } ranks_batch;
 
-/* The context owns a batch. It grows as it must, so its records may move. */
-ranks_batch ranks_batch_open(context *ctx, size_t record_size, int64_t room);
-
-/* Once its counts are set, makes room for those records after its `count`, and adds them to that.
- */
-bool ranks_batch_extend(context *ctx, ranks_batch *batch);
-
-static inline void *ranks_batch_at(const ranks_batch *batch, int64_t index) {
-    return batch->records + (size_t)index * batch->size;
-}
+/* Makes room for so many, which may move the records. */
+bool ranks_batch_reserve(context *ctx, ranks_batch *batch, int64_t count, size_t size);
 
 /* Many rows are exchanged in rounds, so that the batches take little memory. */
 enum { RANKS_ROWS_A_ROUND = 1 << 18 };
 
-/* Among several ranks. What arrives follows the records that were received before. */
-bool ranks_exchange(context *ctx, const ranks_batch *sent, ranks_batch *received);
+/* Empties one batch for each of several ranks. What arrives is appended, in the order of the ranks.
+ */
+bool ranks_exchange(context *ctx, ranks_batch *sent, size_t size, ranks_batch *received);
 
 /* Sends each record to the rank that `owner` gives, or nowhere if that is negative. It replaces the
  * records and their count by those that arrive, which the context owns. */
@@ -106,8 +96,7 @@ typedef enum ranks_lane {
     RANKS_SUMS,
     RANKS_PARTICLES,
     RANKS_FIELDS,
-    RANKS_OUTPUT,
-    RANKS_TURNS,
+    RANKS_HOST, /* for those that are waited for at once */
     RANKS_LANES
 } ranks_lane;
 

@@ -22,7 +22,6 @@ typedef struct transport {
     void (*broadcast)(void *data, size_t bytes, int from);
     void (*trade)(const int64_t *sent, int64_t *received, int each);
     void (*scan)(int64_t *numbers, int64_t count);
-    void (*exchange)(const ranks_batch *sent, const ranks_batch *received);
     void (*post)(ranks_lane lane, int rank, void *data, size_t bytes, bool sends);
     void (*wait)(ranks_lane lane);
     void (*share_h5_file)(int64_t access_list);

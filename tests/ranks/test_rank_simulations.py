@@ -133,6 +133,7 @@ EXACT = {
     "flux_into_one_slab": with_flux(plasma([40, 9], "open", "linear", "float64"), "x", "lower"),
     "laser_on_the_seam": lit_at_the_seam([1, 0, 0]),
     "laser_across_the_seam": lit_at_the_seam([0, 1, 0]),
+    "thinnest_slabs": plasma([2 * max(RANK_COUNTS), 3], ["reflect", "open"], "linear", filter=1),
     "3d_periodic": plasma([37, 10, 9], "periodic", "cubic"),
     "3d_walls": plasma([33, 9, 5], ["reflect", "open", "periodic"], "linear", "float64"),
     "2d_open": plasma([270, 12], ["open", "reflect"], "quadratic"),

@@ -103,8 +103,8 @@ static bool write_for_all(hid_t dataset, hid_t type, size_t bytes, const h5_cut 
     int error = 0;
     bool written = true;
     for (int rank = 1; rank < ranks_count(); rank++) {
-        ranks_receive(RANKS_OUTPUT, rank, buffer, (size_t)cuts[rank].planes.count * bytes);
-        ranks_wait(RANKS_OUTPUT);
+        ranks_receive(RANKS_HOST, rank, buffer, (size_t)cuts[rank].planes.count * bytes);
+        ranks_wait(RANKS_HOST);
         errno = 0;
         if (written && !transfer_planes(dataset, type, cuts[rank], NULL, buffer)) {
             written = false;
@@ -127,8 +127,8 @@ static bool write_through_leader(context *ctx, hid_t dataset, hid_t type, size_t
         return false;
     if (ranks_leading())
         return write_for_all(dataset, type, bytes, all, buffer);
-    ranks_send(RANKS_OUTPUT, 0, data, (size_t)own.planes.count * bytes);
-    ranks_wait(RANKS_OUTPUT);
+    ranks_send(RANKS_HOST, 0, data, (size_t)own.planes.count * bytes);
+    ranks_wait(RANKS_HOST);
     return true;
 }
 

@@ -140,6 +140,12 @@ typedef struct library_call {
     silt_part part; /* with several ranks */
 } library_call;
 
+struct silt_grid_axis;
+
+/* All three are found afresh, as "auto" bounds are settled late. */
+bool deposit_find_axes(context *ctx, const deposit *of, struct silt_grid_axis *axes);
+struct silt_slab deposit_slab_of(const deposit *of, const struct silt_grid_axis *axes, int rank);
+
 /* Chooses between slabs and a pool, and so which samples this rank holds and writes. */
 bool deposit_plan_sharing(context *ctx, deposit *of);
 

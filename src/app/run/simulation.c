@@ -231,7 +231,7 @@ static bool plan_memory(context *ctx, simulation *run) {
         context_warn(ctx,
                      "fields.in_slabs: each rank holds the whole grid. Slabs need two or three "
                      "axes, %d cells a rank on one, and a build with FFTW's MPI library",
-                     PIC_LEAST_SLAB);
+                     pic_least_slab(run->setup.grid.shape));
     if (!fits)
         context_warn(ctx,
                      "a rank cannot hold the whole grid, so it is cut into slabs, and the last "

@@ -49,7 +49,8 @@ PIC_LOOP(sample_particles, sampling) {
 bool pic_can_be_cut(const pic_setup *setup) {
     bool is_long = false;
     for (int a = 0; a < setup->grid.dimensions; a++)
-        is_long |= setup->grid.axes[a].cells >= (int64_t)PIC_LEAST_SLAB * ranks_count();
+        is_long |=
+            setup->grid.axes[a].cells >= (int64_t)pic_least_slab(setup->grid.shape) * ranks_count();
     return is_long && ranks_several() &&
            (PIC_SOLVERS[setup->solver]->staggered ||
             (setup->solver == PIC_ELECTROSTATIC && pic_fft_is_distributed(setup)));
@@ -60,13 +61,14 @@ bool pic_is_cut(const pic_setup *setup) {
 }
 
 /* The work of a cell, of one in a matched layer, and of one on a slab's two faces. */
-#define CELL_COST 2.0
+#define CELL_COST(gpu) ((gpu) ? 2.0 : 0.6)
 #define LAYER_COST 2.5
 #define FACE_COST 4.0
 
 workload pic_open_workload(const pic_simulation *simulation) {
     const pic_frame *frame = &simulation->frame;
-    workload work = {{frame->cells[0], frame->cells[1], frame->cells[2]}, .least = PIC_LEAST_SLAB};
+    workload work = {{frame->cells[0], frame->cells[1], frame->cells[2]},
+                     .least = pic_least_slab(simulation->setup.grid.shape)};
     work.particles =
         context_allocate(simulation->ctx, (size_t)workload_length(&work), sizeof(int64_t));
     for (int a = 0; a < 3; a++) {
@@ -75,7 +77,8 @@ workload pic_open_workload(const pic_simulation *simulation) {
             inner *= frame->cells[b];
             outer *= frame->cells[b] + frame->layers[b][PIC_BELOW] + frame->layers[b][PIC_ABOVE];
         }
-        work.plane_costs[a] = CELL_COST * inner + LAYER_COST * (outer - inner);
+        work.plane_costs[a] =
+            CELL_COST(simulation->device.gpu) * inner + LAYER_COST * (outer - inner);
         work.slab_costs[a] = FACE_COST * outer;
         /* The layers at the axis's ends count as particles there, once for all ranks. */
         for (int k = 0; k < WORKLOAD_TIMES * PIC_SIDES; k++)
