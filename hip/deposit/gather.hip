@@ -18,7 +18,7 @@ constexpr int CHEAP_LOADS = 6, CACHED_BYTES = 32 << 20;
 struct Gather {
     Binning binning;
     Tiles tiles;
-    Pass pass;
+    Pass pass;        // the first; a tile that is too large takes its components in several
     silt_column sums; // by record, with the components side by side: in its place, if they fit
     bool tiled;
 };
@@ -276,15 +276,17 @@ Gather lay_out(const silt_queue *queue, const silt_gather_job &job, silt_arena *
     const silt_geometry &geometry = job.geometry;
     const int64_t rows = job.rows.count, size = silt_type_size(job.type),
                   sum_bytes = size * job.components;
-    const int nodes = silt_region_nodes(&geometry),
-              loads = stencil_nodes(geometry) * job.components;
     const size_t sorting = bank_sort_bytes(FULL_BLOCK, 1, (size_t)size), full = full_shared(queue);
+    const int nodes = silt_region_nodes(&geometry),
+              components = silt_even_portion(job.components, (size_t)(nodes * size), full),
+              loads = stencil_nodes(geometry) * components;
+    const int64_t node_bytes = size * components;
     Gather gather = {};
     Tiles &tiles = gather.tiles;
     tiles.sorts_by_bank = geometry.width > 2 && loads >= ACCESSES_WORTH_SORTING &&
-                          nodes * sum_bytes + sorting <= full;
+                          nodes * node_bytes + sorting <= full;
     const int64_t fitting =
-        (int64_t)(full - (tiles.sorts_by_bank ? sorting : 0)) / (nodes * sum_bytes);
+        (int64_t)(full - (tiles.sorts_by_bank ? sorting : 0)) / (nodes * node_bytes);
     const int64_t all_nodes = (int64_t)silt_region_count(&geometry) * nodes;
     BinningNeeds needs = {};
     needs.record = Grid::record(job.rows);
@@ -292,7 +294,7 @@ Gather lay_out(const silt_queue *queue, const silt_gather_job &job, silt_arena *
     needs.tiling = silt_tiles_of_regions(
         &geometry,
         choose_tile_shift(queue, geometry, fitting, needs.sorted ? 0 : fitting, needs.record.size),
-        job.components);
+        components);
     const bool bins = needs.tiling.binned && !needs.sorted;
     gather.tiled = fitting > 0 && rows <= INT32_MAX &&
                    2 * rows * stencil_nodes(geometry) >= all_nodes &&
@@ -300,7 +302,7 @@ Gather lay_out(const silt_queue *queue, const silt_gather_job &job, silt_arena *
                               (loads <= CHEAP_LOADS && all_nodes * sum_bytes <= CACHED_BYTES)));
     if (!gather.tiled)
         return gather;
-    tiles.tile_bytes = (size_t)(needs.tiling.nodes * sum_bytes + 7) / 8 * 8;
+    tiles.tile_bytes = (size_t)(needs.tiling.nodes * node_bytes + 7) / 8 * 8;
     const bool halves =
         tiles.tile_bytes + (tiles.sorts_by_bank ? sorting / 2 + 256 : 0) <= half_shared(queue);
     tiles.threads = halves ? HALF_BLOCK : most_threads(kernel_width(geometry));
@@ -316,9 +318,11 @@ Gather lay_out(const silt_queue *queue, const silt_gather_job &job, silt_arena *
     tiles.takes_records = bins;
     tiles.takes_rows = !bins;
     describe_regions(geometry, needs.tiling, &tiles);
-    gather.pass.progress = take<Progress>(zeros, 1);
+    gather.pass.components = components;
+    gather.pass.progress = take<Progress>(zeros, SILT_GROUP);
     gather.sums = {gather.binning.batches.records, needs.record.size};
-    if (bins && (sum_bytes > needs.record.size || needs.record.size % size != 0))
+    if (bins && (sum_bytes > needs.record.size || needs.record.size % size != 0 ||
+                 components < job.components))
         gather.sums = {take<char>(arena, rows * sum_bytes), sum_bytes};
     return gather;
 }
@@ -340,9 +344,20 @@ silt_status gather_by_tile(const silt_queue *queue, const Grid &grid, const silt
                         : width == 3 ? tile_kernel_for<Real, 3>(job.rows)
                         : width == 4 ? tile_kernel_for<Real, 4>(job.rows)
                                      : tile_kernel_for<Real, ANY>(job.rows);
-    SILT_TRY(launch(queue, kernel,
-                    {dim3((unsigned)schedule.shares), tiles.threads, tiles.shared_bytes}, grid, job,
-                    gather));
+    for (int first = 0; first < job.components; first += gather.pass.components) {
+        silt_gather_job part = job;
+        Gather own = gather;
+        part.components = silt_min32(gather.pass.components, job.components - first);
+        for (int c = 0; c < part.components; c++) {
+            part.field[c] = job.field[first + c];
+            part.results[c] = job.results[first + c];
+        }
+        own.pass.progress += first;
+        own.sums.data += tiles.takes_records ? first * sizeof(Real) : 0;
+        SILT_TRY(launch(queue, kernel,
+                        {dim3((unsigned)schedule.shares), tiles.threads, tiles.shared_bytes}, grid,
+                        part, own));
+    }
     if (!tiles.takes_records)
         return schedule.tiling.binned
                    ? launch(queue, outside_kernel<Real>,

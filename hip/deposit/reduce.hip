@@ -140,7 +140,9 @@ TileKernel<Grid> choose_kernel(const Grid &grid, const silt_rows &rows, silt_kin
     TileKernel<Grid> known = nullptr;
     if (tiles.overflowing || silt_is_derivative(&grid.geometry))
         return general_spread_kernel(kind, ANY);
-    if (!grid.geometry.es && pass.components == rows.components) {
+    if (!grid.geometry.es &&
+        (pass.components == rows.components ||
+         (grid.geometry.dimensions == 3 && takes_passes(kind, width, rows.components)))) {
         // Coordinates do not show which rows are outside. Only a list by tile leaves those out.
         if (kind == SILT_FIXED_1 && rows.coordinates && tiles.regions == 1 &&
             tiles.workload.tiles.tiling.binned)

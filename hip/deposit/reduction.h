@@ -113,6 +113,12 @@ __host__ __device__ constexpr int most_spreading_threads(silt_kind kind) {
     return SPILLS_SOONER && (kind == SILT_FIXED_2 || kind == SILT_SUM_64) ? HALF_BLOCK : FULL_BLOCK;
 }
 
+// Whether the kernels for 3-D records of known layout can take a row's components in several
+// passes. AMD's 64 KB need that.
+__host__ __device__ constexpr bool takes_passes(silt_kind kind, int width, int components) {
+    return SPILLS_SOONER && components > (width > 2 || kind == SILT_FIXED_2 ? 1 : 3);
+}
+
 // These choose by the rows that the kernel will read, which may be records.
 TileKernel<Grid> linear_spread_kernel(const silt_rows &rows, silt_kind kind);
 TileKernel<Grid> spline_spread_kernel(const silt_rows &rows, int width);

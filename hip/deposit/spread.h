@@ -146,14 +146,17 @@ template <class Rows> class PlanReader {
     silt_raw_row raw;
 };
 
-// Rows whose layout fixes their records have a spline, and all their components in one pass. Rows
-// without keys are a plan's. With any width, the tile may lie in global memory.
+// Rows whose layout fixes their records have a spline. Rows without keys are a plan's. With any
+// width, the tile may lie in global memory.
 template <class Rows, silt_kind Kind, int Width>
 __global__ void SILT_BOUNDS(most_spreading_threads(Kind), 1)
     spread_kernel(Grid grid, Reduction reduction, Tiles tiles, Pass pass) {
     await_earlier_work();
     using Real = typename Tile<Kind>::Real;
     constexpr bool PLANNED = Rows::KEYS == 0, SORTS = Width > 2;
+    constexpr bool IN_PASSES = Rows::FIXES_RECORD && (PLANNED || Rows::KEYS == 3) &&
+                               takes_passes(Kind, Width, Rows::COMPONENTS);
+    constexpr bool KEEPS_EXPONENTS = PLANNED && !IN_PASSES; // in registers
     // A wide stencil needs the registers that the next row would wait in, and dwarfs its load.
     constexpr bool LOADS_AHEAD = Width != ANY && Width <= 5;
     // It is that already. Saying so helps nvcc, but has clang copy the argument to scratch memory.
@@ -161,7 +164,7 @@ __global__ void SILT_BOUNDS(most_spreading_threads(Kind), 1)
         reduction.rows.term_type = SILT_FLOAT64;
     const silt_geometry shape =
         grid.shape<Width>(PLANNED ? 3 : Rows::known(reduction.rows).key_count, Rows::FIXES_RECORD);
-    const int components = Rows::FIXES_RECORD ? Rows::COMPONENTS : pass.components;
+    const int components = Rows::FIXES_RECORD && !IN_PASSES ? Rows::COMPONENTS : pass.components;
     const int nodes = PLANNED ? silt_region_nodes(&shape) : tiles.workload.tiles.tiling.nodes;
     const bool binned = tiles.source.is_binned();
     Tile<Kind> tile(reduction, tiles, pass, {components, nodes, 0},
@@ -173,7 +176,7 @@ __global__ void SILT_BOUNDS(most_spreading_threads(Kind), 1)
             given, tiles.source, binned, piece.begin, piece.end);
         tile.ready();
         uint32_t exponents[SILT_GROUP] = {}; // of a tile's only region
-        SILT_FOR_UP_TO (c, PLANNED ? components : 0, SILT_GROUP)
+        SILT_FOR_UP_TO (c, KEEPS_EXPONENTS ? components : 0, SILT_GROUP)
             exponents[c] = tile.exponent(c, 0);
         bool sorts = tiles.sorts_by_bank;
         const auto step = [&](int own) {
@@ -184,7 +187,10 @@ __global__ void SILT_BOUNDS(most_spreading_threads(Kind), 1)
         // Sorting needs the whole block to stay in the loop.
         for (int own = thread_number(); own - (SORTS ? thread_number() : 0) < reader.count;
              own = step(own)) {
-            const LocatedRow row = reader.take_located(grid, shape, piece.tile * tiles.region_step);
+            LocatedRow row = reader.take_located(grid, shape, piece.tile * tiles.region_step);
+            // The host has turned the columns to the pass's first, but a record is read whole.
+            SILT_FOR_UP_TO (c, IN_PASSES && !PLANNED && binned ? pass.first : 0, SILT_GROUP - 1)
+                take_first(row.terms.bits);
             const bool used = row.terms.verdict == SILT_USED && (!SORTS || own < reader.count);
             const silt_type type = reader.rows.term_type;
             bool faint = false, bright = !Tile<Kind>::FIXED;
@@ -192,8 +198,9 @@ __global__ void SILT_BOUNDS(most_spreading_threads(Kind), 1)
                 row.node, {(Real)row.offsets[0], (Real)row.offsets[1], (Real)row.offsets[2]}, {}};
             SILT_FOR_UP_TO (c, silt_kind_scales(Kind) ? components : 0, SILT_GROUP) {
                 const uint32_t exponent = Rows::TERMS == 0 ? SILT_BIAS
-                                          : PLANNED        ? exponents[c]
-                                                    : tile.exponent(c, used ? row.region : 0);
+                                          : KEEPS_EXPONENTS
+                                              ? exponents[c]
+                                              : tile.exponent(c, used ? row.region : 0);
                 particle.terms[c] = tile.in_quanta(row.terms.bits[c], type, exponent, faint);
                 bright |= components > 1 || particle.terms[c] != 0;
             }

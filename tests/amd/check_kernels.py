@@ -41,8 +41,16 @@ SCRATCH = {
     r"^spread_kernel<.*, SILT_FIXED_1, -1>$": 64,
 }
 
-# Their tiles do not fit 64 KB, so they are excused for as long as they are not launched.
-TOO_LARGE = r"^spread_kernel<Layout<(4, [03], 0, [234]>, SILT_FIXED_1, [34]|8, 3, 1, 3>.*)>"
+# 64 KB must not turn these away to a more general kernel: a spline's tiles in 3-D, for each number
+# of components.
+TUNED = [
+    *(
+        f"spread_kernel<Layout<4, 3, 0, {terms}>, SILT_FIXED_1, {width}>"
+        for terms in range(1, 5)
+        for width in range(2, 5)
+    ),
+    "spread_kernel<Layout<8, 3, 1, 3>, SILT_FIXED_2, 2>",
+]
 
 
 def code_faults(kernel):
@@ -101,8 +109,6 @@ def main(architecture, tools, program, *archives):
         shared = most_shared(kernel, launched) if launched else "-"
         registers, scratch = facts["vgpr_count"], facts["scratch"]
         print(f"{registers:9} {scratch:8} {shared:>7}  {kernel.name}")
-        if not launched and re.search(TOO_LARGE, kernel.name):
-            continue
         for rule, details in [*code_faults(kernel), *launch_faults(kernel, launched)]:
             if not any(re.search(excused, kernel.name) for excused in EXCUSED.get(rule, {})):
                 faults.append(f"{kernel.name}: {rule}: {details}")
@@ -112,6 +118,8 @@ def main(architecture, tools, program, *archives):
     for pattern in ("SILT_FIXED_1", "SILT_FIXED_2", "SILT_COUNTER", r"^sweep_kernel<\w+, [1-9]"):
         if not any(re.search(pattern, name) for name in names):
             faults.append(f"no kernel like {pattern} was launched")
+    idle = {kernel.name for symbol, kernel in kernels.items() if not launches[symbol]}
+    faults += [f"{name}: was not launched" for name in TUNED if name in idle]
     return "\n".join(faults) or 0
 
 

@@ -127,6 +127,18 @@ Test(routes, gathers_are_binned_unless_rows_are_few_or_in_the_order_of_cells) {
     check_routes(gather_problem(&few), NO_TILES, IN_PLACE | BINNED);
 }
 
+/* 64 KB hold one or two components of a cubic's region. */
+Test(routes, a_region_that_is_too_large_takes_its_components_in_passes) {
+    const silt_grid grid = unit_grid(SILT_CUBIC, 40, 36, 33);
+    for (int components = 3; components <= full_or_quick(4, 3); components++) {
+        Problem deposit = random_deposit(grid, SILT_FLOAT32, components, (1 << 18) + 5);
+        add_weights(&deposit);
+        check_routes(gather_problem(&deposit), BINNED, IN_PLACE | NO_TILES);
+        check_in_one_call_and_planned(random_deposit(grid, SILT_FLOAT32, components, 20000));
+        arena_clear();
+    }
+}
+
 /* Every second particle joins the one before it, so that stencils overlap on an empty grid. */
 static void pair_up(const Table *positions, double reach) {
     const Table steps = table_like(positions);
