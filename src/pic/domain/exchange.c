@@ -8,7 +8,8 @@ typedef struct routing {
     pic_axis axes[3]; /* by which their cells are packed anew */
     int axis, ranks;
     const row_range *slabs;
-    uint32_t *places; /* by rank: the next one in `sorted` or, without that, a count */
+    /* By rank: the next one in `sorted` or, without that, a count. NULL keeps their order. */
+    uint32_t *places;
     pic_batch sorted;
 } routing;
 
@@ -27,7 +28,7 @@ PIC_LOOP(sort_by_rank, routing) {
         }
         packed |= pic_packed_along(&with->axes[a], along);
     }
-    const uint32_t place = pic_count_up(&with->places[rank]);
+    const uint32_t place = with->places ? pic_count_up(&with->places[rank]) : index;
     if (!with->sorted.records)
         return;
     pic_copy_particle(store, with->sorted, place, store->pool, slot);
@@ -66,13 +67,13 @@ static bool sort(pic_simulation *simulation, pic_simulation *from, int species, 
                  pic_batch sorted) {
     const pic_population *own = &simulation->populations[species];
     const bool takes_all = from != simulation;
-    const size_t bytes = (size_t)ranks_count() * sizeof *places;
+    const size_t bytes = (size_t)(places ? ranks_count() : 0) * sizeof *places;
     routing with = {.store = own->store,
                     .first = takes_all ? 0 : (uint32_t)own->count,
                     .axis = simulation->cuts.axis,
                     .ranks = ranks_count(),
                     .slabs = simulation->placed_slabs,
-                    .places = simulation->places,
+                    .places = places ? simulation->places : NULL,
                     .sorted = sorted};
     memcpy(with.axes, simulation->mesh.axes, sizeof with.axes);
     return pic_queue_copy(simulation, with.places, places, bytes) &&
@@ -86,11 +87,16 @@ static uint32_t *open_places(const pic_simulation *simulation) {
     return context_allocate(simulation->ctx, (size_t)ranks_count(), sizeof(uint32_t));
 }
 
-/* On a Yee grid none moves over a cell in a step, so the store's own counts tell where they go. */
+/* On a Yee grid none moves over a cell in a step, so the store has sorted them already: those for
+ * the rank above, and then those for the rank below. */
+static bool go_to_neighbours(const pic_simulation *simulation, const pic_simulation *from) {
+    return from == simulation && simulation->mesh.staggered;
+}
+
 static bool count_by_rank(pic_simulation *simulation, pic_simulation *from, int species) {
     const int64_t *departures = simulation->populations[species].departures;
     uint32_t *counts = open_places(simulation);
-    if (from == simulation && simulation->mesh.staggered) {
+    if (go_to_neighbours(simulation, from)) {
         counts[pic_neighbour(PIC_ABOVE)] += (uint32_t)departures[0];
         counts[pic_neighbour(PIC_BELOW)] += (uint32_t)departures[1];
     } else {
@@ -114,8 +120,11 @@ static bool address(pic_simulation *simulation, pic_simulation *from, int way) {
     for (int species = 0; species < simulation->setup.species_count; species++) {
         const pic_store *store = &simulation->populations[species].store;
         const pic_batch batch = take_batch(simulation, &buffer, way, species);
+        const bool is_sorted = go_to_neighbours(simulation, from);
+        const int first = is_sorted ? pic_neighbour(PIC_ABOVE) : 0;
         uint32_t *places = open_places(simulation), place = 0;
-        for (int rank = 0; rank < ranks_count(); rank++) {
+        for (int turn = 0; turn < ranks_count(); turn++) {
+            const int rank = (first + turn) % ranks_count();
             const size_t count = (size_t)*count_of(simulation, way, rank, species);
             const pic_buffer parts[] = {
                 {pic_record_at(store, batch, place), count * (size_t)store->record_size},
@@ -129,7 +138,7 @@ static bool address(pic_simulation *simulation, pic_simulation *from, int way) {
             places[rank] = place;
             place += (uint32_t)count;
         }
-        TRY(way == IN || sort(simulation, from, species, places, batch));
+        TRY(way == IN || sort(simulation, from, species, is_sorted ? NULL : places, batch));
     }
     return true;
 }
