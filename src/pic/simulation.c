@@ -350,6 +350,21 @@ bool pic_clear(pic_simulation *simulation, void *memory, size_t bytes) {
     return device_clear(simulation->ctx, &simulation->device, memory, bytes);
 }
 
+/* Needs vary from step to step, so a buffer grows by more than it must. */
+void *pic_buffer_room(pic_simulation *simulation, pic_buffer *buffer, size_t bytes) {
+    if (buffer->data && bytes <= buffer->bytes)
+        return buffer->data;
+    buffer->bytes = buffer->data ? bytes + bytes / 2 : bytes;
+    return device_resize(simulation->ctx, &simulation->device, &buffer->data, 0, buffer->bytes)
+               ? buffer->data
+               : NULL;
+}
+
+void pic_release_buffer(const pic_simulation *simulation, pic_buffer *buffer) {
+    simulation->device.queue.runtime->release(buffer->data);
+    *buffer = (pic_buffer){0};
+}
+
 void *pic_place(pic_simulation *simulation, const void *from, int64_t count, size_t size) {
     void *copy = device_allocate(simulation->ctx, &simulation->device, count, size);
     return copy && pic_copy(simulation, copy, from, (size_t)count * size) ? copy : NULL;

@@ -207,6 +207,10 @@ bool pic_copy(pic_simulation *simulation, void *to, const void *from, size_t byt
 bool pic_queue_copy(pic_simulation *simulation, void *to, const void *from, size_t bytes);
 bool pic_clear(pic_simulation *simulation, void *memory, size_t bytes);
 
+/* Room for so many bytes on the device; NULL after an error. */
+void *pic_buffer_room(pic_simulation *simulation, pic_buffer *buffer, size_t bytes);
+void pic_release_buffer(const pic_simulation *simulation, pic_buffer *buffer);
+
 /* A copy on the device, which the context owns; NULL after an error. */
 void *pic_place(pic_simulation *simulation, const void *from, int64_t count, size_t size);
 
@@ -425,10 +429,6 @@ static inline int pic_neighbour(int side) {
     return (ranks_self() + (side == PIC_ABOVE ? 1 : ranks_count() - 1)) % ranks_count();
 }
 
-/* Room for so many bytes on the device; NULL after an error. */
-void *pic_buffer_room(pic_simulation *simulation, pic_buffer *buffer, size_t bytes);
-void pic_release_buffer(const pic_simulation *simulation, pic_buffer *buffer);
-
 /* Starts the messages of the lane's link. Their arrays must be left alone until it is awaited.
  * Before that, the host may do its part in the transfer, which holds back no kernel. */
 bool pic_post(pic_simulation *simulation, ranks_lane lane);
@@ -461,7 +461,7 @@ bool pic_copy_evenly(pic_simulation *simulation, pic_shell nodes, pic_array own,
                      bool is_back);
 
 /* Sends the departures or, if `from` is the simulation as it was on a former mesh, all particles.
- * Once their lane has been awaited, they can be received. */
+ */
 bool pic_send_particles(pic_simulation *simulation, pic_simulation *from);
 bool pic_receive_particles(pic_simulation *simulation);
 
@@ -470,7 +470,6 @@ bool pic_exchange_particles(pic_simulation *simulation);
 
 /* That of the cells, to which each rank may add particles. The context owns it. */
 workload pic_open_workload(const pic_simulation *simulation);
-void pic_add_work(const workload *work, const int64_t cell[3], int64_t particles);
 
 /* Moves the cuts if that helps, before those particles are added. */
 bool pic_make_way(pic_simulation *simulation, const workload *coming, bool *moved);

@@ -1,16 +1,12 @@
 #include "runtime/ranks.h"
 
-static partition open_partition(context *ctx, int axis) {
-    return (partition){axis, context_allocate(ctx, (size_t)ranks_count(), sizeof(row_range))};
-}
-
 row_range partition_even_slab(int64_t planes, int rank) {
     const int64_t first = planes * rank / ranks_count();
     return (row_range){first, planes * (rank + 1) / ranks_count() - first};
 }
 
 partition partition_evenly(context *ctx, int axis, int64_t planes) {
-    const partition made = open_partition(ctx, axis);
+    const partition made = {axis, context_allocate(ctx, (size_t)ranks_count(), sizeof(row_range))};
     for (int rank = 0; rank < ranks_count(); rank++)
         made.slabs[rank] = partition_even_slab(planes, rank);
     return made;
@@ -19,6 +15,11 @@ partition partition_evenly(context *ctx, int axis, int64_t planes) {
 void partition_copy(partition *to, partition from) {
     to->axis = from.axis;
     memmove(to->slabs, from.slabs, (size_t)ranks_count() * sizeof *from.slabs);
+}
+
+void workload_add(const workload *to, int axis, int64_t plane, int64_t particles) {
+    for (int time = 0; time < WORKLOAD_TIMES; time++)
+        workload_along(to, time, axis)[plane] += particles;
 }
 
 int64_t workload_within(const workload *of, int time, int axis, row_range planes) {
@@ -71,7 +72,7 @@ static bool fill_slabs(const workload *work, int64_t widest, int64_t most, parti
 static partition cut_across(context *ctx, const workload *work, int axis) {
     const int64_t planes = work->planes[axis];
     const int64_t all = mean_within(work, axis, (row_range){0, planes});
-    const partition tried = open_partition(ctx, axis);
+    const partition tried = partition_evenly(ctx, axis, 0);
     partition best = partition_evenly(ctx, axis, planes);
     double least = partition_cost(work, best);
     for (int64_t widest = (planes - 1) / ranks_count() + 1;
@@ -95,7 +96,9 @@ static partition cut_across(context *ctx, const workload *work, int axis) {
 #define EARLIER_AXIS_GAIN 1.02
 
 partition partition_by_work(context *ctx, const workload *work) {
-    partition best = {0};
+    const int longer = work->planes[1] > work->planes[0];
+    const int longest = work->planes[2] > work->planes[longer] ? 2 : longer;
+    partition best = partition_evenly(ctx, longest, work->planes[longest]);
     double least = INFINITY;
     for (int axis = 0; axis < 3; axis++) {
         if (work->planes[axis] < (int64_t)work->least * ranks_count())

@@ -55,6 +55,8 @@ static inline int64_t *workload_along(const workload *of, int time, int axis) {
            (axis > 0 ? of->planes[0] : 0) + (axis > 1 ? of->planes[1] : 0);
 }
 
+void workload_add(const workload *to, int axis, int64_t plane,
+                  int64_t particles); /* at all times */
 int64_t workload_within(const workload *of, int time, int axis, row_range planes);
 
 row_range partition_even_slab(int64_t planes, int rank); /* which may be empty */
@@ -62,7 +64,7 @@ row_range partition_even_slab(int64_t planes, int rank); /* which may be empty *
 /* The context owns the slabs of these two. */
 partition partition_evenly(context *ctx, int axis, int64_t planes);
 
-/* Takes the axis that costs least. One must have the least planes for every rank. */
+/* Takes the axis that costs least. If none has the least planes for every rank, some get none. */
 partition partition_by_work(context *ctx, const workload *work);
 
 void partition_copy(partition *to, partition from);

@@ -57,7 +57,9 @@ typedef struct deposit {
     mesh mesh;
     bool may_be_cut, in_slabs; /* otherwise several ranks pool it */
     partition layers;          /* of the slabs; see deposit/slab.h */
-    int64_t held_samples;      /* of the result */
+    struct silt_grid_axis *axes;
+    struct silt_slab *slabs; /* by rank */
+    int64_t held_samples;    /* of the result */
 
     /* Of this rank's rows so far, and of all ranks' once the deposit is concluded. */
     row_survey rows;
@@ -140,12 +142,6 @@ typedef struct library_call {
     silt_part part; /* with several ranks */
 } library_call;
 
-struct silt_grid_axis;
-
-/* All three are found afresh, as "auto" bounds are settled late. */
-bool deposit_find_axes(context *ctx, const deposit *of, struct silt_grid_axis *axes);
-struct silt_slab deposit_slab_of(const deposit *of, const struct silt_grid_axis *axes, int rank);
-
 /* Chooses between slabs and a pool, and so which samples this rank holds and writes. */
 bool deposit_plan_sharing(context *ctx, deposit *of);
 
@@ -153,7 +149,7 @@ bool deposit_plan_sharing(context *ctx, deposit *of);
 bool deposit_fetch_rows(context *ctx, const device *on, deposit *of, staged_rows *rows);
 
 /* Sets where the call runs, for a deposit or an estimate of its scratch memory. */
-bool deposit_describe_part(context *ctx, const deposit *of, library_call *call);
+void deposit_describe_part(context *ctx, const deposit *of, library_call *call);
 
 /* A slab gets its positions in float64, as they are measured afresh from its own start. */
 static inline silt_type deposit_call_type(const deposit *of, deposit_array array) {
@@ -170,6 +166,6 @@ bool deposit_share_rows(context *ctx, const device *on, const deposit *of, stage
                         library_call *call);
 
 /* Moves the samples that this rank writes to the front of an array of those that it holds. */
-bool deposit_keep_own(context *ctx, const deposit *of, void *samples, size_t sample_bytes);
+void deposit_keep_own(const deposit *of, void *samples, size_t sample_bytes);
 
 #endif

@@ -44,7 +44,7 @@ enum { MOST_TAKERS = 6 };
 
 /* The ranks that hold a layer, its owner first. */
 typedef struct takers {
-    int count, ranks[MOST_TAKERS];
+    int others, ranks[MOST_TAKERS];
 } takers;
 
 /* Regions take turns in so many places. Each has its largest terms, then its number plus 1. */
@@ -53,8 +53,6 @@ enum { KNOWN_REGIONS = 16381 };
 typedef struct dispatch {
     const deposit *deposit;
     staged_rows *rows;
-    silt_grid_axis axes[3];
-    silt_slab *slabs; /* by rank */
     takers *by_layer;
     ranks_batch *sent; /* by rank */
     double *peaks;
@@ -62,20 +60,16 @@ typedef struct dispatch {
 } dispatch;
 
 static void list_takers(context *ctx, dispatch *of) {
-    const int32_t regions = of->axes[of->deposit->layers.axis].regions;
-    of->slabs = context_allocate(ctx, (size_t)ranks_count(), sizeof *of->slabs);
+    const int32_t regions = of->deposit->axes[of->deposit->layers.axis].regions;
     of->by_layer = context_allocate(ctx, (size_t)regions, sizeof *of->by_layer);
     for (int rank = 0; rank < ranks_count(); rank++) {
-        const silt_slab slab = of->slabs[rank] = deposit_slab_of(of->deposit, of->axes, rank);
+        const silt_slab slab = of->deposit->slabs[rank];
         const int32_t ranges[][2] = {{0, slab.head}, {slab.first, slab.end}, {slab.tail, regions}};
         for (int r = 0; r < LENGTH_OF(ranges); r++)
             for (int32_t layer = ranges[r][0]; layer < ranges[r][1]; layer++) {
                 takers *own = &of->by_layer[layer];
-                own->ranks[own->count++] = rank;
-                if (partition_owner(of->deposit->layers.slabs, ranks_count(), layer) != rank)
-                    continue;
-                own->ranks[own->count - 1] = own->ranks[0];
-                own->ranks[0] = rank;
+                const int owner = partition_owner(of->deposit->layers.slabs, ranks_count(), layer);
+                own->ranks[rank == owner ? 0 : ++own->others] = rank;
             }
     }
 }
@@ -135,9 +129,9 @@ SILT_INLINE void thin_out(const dispatch *of, row_range part, const row_list *in
     FOR_LANES regions[i] = 0;
     for (int a = 0; a < of->rows->dimensions; a++) {
         load_listed(of->rows->positions[a], part, inner, weights);
-        locate_rows(of->axes[a], weights, lanes, &found);
+        locate_rows(of->deposit->axes[a], weights, lanes, &found);
         FOR_LANES regions[i] =
-            regions[i] * of->axes[a].regions + (found.anchors[i] >> SILT_REGION_SHIFT);
+            regions[i] * of->deposit->axes[a].regions + (found.anchors[i] >> SILT_REGION_SHIFT);
     }
     load_listed(of->rows->weights, part, inner, weights);
     for (int c = 0; c < components; c++) {
@@ -165,7 +159,7 @@ SILT_INLINE void fill_records(const dispatch *of, row_range part, char *const *r
         for (int c = 0; c < of->deposit->widths[array]; c++) {
             const bool is_narrow = deposit_call_type(of->deposit, array) == SILT_FLOAT32;
             const size_t start = of->record.starts[array];
-            if (array == ARRAY_POSITIONS && c == of->slabs->axis)
+            if (array == ARRAY_POSITIONS && c == of->deposit->layers.axis)
                 continue;
             stored_load(staged_columns(of->rows, array)[c], part.first, (int)part.count, numbers);
             for (int k = 0; k < count && is_narrow; k++)
@@ -177,7 +171,7 @@ SILT_INLINE void fill_records(const dispatch *of, row_range part, char *const *r
 
 /* A record has its position on the slab that it goes to. */
 LANES_TARGETS static bool batch_rows(context *ctx, const dispatch *of, row_range part) {
-    const int across = of->slabs->axis, lanes = (int)part.count;
+    const int across = of->deposit->layers.axis, lanes = (int)part.count;
     const uint8_t *mask = of->rows->mask;
     char *records[MOST_TAKERS * LANES];
     int copies[LANES], sources[MOST_TAKERS * LANES], count = 0;
@@ -185,12 +179,14 @@ LANES_TARGETS static bool batch_rows(context *ctx, const dispatch *of, row_range
     located_rows found;
     row_list inner = {0};
     stored_load(of->rows->positions[across], part.first, lanes, x);
-    locate_rows(of->axes[across], x, lanes, &found);
+    locate_rows(of->deposit->axes[across], x, lanes, &found);
     for (int i = 0; i < lanes; i++) {
         const int32_t anchor = found.anchors[i];
-        copies[i] =
-            !mask || mask[part.first + i] ? of->by_layer[anchor >> SILT_REGION_SHIFT].count : 0;
-        list_if(&inner, i, (copies[i] > 1) & silt_slab_keeps_within(&of->axes[across], anchor));
+        copies[i] = !mask || mask[part.first + i]
+                        ? of->by_layer[anchor >> SILT_REGION_SHIFT].others + 1
+                        : 0;
+        list_if(&inner, i,
+                (copies[i] > 1) & silt_slab_keeps_within(&of->deposit->axes[across], anchor));
     }
     thin_out(of, part, &inner, copies);
     for (ranks_batch *to = of->sent; to < of->sent + ranks_count(); to++)
@@ -202,7 +198,7 @@ LANES_TARGETS static bool batch_rows(context *ctx, const dispatch *of, row_range
             sources[count] = i;
             records[count] = to->records + (size_t)to->count++ * of->record.size;
             ((double *)records[count++])[across] = silt_slab_position(
-                &of->slabs[rank], (silt_coordinate){found.anchors[i], found.offsets[i]});
+                &of->deposit->slabs[rank], (silt_coordinate){found.anchors[i], found.offsets[i]});
         }
     fill_records(of, part, records, sources, count);
     return true;
@@ -226,7 +222,7 @@ static bool send_to_slabs(context *ctx, const deposit *of, staged_rows *rows, li
     dispatch all = {.deposit = of, .rows = rows, .record = lay_out_record(of)};
     ranks_batch taken = {0};
     int64_t most = rows->count;
-    TRY(deposit_find_axes(ctx, of, all.axes) && ranks_reduce(ctx, &most, 1, RANKS_MAX_UNSIGNED) &&
+    TRY(ranks_reduce(ctx, &most, 1, RANKS_MAX_UNSIGNED) &&
         ranks_batch_reserve(ctx, &taken, 2 * rows->count, all.record.size));
     const struct cleanup *mark = ctx->cleanups;
     all.sent = context_allocate(ctx, (size_t)ranks_count(), sizeof *all.sent);
@@ -246,11 +242,10 @@ static bool send_to_slabs(context *ctx, const deposit *of, staged_rows *rows, li
 
 bool deposit_share_rows(context *ctx, const device *on, const deposit *of, staged_rows *rows,
                         library_call *call) {
-    TRY(deposit_describe_part(ctx, of, call));
+    deposit_describe_part(ctx, of, call);
     if (!of->in_slabs)
         return true;
-    if (!measure_lost(ctx, of, call) || !send_to_slabs(ctx, of, rows, call))
-        return false;
+    TRY(measure_lost(ctx, of, call) && send_to_slabs(ctx, of, rows, call));
     deposit_unstage(ctx, on, of, rows); /* to make room for the deposit's scratch */
     return true;
 }

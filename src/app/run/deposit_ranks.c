@@ -16,26 +16,21 @@ enum { LEAST_CUT_SAMPLES = 1 << 15, MOST_POOLED_SAMPLES = 1 << 24 };
 #define POOLED_COST 2.0
 #define STRIDED_COST 0.05
 
-bool deposit_find_axes(context *ctx, const deposit *of, silt_grid_axis *axes) {
+/* They are found afresh for each use, as "auto" bounds are settled late and a window moves them. */
+static bool find_axes(context *ctx, const deposit *of) {
     silt_report report = SILT_REPORT();
-    return silt_slab_axes(&of->mesh.grid, of->config->reduce, axes, &report) == SILT_OK ||
+    return silt_slab_axes(&of->mesh.grid, of->config->reduce, of->axes, &report) == SILT_OK ||
            REFUSE(ctx, "%s: %s", of->config->grid->path, report.message);
-}
-
-silt_slab deposit_slab_of(const deposit *of, const silt_grid_axis *axes, int rank) {
-    const row_range own =
-        of->in_slabs ? of->layers.slabs[rank] : (row_range){0, silt_slab_layers(axes)};
-    return silt_slab_of(axes, of->mesh.cut.axis, (int32_t)own.first, (int32_t)own.count);
 }
 
 static double count_samples(const deposit *of) {
     return (double)mesh_plane_samples(&of->mesh) * (double)of->mesh.shape[of->mesh.cut.axis];
 }
 
-static workload open_workload(context *ctx, const deposit *of, const silt_grid_axis axes[3]) {
+static workload open_workload(context *ctx, const deposit *of) {
     workload work = {.least = 1};
     for (int a = 0; a < of->mesh.grid.dimensions; a++) {
-        work.planes[a] = silt_slab_layers(&axes[a]);
+        work.planes[a] = silt_slab_layers(&of->axes[a]);
         work.plane_costs[a] = SAMPLE_COST * count_samples(of) / (double)work.planes[a];
         work.slab_costs[a] = a > 0 ? STRIDED_COST * count_samples(of) * ranks_count() : 0;
     }
@@ -43,41 +38,35 @@ static workload open_workload(context *ctx, const deposit *of, const silt_grid_a
     return work;
 }
 
-static int longest_axis(const workload *work) {
-    const int longer = work->planes[1] > work->planes[0];
-    return work->planes[2] > work->planes[longer] ? 2 : longer;
-}
-
-/* Where no axis has a layer for each rank, some get none. */
-static partition cut_layers(context *ctx, const workload *work) {
-    const int longest = longest_axis(work);
-    return work->planes[longest] >= ranks_count()
-               ? partition_by_work(ctx, work)
-               : partition_evenly(ctx, longest, work->planes[longest]);
-}
-
-static void take_slab(deposit *of, const silt_grid_axis axes[3]) {
+static void cut_slabs(deposit *of) {
     mesh *result = &of->mesh;
     result->cut.axis = of->in_slabs ? of->layers.axis : 0;
-    const silt_slab slab = deposit_slab_of(of, axes, ranks_self());
-    of->held_samples = slab.held_samples * mesh_plane_samples(result);
+    for (int rank = 0; rank < ranks_count(); rank++) {
+        const row_range own =
+            of->in_slabs ? of->layers.slabs[rank] : (row_range){0, silt_slab_layers(of->axes)};
+        of->slabs[rank] =
+            silt_slab_of(of->axes, result->cut.axis, (int32_t)own.first, (int32_t)own.count);
+    }
+    const silt_slab *slab = &of->slabs[ranks_self()];
+    of->held_samples = slab->held_samples * mesh_plane_samples(result);
     result->cut.planes =
-        (row_range){slab.first_sample, of->in_slabs || ranks_leading() ? slab.samples : 0};
+        (row_range){slab->first_sample, of->in_slabs || ranks_leading() ? slab->samples : 0};
     result->samples = result->cut.planes.count * mesh_plane_samples(result);
 }
 
 bool deposit_plan_sharing(context *ctx, deposit *of) {
-    silt_grid_axis axes[3];
-    TRY(deposit_find_axes(ctx, of, axes));
+    of->axes = context_allocate(ctx, 3, sizeof *of->axes);
+    of->slabs = context_allocate(ctx, (size_t)ranks_count(), sizeof *of->slabs);
+    TRY(find_axes(ctx, of));
     if (ranks_several() && !deposit_has_radii(of) && of->config->grid->modes == 0) {
-        const workload work = open_workload(ctx, of, axes);
-        const int64_t layers = work.planes[longest_axis(&work)];
+        const workload work = open_workload(ctx, of);
+        of->layers = partition_by_work(ctx, &work);
+        const int64_t layers = work.planes[of->layers.axis];
         of->in_slabs = of->may_be_cut = layers >= ranks_count()
                                             ? count_samples(of) >= LEAST_CUT_SAMPLES
                                             : layers > 1 && count_samples(of) > MOST_POOLED_SAMPLES;
-        of->layers = cut_layers(ctx, &work);
     }
-    take_slab(of, axes);
+    cut_slabs(of);
     return true;
 }
 
@@ -85,29 +74,25 @@ bool deposit_plan_sharing(context *ctx, deposit *of) {
 static bool cut_by_rows(context *ctx, const device *on, deposit *of, const staged_rows *rows) {
     enum { SAMPLES = 1 << 14 };
     const int64_t stride = rows->count / SAMPLES + 1;
-    silt_grid_axis axes[3];
-    TRY(deposit_find_axes(ctx, of, axes));
-    const workload work = open_workload(ctx, of, axes);
+    const workload work = open_workload(ctx, of);
     for (int64_t k = 0; k < rows->count / stride; k++) {
         const int64_t row = k * stride + partition_scatter((uint32_t)k) % stride;
         for (int a = 0; a < rows->dimensions && (!rows->mask || rows->mask[row]); a++) {
             double x = 0;
             stored_load(rows->positions[a], row, 1, &x);
-            const int64_t layer = silt_min(
-                silt_slab_coordinate(&axes[a], x).anchor >> SILT_REGION_SHIFT, work.planes[a] - 1);
-            for (int time = 0; time < WORKLOAD_TIMES; time++)
-                workload_along(&work, time, a)[layer] += stride;
+            const int32_t layer = silt_slab_coordinate(&of->axes[a], x).anchor >> SILT_REGION_SHIFT;
+            workload_add(&work, a, silt_min(layer, work.planes[a] - 1), stride);
         }
     }
     TRY(ranks_reduce(ctx, work.particles, workload_length(&work), RANKS_SUM_INTEGERS));
-    const partition best = cut_layers(ctx, &work);
+    const partition best = partition_by_work(ctx, &work);
     const double all =
         (double)workload_within(&work, WORKLOAD_NOW, 0, (row_range){0, work.planes[0]});
     of->in_slabs =
         on->gpu || count_samples(of) > MOST_POOLED_SAMPLES ||
         partition_cost(&work, best) < all / ranks_count() + POOLED_COST * count_samples(of);
     partition_copy(&of->layers, best);
-    take_slab(of, axes);
+    cut_slabs(of);
     TRY(of->result = of->mesh.data =
             context_resize_array(ctx, of->mesh.data, (int64_t)deposit_result_bytes(of), 1));
     return !of->mesh.weights || (of->divisors = of->mesh.weights = context_resize_array(
@@ -121,23 +106,19 @@ bool deposit_fetch_rows(context *ctx, const device *on, deposit *of, staged_rows
             next->data = device_download(ctx, on, next->data, rows->count, (size_t)next->stride);
     if (rows->mask)
         rows->mask = device_download(ctx, on, rows->mask, rows->count, 1);
-    return !ctx->message && (!of->may_be_cut || of->streamed || cut_by_rows(ctx, on, of, rows));
+    TRY(!ctx->message && find_axes(ctx, of));
+    return !of->may_be_cut || of->streamed || cut_by_rows(ctx, on, of, rows);
 }
 
-bool deposit_keep_own(context *ctx, const deposit *of, void *samples, size_t sample_bytes) {
-    silt_grid_axis axes[3];
-    if (!of->in_slabs)
-        return true;
-    TRY(deposit_find_axes(ctx, of, axes));
-    const silt_slab slab = deposit_slab_of(of, axes, ranks_self());
+void deposit_keep_own(const deposit *of, void *samples, size_t sample_bytes) {
+    const silt_slab slab = of->slabs[ranks_self()];
     size_t runs = 1, plane = sample_bytes;
     for (int a = 0; a < of->mesh.grid.dimensions; a++)
         *(a < slab.axis ? &runs : &plane) *= a == slab.axis ? 1 : (size_t)of->mesh.shape[a];
     const size_t own = (size_t)slab.samples * plane, held = (size_t)slab.held_samples * plane;
-    for (size_t run = 0; run < runs; run++)
+    for (size_t run = 0; run < runs && of->in_slabs; run++)
         memmove((char *)samples + run * own,
                 (char *)samples + run * held + (size_t)slab.own_place * plane, own);
-    return true;
 }
 
 typedef struct rank_pool {
@@ -152,20 +133,15 @@ static bool merge_over_ranks(silt_pool *pool, silt_kind kind, int64_t *words, in
                                                                   : RANKS_SUM_INTEGERS);
 }
 
-bool deposit_describe_part(context *ctx, const deposit *of, library_call *call) {
+void deposit_describe_part(context *ctx, const deposit *of, library_call *call) {
     call->options.memory = SILT_HOST;
     if (of->in_slabs) {
-        silt_slab *slab = context_allocate(ctx, 1, sizeof *slab);
-        silt_grid_axis axes[3];
-        TRY(deposit_find_axes(ctx, of, axes));
-        *slab = deposit_slab_of(of, axes, ranks_self());
-        call->part.slab = slab;
-        return true;
+        call->part.slab = &of->slabs[ranks_self()];
+        return;
     }
     rank_pool *pool = context_allocate(ctx, 1, sizeof *pool);
     *pool = (rank_pool){{merge_over_ranks}, ctx};
     call->part.pool = &pool->pool;
     call->options.backend = SILT_BACKEND_CPU;
     call->options.workspace = NULL;
-    return true;
 }

@@ -105,8 +105,8 @@ bool deposit_scratch_bytes(context *ctx, const device *on, const deposit *of, in
     silt_report report = SILT_REPORT();
     size_t scratch = 0;
     call.part.scratch = &scratch;
-    if (ranks_several() && !deposit_describe_part(ctx, of, &call))
-        return false;
+    if (ranks_several())
+        deposit_describe_part(ctx, of, &call);
     if (of->held_samples > 0 && make_call(of, &call, &report) != SILT_OK)
         return REFUSE(ctx, "%s: %s", of->config->path, report.message);
     *bytes = (double)scratch;
@@ -223,7 +223,7 @@ static bool narrow_weights(context *ctx, const mesh *mean) {
 
 static bool close_mean(context *ctx, const device *on, const deposit *of) {
     TRY(device_copy(ctx, on, of->mesh.weights, of->divisors, (size_t)deposit_divisor_bytes(of)));
-    TRY(deposit_keep_own(ctx, of, of->mesh.weights, sizeof(double)));
+    deposit_keep_own(of, of->mesh.weights, sizeof(double));
     TRY(!divides_at_end(of) || divide(ctx, of));
     return of->mesh.type == SILT_FLOAT64 || narrow_weights(ctx, &of->mesh);
 }
@@ -233,8 +233,8 @@ bool deposit_close_result(context *ctx, const device *on, deposit *of) {
     on = &home;
     if (!device_copy(ctx, on, of->mesh.data, of->result, (size_t)deposit_result_bytes(of)))
         return false;
-    TRY(deposit_keep_own(ctx, of, of->mesh.data,
-                         (size_t)of->mesh.components * mesh_element_size(library_type(of))));
+    deposit_keep_own(of, of->mesh.data,
+                     (size_t)of->mesh.components * mesh_element_size(library_type(of)));
     TRY(of->config->reduce != SILT_MEAN || close_mean(ctx, on, of));
     if (of->config->grid->modes > 0 && !deposit_fold_modes(ctx, of))
         return !ctx->message && fail_overflow(ctx, of);

@@ -81,17 +81,11 @@ workload pic_open_workload(const pic_simulation *simulation) {
             CELL_COST(simulation->device.gpu) * inner + LAYER_COST * (outer - inner);
         work.slab_costs[a] = FACE_COST * outer;
         /* The layers at the axis's ends count as particles there, once for all ranks. */
-        for (int k = 0; k < WORKLOAD_TIMES * PIC_SIDES; k++)
-            workload_along(&work, k / PIC_SIDES, a)[k % PIC_SIDES ? frame->cells[a] - 1 : 0] +=
-                (int64_t)(LAYER_COST * outer * frame->layers[a][k % PIC_SIDES] / ranks_count());
+        for (int side = 0; side < PIC_SIDES; side++)
+            workload_add(&work, a, side == PIC_ABOVE ? frame->cells[a] - 1 : 0,
+                         (int64_t)(LAYER_COST * outer * frame->layers[a][side] / ranks_count()));
     }
     return work;
-}
-
-void pic_add_work(const workload *work, const int64_t cell[3], int64_t particles) {
-    for (int time = 0; time < WORKLOAD_TIMES; time++)
-        for (int a = 0; a < 3; a++)
-            workload_along(work, time, a)[cell[a]] += particles;
 }
 
 static bool add_own_particles(pic_simulation *simulation, const workload *work) {
@@ -147,7 +141,7 @@ static bool move_cuts(pic_simulation *simulation, partition wanted) {
     TRY(pic_make_slab(simulation, wanted) && move_fields(simulation, &former) &&
         device_wait(ctx, &simulation->device));
     context_release_to(ctx, mark);
-    TRY(pic_send_particles(simulation, &former) && pic_await(simulation, RANKS_PARTICLES));
+    TRY(pic_send_particles(simulation, &former) && pic_transfer(simulation, RANKS_PARTICLES));
     pic_release_buffer(simulation, &simulation->links[RANKS_PARTICLES].out);
     TRY(pic_receive_particles(simulation) && pic_finish_migration(simulation));
     pic_release_link(simulation, RANKS_PARTICLES);

@@ -163,6 +163,7 @@ bool pic_send_particles(pic_simulation *simulation, pic_simulation *from) {
 
 bool pic_receive_particles(pic_simulation *simulation) {
     silt_arena buffer = {simulation->links[RANKS_PARTICLES].in.data, 0};
+    TRY(pic_await(simulation, RANKS_PARTICLES));
     for (int species = 0; species < simulation->setup.species_count; species++)
         TRY(pic_store_append(simulation, &simulation->populations[species],
                              take_batch(simulation, &buffer, IN, species),
@@ -176,12 +177,9 @@ static bool send(pic_simulation *simulation) {
            pic_send_particles(simulation, simulation);
 }
 
-static bool receive(pic_simulation *simulation) {
-    return pic_await(simulation, RANKS_PARTICLES) && pic_receive_particles(simulation);
-}
-
 bool pic_exchange_particles(pic_simulation *simulation) {
-    return send(simulation) && receive(simulation) && pic_finish_migration(simulation);
+    return send(simulation) && pic_receive_particles(simulation) &&
+           pic_finish_migration(simulation);
 }
 
 /* They travel while a Yee grid's fields advance. The electrostatic solver needs them first. */
@@ -196,6 +194,6 @@ static bool start_exchange(pic_simulation *simulation) {
 const pic_stage PIC_SEND_PARTICLES = {
     .name = "exchange", .applies = pic_is_cut, .advance = start_exchange};
 const pic_stage PIC_RECEIVE_PARTICLES = {
-    .name = "exchange", .applies = overlaps, .advance = receive};
+    .name = "exchange", .applies = overlaps, .advance = pic_receive_particles};
 
 #endif

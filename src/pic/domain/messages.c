@@ -5,21 +5,6 @@
 
 #if PIC_HOST
 
-/* The number of particles that cross varies, so a buffer grows by more than it must. */
-static bool must_grow(pic_buffer *buffer, size_t bytes) {
-    if (buffer->data && bytes <= buffer->bytes)
-        return false;
-    buffer->bytes = buffer->data ? bytes + bytes / 2 : bytes;
-    return true;
-}
-
-void *pic_buffer_room(pic_simulation *simulation, pic_buffer *buffer, size_t bytes) {
-    return !must_grow(buffer, bytes) || device_resize(simulation->ctx, &simulation->device,
-                                                      &buffer->data, 0, buffer->bytes)
-               ? buffer->data
-               : NULL;
-}
-
 static bool is_staged(const pic_simulation *simulation, const pic_message *message) {
     return message->to != ranks_self() && ranks_stage_messages(simulation->device.gpu);
 }
@@ -28,8 +13,9 @@ static bool open_link(pic_simulation *simulation, pic_link *link) {
     size_t bytes = 0;
     for (const pic_message *next = link->messages; next < link->messages + link->count; next++)
         bytes += is_staged(simulation, next) ? next->out.bytes + next->in.bytes : 0;
-    if (!must_grow(&link->staged, bytes))
+    if (link->staged.data && bytes <= link->staged.bytes)
         return true;
+    link->staged.bytes = link->staged.data ? bytes + bytes / 2 : bytes;
     device_close_transfers(&link->transfers, link->staged.data);
     return device_open_transfers(simulation->ctx, &simulation->device, link->staged.bytes,
                                  &link->transfers, &link->staged.data);
@@ -85,11 +71,6 @@ bool pic_transfer(pic_simulation *simulation, ranks_lane lane) {
 bool pic_await(pic_simulation *simulation, ranks_lane lane) {
     return pic_transfer(simulation, lane) &&
            device_follow(simulation->ctx, &simulation->device, &simulation->links[lane].transfers);
-}
-
-void pic_release_buffer(const pic_simulation *simulation, pic_buffer *buffer) {
-    simulation->device.queue.runtime->release(buffer->data);
-    *buffer = (pic_buffer){0};
 }
 
 void pic_release_link(pic_simulation *simulation, ranks_lane lane) {

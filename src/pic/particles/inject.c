@@ -503,11 +503,11 @@ static bool make_way(pic_simulation *simulation, filling *plan) {
         if (plan->counts[group] == 0)
             continue;
         const row_range sites = sites_of(&plan->with.sites, group);
-        int64_t rest = sites.first + partition_scatter((uint32_t)group) % sites.count, cell[3];
+        int64_t rest = sites.first + partition_scatter((uint32_t)group) % sites.count;
         next_digit(&rest, box->per_cell);
         for (int a = 2; a >= 0; a--)
-            cell[a] = box->first[a] + next_digit(&rest, box->cells[a]);
-        pic_add_work(&work, cell, plan->counts[group]);
+            workload_add(&work, a, box->first[a] + next_digit(&rest, box->cells[a]),
+                         plan->counts[group]);
     }
     return pic_make_way(simulation, &work, &moved) && (!moved || count_groups(simulation, plan));
 }

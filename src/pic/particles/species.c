@@ -182,8 +182,8 @@ static bool count_arrivals(const loading *load, int64_t rounds, int64_t *arrival
         TRY(some.rows);
         for (int64_t i = 0, cell[3]; i < some.count; i++) {
             cell_of(&simulation->frame, pic_row_at(&some, i), cell);
-            if (pic_row_at(&some, i)->cell >= 0)
-                pic_add_work(&own, cell, 1);
+            for (int a = 0; a < 3 && pic_row_at(&some, i)->cell >= 0; a++)
+                workload_add(&own, a, cell[a], 1);
         }
         context_release_to(ctx, mark);
     }
