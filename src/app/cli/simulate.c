@@ -142,12 +142,13 @@ static bool is_save_due(context *ctx, runner *of) {
 static const char *rescue(context *ctx, runner *of) {
     const int64_t step = step_of(of);
     const snapshot *unwritten = background_unwritten(of->writing);
-    int64_t is_midway = of->run.is_midway || !simulation_wait(&of->run);
+    int64_t is_midway = of->run.is_midway; /* on any rank, since all of them wait or none */
+    is_midway = !ranks_reduce(ctx, &is_midway, 1, RANKS_MAX_UNSIGNED) || is_midway ||
+                !simulation_wait(&of->run);
     context attempt = {0};
     const bool lacks_rows = !ranks_several() && !append_rows(&attempt, of, of->history) &&
                             of->measures.step < step; /* resuming makes the last one again */
-    if (ranks_reduce(ctx, &is_midway, 1, RANKS_MAX_UNSIGNED) && !is_midway &&
-        step > silt_max(of->saved_step, 0)) {
+    if (!is_midway && step > silt_max(of->saved_step, 0)) {
         if (of->history)
             history_flush(&attempt, of->history);
         if (unwritten && output_write(ctx, of->folder, unwritten))
