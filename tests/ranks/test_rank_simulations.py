@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 from launcher import (
+    BACKEND,
     QUICK,
     RANK_COUNTS,
     SOURCE,
@@ -223,6 +224,15 @@ def test_the_cuts_turn_to_lie_along_a_fast_bunch_s_path(tmp_path):
     report = compare_exactly(tmp_path, config, RANK_COUNTS[0]).stdout
     assert f"{SLAB} of the grid across x" in report
     assert cuts_of(report)[1] == "y"
+
+
+@pytest.mark.skipif(BACKEND != "gpu", reason="SILT_REQUIRE_GPU is not set")
+def test_ranks_that_take_turns_at_long_sweeps_have_the_same_bits(tmp_path):
+    config = plasma([64, 32, 32], "periodic", "cubic", steps=6)
+    config["species"][0]["source"]["per_cell"] = 1000
+    config["output"] = {"history_every": 2}
+    del config["deposits"]
+    compare_exactly(tmp_path, config, 3)
 
 
 def test_progress_is_in_plain_lines(tmp_path):
