@@ -460,8 +460,7 @@ row_range pic_even_slab(const pic_setup *setup);
 bool pic_copy_evenly(pic_simulation *simulation, pic_shell nodes, pic_array own, pic_array even,
                      bool is_back);
 
-/* Sends the departures or, if `from` is the simulation as it was on a former mesh, all particles.
- */
+/* Sends the departures or, if `from` is the simulation on a former mesh, all particles. */
 bool pic_send_particles(pic_simulation *simulation, pic_simulation *from);
 bool pic_receive_particles(pic_simulation *simulation);
 

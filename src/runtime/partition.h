@@ -55,8 +55,8 @@ static inline int64_t *workload_along(const workload *of, int time, int axis) {
            (axis > 0 ? of->planes[0] : 0) + (axis > 1 ? of->planes[1] : 0);
 }
 
-void workload_add(const workload *to, int axis, int64_t plane,
-                  int64_t particles); /* at all times */
+/* At all times. */
+void workload_add(const workload *to, int axis, int64_t plane, int64_t particles);
 int64_t workload_within(const workload *of, int time, int axis, row_range planes);
 
 row_range partition_even_slab(int64_t planes, int rank); /* which may be empty */

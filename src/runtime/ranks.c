@@ -198,10 +198,12 @@ bool ranks_exchange(context *ctx, ranks_batch *sent, size_t size, ranks_batch *r
     for (int rank = 0; rank < ranks_count(); rank++)
         count += in[rank];
     TRY(ranks_agree(ctx, ranks_batch_reserve(ctx, received, count, size)));
-    for (int rank = 0; rank < ranks_count(); received->count += in[rank], sent[rank++].count = 0) {
+    for (int rank = 0; rank < ranks_count(); rank++) {
         ranks_receive(RANKS_HOST, rank, received->records + (size_t)received->count * size,
                       (size_t)in[rank] * size);
         ranks_send(RANKS_HOST, rank, sent[rank].records, (size_t)out[rank] * size);
+        received->count += in[rank];
+        sent[rank].count = 0;
     }
     ranks_wait(RANKS_HOST);
     context_free_early(ctx, out);

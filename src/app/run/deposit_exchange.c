@@ -124,12 +124,12 @@ SILT_INLINE void load_listed(stored_column from, row_range part, const row_list 
  * each with the largest term so far, and any that float32 cannot hold, which may not count. */
 SILT_INLINE void thin_out(const dispatch *of, row_range part, const row_list *inner, int *copies) {
     const int components = of->rows->components, lanes = inner->count;
-    double regions[LANES], weights[LANES], terms[SILT_MAX_COMPONENTS][LANES];
+    double regions[LANES], x[LANES], weights[LANES], terms[SILT_MAX_COMPONENTS][LANES];
     located_rows found;
     FOR_LANES regions[i] = 0;
     for (int a = 0; a < of->rows->dimensions; a++) {
-        load_listed(of->rows->positions[a], part, inner, weights);
-        locate_rows(of->deposit->axes[a], weights, lanes, &found);
+        load_listed(of->rows->positions[a], part, inner, x);
+        locate_rows(of->deposit->axes[a], x, lanes, &found);
         FOR_LANES regions[i] =
             regions[i] * of->deposit->axes[a].regions + (found.anchors[i] >> SILT_REGION_SHIFT);
     }
@@ -146,9 +146,13 @@ SILT_INLINE void thin_out(const dispatch *of, row_range part, const row_list *in
             fits &= (terms[c][i] == 0) | ((terms[c][i] >= FLT_MIN) & (terms[c][i] <= FLT_MAX));
             rises |= terms[c][i] > known[c];
         }
-        copies[inner->lanes[i]] = rises || !fits ? copies[inner->lanes[i]] : 1;
-        for (int c = 0; c <= components && rises && fits; c++)
-            known[c] = c == components ? regions[i] + 1 : fmax(is_new ? 0 : known[c], terms[c][i]);
+        if (fits && !rises)
+            copies[inner->lanes[i]] = 1;
+        if (!fits || !rises)
+            continue;
+        for (int c = 0; c < components; c++)
+            known[c] = is_new ? terms[c][i] : fmax(known[c], terms[c][i]);
+        known[components] = regions[i] + 1;
     }
 }
 

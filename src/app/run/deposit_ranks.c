@@ -111,12 +111,14 @@ bool deposit_fetch_rows(context *ctx, const device *on, deposit *of, staged_rows
 }
 
 void deposit_keep_own(const deposit *of, void *samples, size_t sample_bytes) {
+    if (!of->in_slabs)
+        return;
     const silt_slab slab = of->slabs[ranks_self()];
     size_t runs = 1, plane = sample_bytes;
     for (int a = 0; a < of->mesh.grid.dimensions; a++)
         *(a < slab.axis ? &runs : &plane) *= a == slab.axis ? 1 : (size_t)of->mesh.shape[a];
     const size_t own = (size_t)slab.samples * plane, held = (size_t)slab.held_samples * plane;
-    for (size_t run = 0; run < runs && of->in_slabs; run++)
+    for (size_t run = 0; run < runs; run++)
         memmove((char *)samples + run * own,
                 (char *)samples + run * held + (size_t)slab.own_place * plane, own);
 }

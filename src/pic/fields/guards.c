@@ -255,10 +255,14 @@ bool pic_fill_own_guards(pic_simulation *simulation, bool e, bool b, bool odd) {
                                   : (guarded_fields){.first = magnetic});
 }
 
+static bool exchange(pic_simulation *simulation, const pic_field *field) {
+    return pic_exchange_halo(simulation, pic_halo_of_field(simulation, field));
+}
+
 static bool fill(pic_simulation *simulation, const pic_field *field) {
     return fill_own(simulation,
                     (guarded_fields){.first = {field->data, field->vector, field->axial, false}}) &&
-           pic_exchange_halo(simulation, pic_halo_of_field(simulation, field));
+           exchange(simulation, field);
 }
 
 bool pic_fill_guards(pic_simulation *simulation, const char *name) {
@@ -266,8 +270,9 @@ bool pic_fill_guards(pic_simulation *simulation, const char *name) {
 }
 
 bool pic_fill_e_and_b(pic_simulation *simulation) {
-    return simulation->is_cut ? pic_fill_guards(simulation, "E") && pic_fill_guards(simulation, "B")
-                              : pic_fill_own_guards(simulation, true, true, false);
+    return pic_fill_own_guards(simulation, true, true, false) &&
+           exchange(simulation, pic_field_named(simulation, "E")) &&
+           exchange(simulation, pic_field_named(simulation, "B"));
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the loop writes through it */

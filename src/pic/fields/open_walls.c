@@ -308,8 +308,7 @@ static int64_t drive_count(const pic_simulation *simulation) {
 
 static bool hold(pic_simulation *simulation, pic_held_field held, double factor, bool is_wave) {
     const open_faces faces = faces_of(simulation);
-    return pic_fill_guards(simulation, "E") && pic_fill_guards(simulation, "B") &&
-           pic_fill_own_guards(simulation, false, true, true) &&
+    return pic_fill_e_and_b(simulation) && pic_fill_own_guards(simulation, false, true, true) &&
            hold_fields(simulation, pic_up_to(faces.ends[FACES - 1]),
                        (holding){faces, held, factor, is_wave});
 }
