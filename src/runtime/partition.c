@@ -29,13 +29,18 @@ int64_t workload_within(const workload *of, int time, int axis, row_range planes
     return particles;
 }
 
+static int64_t from_below(const workload *work, int axis, row_range slab) {
+    return slab.count > 0 ? workload_along(work, WORKLOAD_FROM_BELOW, axis)[slab.first] : 0;
+}
+
 double partition_cost(const workload *work, partition of) {
     double cost = work->slab_costs[of.axis];
     for (int time = 0; time < WORKLOAD_TIMES; time++) {
         int64_t planes = 0, particles = 0;
         for (const row_range *slab = of.slabs; slab < of.slabs + ranks_count(); slab++) {
             planes = silt_max(planes, slab->count);
-            particles = silt_max(particles, workload_within(work, time, of.axis, *slab));
+            particles = silt_max(particles, workload_within(work, time, of.axis, *slab) +
+                                                from_below(work, of.axis, *slab));
         }
         cost += ((double)planes * work->plane_costs[of.axis] + (double)particles) / WORKLOAD_TIMES;
     }
@@ -56,7 +61,7 @@ static bool fill_slabs(const workload *work, int64_t widest, int64_t most, parti
     for (int rank = 0; rank < ranks_count(); rank++) {
         const int64_t room = planes - first - (int64_t)(ranks_count() - 1 - rank) * work->least;
         row_range own = {first, work->least};
-        int64_t held = mean_within(work, into.axis, own);
+        int64_t held = mean_within(work, into.axis, own) + from_below(work, into.axis, own);
         for (; own.count < silt_min(room, widest); own.count++) {
             held += mean_within(work, into.axis, (row_range){first + own.count, 1});
             if (held > most)

@@ -31,8 +31,9 @@ SILT_INLINE int partition_owner(const row_range *slabs, int ranks, int64_t plane
  * beat with the order of a lattice. */
 SILT_INLINE uint32_t partition_scatter(uint32_t number) { return number * 0x9e3779b9U >> 8; }
 
-/* Work is foreseen for so many even times, from now on. */
-enum { WORKLOAD_NOW, WORKLOAD_TIMES = 3 };
+/* Work is foreseen for so many even times, from now on. One more table has the particles that reach
+ * a plane from the one below: a slab that starts there must take them too. */
+enum { WORKLOAD_NOW, WORKLOAD_TIMES = 3, WORKLOAD_FROM_BELOW = WORKLOAD_TIMES, WORKLOAD_TABLES };
 
 #ifndef __cplusplus
 
@@ -43,15 +44,15 @@ typedef struct workload {
     int64_t planes[3];
     int least;                            /* planes of a slab */
     double plane_costs[3], slab_costs[3]; /* of a plane's cells, and of a slab's two faces */
-    int64_t *particles;                   /* by time, axis and plane */
+    int64_t *particles;                   /* by table, axis and plane */
 } workload;
 
 static inline int64_t workload_length(const workload *of) {
-    return WORKLOAD_TIMES * (of->planes[0] + of->planes[1] + of->planes[2]);
+    return WORKLOAD_TABLES * (of->planes[0] + of->planes[1] + of->planes[2]);
 }
 
-static inline int64_t *workload_along(const workload *of, int time, int axis) {
-    return of->particles + time * workload_length(of) / WORKLOAD_TIMES +
+static inline int64_t *workload_along(const workload *of, int table, int axis) {
+    return of->particles + table * workload_length(of) / WORKLOAD_TABLES +
            (axis > 0 ? of->planes[0] : 0) + (axis > 1 ? of->planes[1] : 0);
 }
 

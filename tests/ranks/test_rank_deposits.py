@@ -120,22 +120,28 @@ def test_clouds_with_a_radius_have_the_same_bits(tmp_path, precision):
 
 
 @pytest.mark.parametrize(
-    ("sigma", "cells", "shared_by"),
+    ("center", "sigma", "cells", "shared_by"),
     [
-        ([0.002, 0.3], [400, 400], "in slabs across y"),
-        ([0.05, 0.002], [800, 200], "in slabs across x"),
-        ([0.002, 0.002], [200, 170], ""),
+        (0.2, [0.002, 0.3], [400, 400], "in slabs across y"),
+        (0, [0.002, 0.3], [400, 400], "in slabs across y"),
+        (0.2, [0.05, 0.002], [800, 200], "in slabs across x"),
+        (0.2, [0.002, 0.002], [200, 170], ""),
     ],
-    ids=["foil", "bunch", "point"],
+    ids=["foil", "foil at the ends", "bunch", "point"],
 )
-def test_crowded_rows_are_shared_in_the_way_that_costs_least(tmp_path, sigma, cells, shared_by):
-    source = {"generate": "gaussian", "count": 300_000, "center": [0.2] * 3, "sigma": [*sigma, 0]}
+def test_crowded_rows_are_shared_in_the_way_that_costs_least(
+    tmp_path, center, sigma, cells, shared_by
+):
+    """A cut could halve either foil, but one slab would still need nearly all of its rows."""
+    source = {"generate": "gaussian", "count": 300_000, "center": [center] * 3}
+    source["sigma"] = [*sigma, 0]
     config = {"species": [{"name": "p", "source": source}], "grid": grid(cells, "periodic")}
     config["deposits"] = [{"name": "mean", "value": ["x", "y"], "reduce": "mean"}]
     run(0, config, tmp_path / "alone", "--backend=cpu")
-    report = run(RANK_COUNTS[-1], config, tmp_path / "shared", "--backend=cpu").stdout
-    assert ("in slabs" in report) == ("slabs" in shared_by) and shared_by in report
-    assert_same_bits(tmp_path / "alone", tmp_path / "shared")
+    for ranks in RANK_COUNTS:
+        report = run(ranks, config, tmp_path / f"on{ranks}", "--backend=cpu").stdout
+        assert ("in slabs" in report) == ("slabs" in shared_by) and shared_by in report
+        assert_same_bits(tmp_path / "alone", tmp_path / f"on{ranks}")
 
 
 @pytest.mark.parametrize("precision", ["float32", "float64"])

@@ -70,6 +70,16 @@ bool deposit_plan_sharing(context *ctx, deposit *of) {
     return true;
 }
 
+static void add_rows_at(const workload *work, const deposit *of, int a, double x, int64_t rows) {
+    const silt_grid_axis *axis = &of->axes[a];
+    const int32_t anchor = silt_slab_coordinate(axis, x).anchor, last = anchor + axis->width - 1;
+    const bool wraps = axis->boundary == SILT_PERIODIC && last - axis->lead >= axis->cells;
+    const int64_t own = silt_min(anchor >> SILT_REGION_SHIFT, work->planes[a] - 1);
+    const int64_t reached = wraps ? 0 : silt_min(last >> SILT_REGION_SHIFT, work->planes[a] - 1);
+    workload_add(work, a, own, rows);
+    workload_along(work, WORKLOAD_FROM_BELOW, a)[reached] += reached != own ? rows : 0;
+}
+
 /* Slabs cannot share a crowded layer. A pool can. */
 static bool cut_by_rows(context *ctx, const device *on, deposit *of, const staged_rows *rows) {
     enum { SAMPLES = 1 << 14 };
@@ -80,8 +90,7 @@ static bool cut_by_rows(context *ctx, const device *on, deposit *of, const stage
         for (int a = 0; a < rows->dimensions && (!rows->mask || rows->mask[row]); a++) {
             double x = 0;
             stored_load(rows->positions[a], row, 1, &x);
-            const int32_t layer = silt_slab_coordinate(&of->axes[a], x).anchor >> SILT_REGION_SHIFT;
-            workload_add(&work, a, silt_min(layer, work.planes[a] - 1), stride);
+            add_rows_at(&work, of, a, x, stride);
         }
     }
     TRY(ranks_reduce(ctx, work.particles, workload_length(&work), RANKS_SUM_INTEGERS));
