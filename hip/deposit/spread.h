@@ -38,6 +38,12 @@ SILT_ON_GPU void spread(const silt_geometry &shape, Tile<Kind> &tile, int compon
 #pragma unroll COMPONENTS_UNROLLED
     for (int c = 0; c < components; c++) {
         const Real term = take_first(particle.terms);
+        // Or clang multiplies two axes' weights before this loop, and spills the products.
+        if constexpr (SPILLS_SOONER && Unrolled && Width > 2) {
+            SILT_UNROLL
+            for (int j = 0; j < MOST; j++)
+                weights[1][j] = finished(weights[1][j]);
+        }
         Real line[MOST];
         SILT_UNROLL
         for (int k = 0; k < MOST; k++)

@@ -101,10 +101,10 @@ SILT_INLINE void locate_rows(silt_grid_axis grid_axis, const double *x, int lane
         found->anchors[i] = own.anchor + (wraps ? grid_axis.cells : 0);
         found->offsets[i] = own.offset;
     }
-    for (int i = 0; i < lanes; i++)
-        list_if(&beyond, i,
-                !silt_axis_spans(&grid_axis, x[i]) |
-                    !silt_axis_has_anchor(&grid_axis, found->anchors[i]));
+    for (int i = 0; i < lanes; i++) {
+        const bool spans = silt_axis_spans(&grid_axis, x[i]);
+        list_if(&beyond, i, !(spans & silt_axis_has_anchor(&grid_axis, found->anchors[i])));
+    }
     for (const int *i = beyond.lanes; i < beyond.lanes + beyond.count; i++) {
         const silt_coordinate own = silt_slab_coordinate(&grid_axis, x[*i]);
         found->anchors[*i] = own.anchor;
