@@ -214,7 +214,8 @@ def test_rows_travel_in_rounds_of_which_one_rank_needs_more(tmp_path):
 
 
 def test_streamed_and_float_sums_agree_to_rounding(tmp_path):
-    source = {"generate": "gaussian", "count": 150_001, "total": 1, "center": [0.5] * 3}
+    count = 75_000 * RANK_COUNTS[-1] + 1  # more than each rank's limit holds
+    source = {"generate": "gaussian", "count": count, "total": 1, "center": [0.5] * 3}
     cut, pooled = grid([64, WIDE], "open"), grid([20], "periodic", lower=["auto"], upper=["auto"])
     config = {
         "precision": "float64",
